@@ -1,0 +1,79 @@
+"""A class's label text: its name or description, and the m words that its sentences vote for."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
+from vhaf.config import CommonParams
+from vhaf.data.corpus import Corpus
+from vhaf.data.episodes import SupportSet
+from vhaf.encoder.source import ModelSource
+from vhaf.hardware import Hardware
+
+_PAPER_VOTERS = 2000
+
+
+def plain_label(name: str) -> str:
+    return " ".join(re.sub(r"[_#/]", " ", name).split()) or name
+
+
+def vote(ballots: Iterable[Candidates], m: int) -> list[str]:
+    """The m words most often among a sentence's first m. Ties go to the larger summed probability."""
+    votes: Counter[str] = Counter()
+    mass: defaultdict[str, float] = defaultdict(float)
+    for candidates in ballots:
+        for word, probability in candidates[:m]:
+            votes[word] += 1
+            mass[word] += probability
+    return sorted(votes, key=lambda word: (-votes[word], -mass[word], word))[:m]
+
+
+def voters(support: SupportSet, label_words_from: str, corpus: Corpus | None) -> list[list[Prompt]]:
+    """For each class, the prompts that choose its words. Without a corpus there is only the support set."""
+    prompts = []
+    for index, name in enumerate(support.classes):
+        if label_words_from == "query" and corpus is not None:
+            rows = np.random.default_rng(0).permutation(corpus.examples[name])[:_PAPER_VOTERS]
+            sentences = corpus.texts(rows)
+        else:
+            sentences = support.examples(index)
+        label = plain_label(name)
+        prompts.append([Prompt(sentence, label) for sentence in sentences])
+    return prompts
+
+
+class LabelWriter:
+    """Candidates that are not `known` beforehand are computed when first needed."""
+
+    def __init__(
+        self,
+        params: CommonParams,
+        mlm: ModelSource | None,
+        hardware: Hardware,
+        known: Mapping[Prompt, Candidates] | None = None,
+    ) -> None:
+        self.mlm = mlm
+        self._params, self._hardware = params, hardware
+        self._known = dict(known or {})
+
+    def __call__(self, supports: Sequence[SupportSet], corpus: Corpus | None = None) -> list[list[str]]:
+        """The label texts of each support set, which was drawn from `corpus`."""
+        if self._params.m == 0:
+            return [[plain_label(name) for name in support.classes] for support in supports]
+        electorates = [voters(support, self._params.label_words_from, corpus) for support in supports]
+        needed = {prompt for classes in electorates for prompts in classes for prompt in prompts}
+        if missing := sorted(needed - self._known.keys()):
+            self._known.update(zip(missing, self._model(missing), strict=True))
+        return [[self._augment(prompts) for prompts in classes] for classes in electorates]
+
+    def _augment(self, prompts: list[Prompt]) -> str:
+        return " ".join([prompts[0].label, *vote((self._known[prompt] for prompt in prompts), self._params.m)])
+
+    @cached_property
+    def _model(self) -> CandidateModel:
+        assert self.mlm is not None, "m > 0 needs a masked language model"
+        return CandidateModel(self.mlm, self._hardware)

@@ -1,0 +1,1 @@
+"""Files → one Arrow corpus per split → episodes."""

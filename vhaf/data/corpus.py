@@ -1,0 +1,78 @@
+"""Labelled sentences as an Arrow table."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+SCHEMA = pa.schema(
+    {"text": pa.large_string(), "labels": pa.list_(pa.string()), "example_of": pa.list_(pa.string())}
+)
+
+
+class Row(NamedTuple):
+    text: str
+    labels: Sequence[str]
+    # The classes for which an episode may draw the sentence. FewAsp lists a sentence under some of its
+    # labels only, and the papers' episodes draw from those lists.
+    example_of: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Distinct sentences, sorted, so that the order of a file's rows changes nothing."""
+
+    table: pa.Table
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Row]) -> Self:
+        """Repeated sentences merge their labels."""
+        merged: dict[str, tuple[set[str], set[str]]] = {}
+        for row in rows:
+            labels, example_of = merged.setdefault(row.text, (set(), set()))
+            labels.update(row.labels, row.example_of)
+            example_of.update(row.example_of)
+        texts = sorted(merged)
+        columns = [texts, *([sorted(merged[text][part]) for text in texts] for part in (0, 1))]
+        return cls(pa.table(columns, schema=SCHEMA))
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.examples)
+
+    @cached_property
+    def examples(self) -> dict[str, np.ndarray]:
+        """Class → the rows that episodes may draw for it, ascending."""
+        return self._rows_by_name("example_of")
+
+    @cached_property
+    def labelled(self) -> dict[str, np.ndarray]:
+        """Label → every row that carries it, ascending."""
+        return self._rows_by_name("labels")
+
+    def texts(self, rows: np.ndarray) -> list[str]:
+        return self.table["text"].take(rows).to_pylist()
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for batch in self.table.to_batches(max_chunksize=10_000):
+            for text, labels, example_of in zip(*batch.to_pydict().values(), strict=True):
+                digest.update("\0".join([text, *labels, "", *example_of, "\n"]).encode())
+        return digest.hexdigest()
+
+    def _rows_by_name(self, column: str) -> dict[str, np.ndarray]:
+        lists = self.table[column].combine_chunks()
+        pairs = pa.table({"name": lists.flatten(), "row": pc.list_parent_indices(lists)})
+        groups = pairs.group_by("name").aggregate([("row", "list")]).sort_by("name")
+        return {
+            name.as_py(): np.sort(rows.values.to_numpy())
+            for name, rows in zip(groups["name"], groups["row_list"], strict=True)
+        }

@@ -1,0 +1,103 @@
+"""N-way K-shot episodes. Episode i is a pure function of the corpus, the shape, a seed and i."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from vhaf.data.corpus import Corpus
+from vhaf.errors import InputError
+from vhaf.settings import Settings
+
+EVALUATION_SEED = 0
+_DRAW_ATTEMPTS = 100
+
+
+class EpisodeShape(Settings):
+    ways: int = Field(5, ge=2)
+    shots: int = Field(5, ge=1)
+    queries: int = Field(5, ge=1)  # per class
+
+    def __str__(self) -> str:
+        return f"{self.ways}-way {self.shots}-shot"
+
+
+@dataclass(frozen=True)
+class SupportSet:
+    """S example sentences for N classes, not necessarily as many for each."""
+
+    classes: list[str]
+    texts: list[str]
+    assignment_S: np.ndarray  # the class that each sentence is an example of
+    labels_SN: np.ndarray  # every class that each sentence has
+
+    def examples(self, class_index: int) -> list[str]:
+        return [self.texts[row] for row in np.flatnonzero(self.assignment_S == class_index)]
+
+
+@dataclass(frozen=True)
+class Episode:
+    support: SupportSet
+    queries: list[str]
+    labels_QN: np.ndarray
+
+
+class EpisodeSampler:
+    def __init__(self, corpus: Corpus, shape: EpisodeShape, split: str, seed: int = EVALUATION_SEED) -> None:
+        self.corpus, self.shape, self.split, self.seed = corpus, shape, split, seed
+        self._classes = corpus.classes
+        if len(self._classes) < shape.ways:
+            raise InputError(
+                f"episode.ways: {shape.ways} is more than the {len(self._classes)} classes of the {split} split"
+            )
+        needed = shape.shots + shape.queries
+        if small := [name for name, rows in corpus.examples.items() if len(rows) < needed]:
+            smallest = min(small, key=lambda name: len(corpus.examples[name]))
+            raise InputError(
+                f"episode.shots + episode.queries is {needed}, but {len(small)} classes of the {split} split "
+                f"have fewer sentences: {smallest!r} has {len(corpus.examples[smallest])}"
+            )
+
+    def first(self, count: int) -> list[Episode]:
+        return [self.episode(index) for index in range(count)]
+
+    def episode(self, index: int) -> Episode:
+        generator = np.random.default_rng([self.seed, index])
+        for _ in range(_DRAW_ATTEMPTS):
+            chosen = generator.choice(len(self._classes), self.shape.ways, replace=False)
+            classes = [self._classes[position] for position in chosen]
+            if (rows := self._draw(classes, generator)) is not None:
+                return self._assemble(classes, rows)
+        raise InputError(
+            f"episode: the {self.split} classes share too many sentences to give each of {self.shape.ways} "
+            f"classes {self.shape.shots + self.shape.queries} of its own; lower episode.shots or episode.ways"
+        )
+
+    def _draw(self, classes: list[str], generator: np.random.Generator) -> np.ndarray | None:
+        """[N, K + Q] distinct rows, or None if the classes ran out of sentences."""
+        needed = self.shape.shots + self.shape.queries
+        drawn: dict[str, list[int]] = {}
+        used: set[int] = set()
+        # Small classes choose first, before larger ones take the sentences that they share.
+        for name in sorted(classes, key=lambda name: len(self.corpus.examples[name])):
+            pool = self.corpus.examples[name]
+            candidates = generator.choice(pool, min(len(pool), needed + len(used)), replace=False)
+            drawn[name] = [row for row in candidates.tolist() if row not in used][:needed]
+            if len(drawn[name]) < needed:
+                return None
+            used.update(drawn[name])
+        return np.array([drawn[name] for name in classes])
+
+    def _assemble(self, classes: list[str], rows: np.ndarray) -> Episode:
+        shots = self.shape.shots
+        support, queries = rows[:, :shots].ravel(), rows[:, shots:].ravel()
+        assignment = np.repeat(np.arange(len(classes)), shots)
+        return Episode(
+            SupportSet(classes, self.corpus.texts(support), assignment, self._labels(support, classes)),
+            self.corpus.texts(queries),
+            self._labels(queries, classes),
+        )
+
+    def _labels(self, rows: np.ndarray, classes: list[str]) -> np.ndarray:
+        carriers = [self.corpus.labelled[name] for name in classes]
+        return np.stack([having.take(having.searchsorted(rows), mode="clip") == rows for having in carriers], 1)

@@ -1,0 +1,111 @@
+"""A pretrained encoder with its lower layers frozen."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vhaf.config import CommonParams
+from vhaf.encoder import packed
+from vhaf.encoder.batching import length_sorted_batches
+from vhaf.encoder.cache import EncoderCache
+from vhaf.encoder.encoded import EncodedTexts
+from vhaf.encoder.pretrained import Pretrained, layers_of, text_encoder_of
+from vhaf.encoder.stock import run_padded
+from vhaf.errors import InputError
+from vhaf.hardware import Hardware
+
+MAX_CHARACTERS = 50_000  # far past any token limit; tokenising the rest would only cost time
+
+
+def check_fits(params: CommonParams, pretrained: Pretrained) -> None:
+    if params.frozen_layers > pretrained.depth:
+        raise InputError(
+            f"frozen_layers: {params.frozen_layers} is more than the {pretrained.depth} layers of {params.encoder}"
+        )
+    if params.max_tokens > pretrained.token_limit:
+        raise InputError(
+            f"max_tokens: {params.max_tokens} is more than the {pretrained.token_limit} that {params.encoder} takes"
+        )
+
+
+class Encoder(nn.Module):
+    """The embeddings are always frozen. Frozen parts run without dropout unless `frozen_dropout` is set."""
+
+    def __init__(
+        self, pretrained: Pretrained, params: CommonParams, hardware: Hardware, cache: EncoderCache | None = None
+    ) -> None:
+        super().__init__()
+        check_fits(params, pretrained)
+        self.pretrained, self.params, self.hardware = pretrained, params, hardware
+        self.network = pretrained.trainable_copy(params.frozen_layers)
+        layers = layers_of(self.network)
+        self._lower, self._upper = layers[: params.frozen_layers], layers[params.frozen_layers :]
+        self._cache = cache or EncoderCache(0)
+        self.eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode and self.params.frozen_dropout)
+        for layer in self._upper:
+            layer.train(mode)
+        self.training = mode
+        return self
+
+    def tokenise(self, texts: Sequence[str]) -> list[np.ndarray]:
+        tokenizer, params = self.pretrained.tokenizer, self.params
+
+        def compute(positions: list[int]) -> list[np.ndarray]:
+            sentences = tokenizer(
+                [texts[position][:MAX_CHARACTERS] for position in positions],
+                add_special_tokens=params.special_tokens,
+                truncation=True,
+                max_length=params.max_tokens,
+                split_special_tokens=True,  # "[SEP]" in a review is text
+            )["input_ids"]
+            return [np.array(ids or [tokenizer.unk_token_id or 0], dtype=np.int32) for ids in sentences]
+
+        scope = (self.pretrained.source.revision, params.special_tokens, params.max_tokens)
+        return self._cache.get_or_compute(scope, texts, compute)
+
+    def forward(self, texts: Iterable[str]) -> EncodedTexts:
+        """Encode each distinct text once."""
+        distinct = list(dict.fromkeys(texts))
+        sentences = self.tokenise(distinct)
+        batches = list(length_sorted_batches([len(ids) for ids in sentences], self._batch_tokens()))
+        states = [self._encode([sentences[position] for position in batch]) for batch in batches]
+        order = [position for batch in batches for position in batch]
+        return EncodedTexts(
+            [distinct[position] for position in order],
+            [len(sentences[position]) for position in order],
+            states[0] if len(states) == 1 else torch.cat(states),
+        )
+
+    def _batch_tokens(self) -> int:
+        if self.hardware.device.type == "cuda":
+            return 32_768
+        return 4096 if packed.supports(self.network) else 384  # the stock forward pays for padding
+
+    def _encode(self, sentences: list[np.ndarray]) -> Tensor:
+        if not packed.supports(self.network):
+            return run_padded(text_encoder_of(self.network), sentences, self.hardware)
+        if self.training and self.params.frozen_dropout:
+            states = self._run_frozen(sentences)
+        else:
+            states = torch.cat(self._cached_frozen(sentences))
+        return packed.run_layers(self._upper, states, [len(ids) for ids in sentences])
+
+    def _run_frozen(self, sentences: list[np.ndarray]) -> Tensor:
+        # Independent rounding makes a hit equal a miss, so the cache's state never changes a result.
+        states = packed.embed(self.network, sentences, self.hardware)
+        return packed.run_layers(self._lower, states, [len(ids) for ids in sentences], independent=True)
+
+    def _cached_frozen(self, sentences: list[np.ndarray]) -> list[Tensor]:
+        def compute(positions: list[int]) -> list[Tensor]:
+            missing = [sentences[position] for position in positions]
+            # Clones, because a view would keep the whole batch alive past its eviction.
+            return [part.clone() for part in self._run_frozen(missing).split([len(ids) for ids in missing])]
+
+        scope = (self.pretrained.source.revision, self.params.frozen_layers, self.hardware)
+        return self._cache.get_or_compute(scope, [ids.tobytes() for ids in sentences], compute)

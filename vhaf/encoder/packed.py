@@ -1,0 +1,74 @@
+"""The BERT and RoBERTa families' forward pass on unpadded tokens, with the stock modules' weights."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vhaf.encoder.dropout import dropout
+from vhaf.encoder.layout import Layout, layout_for
+from vhaf.hardware import Hardware
+
+_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+_STABLE_ROWS = 16  # with fewer rows, CPU matmuls switch to kernels that round differently
+
+
+def supports(network: Any) -> bool:
+    return network.config.model_type in _FAMILIES and not network.config.is_decoder
+
+
+def embed(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware) -> Tensor:
+    """[tokens, D]: the input of the first layer."""
+    embeddings = network.base_model.embeddings
+    first_position = 0 if network.config.model_type == "bert" else embeddings.padding_idx + 1
+    positions = np.concatenate([np.arange(len(ids)) for ids in sentences]) + first_position
+    ids, position_ids = (
+        torch.from_numpy(column)[None].to(hardware.device, torch.long, non_blocking=True)
+        for column in (np.concatenate(sentences), positions)
+    )
+    states = embeddings(input_ids=ids, position_ids=position_ids, token_type_ids=torch.zeros_like(ids))
+    return states[0].to(hardware.dtype)
+
+
+def run_layers(
+    layers: Sequence[nn.Module], states: Tensor, lengths: list[int], *, independent: bool = False
+) -> Tensor:
+    """Run sentences of these `lengths`, best sorted, through `layers`.
+
+    With `independent`, a sentence's result on the CPU is the same to the last bit in any batch.
+    """
+    tokens = len(states)
+    if independent and tokens < _STABLE_ROWS:
+        states, lengths = functional.pad(states, (0, 0, 0, _STABLE_ROWS)), [*lengths, _STABLE_ROWS]
+    layout = layout_for(lengths, states.device, independent=independent)
+    for layer in layers:
+        states = _run_layer(layer, states, layout)
+    return states[:tokens]
+
+
+def _run_layer(layer: Any, states: Tensor, layout: Layout) -> Tensor:
+    attention = layer.attention.self
+    query, key, value = (_linear(part, states) for part in (attention.query, attention.key, attention.value))
+    context = layout.attend(query, key, value, attention.num_attention_heads, _rate(attention.dropout))
+    states = _add_and_normalise(layer.attention.output, context, states)
+    inner = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, states))
+    return _add_and_normalise(layer.output, inner, states)
+
+
+def _add_and_normalise(block: Any, inputs: Tensor, residual: Tensor) -> Tensor:
+    summed = dropout(_linear(block.dense, inputs), _rate(block.dropout)) + residual
+    norm = block.LayerNorm
+    # Only the CPU's kernel takes float32 weights beside bf16 inputs.
+    exact = summed if summed.device.type == "cpu" else summed.float()
+    return functional.layer_norm(exact, norm.normalized_shape, norm.weight, norm.bias, norm.eps).to(summed.dtype)
+
+
+def _linear(linear: nn.Linear, inputs: Tensor) -> Tensor:
+    return functional.linear(inputs, linear.weight.to(inputs.dtype), linear.bias.to(inputs.dtype))
+
+
+def _rate(module: nn.Dropout) -> float:
+    return module.p if module.training else 0.0

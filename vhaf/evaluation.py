@@ -1,0 +1,51 @@
+"""Scores a detector on fixed episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from vhaf.data.corpus import Corpus
+from vhaf.data.episodes import Episode
+from vhaf.detector import Detector
+from vhaf.errors import DivergedError, InputError
+from vhaf.metrics import Estimate, macro_auc, macro_f1
+
+_PAIRS_PER_BATCH = {"cpu": 1000, "cuda": 16_000}  # (sentence, class) pairs that the head takes at once
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    auc_per_episode: np.ndarray
+    f1_per_episode: np.ndarray
+
+    @property
+    def auc(self) -> Estimate:
+        return Estimate.of(self.auc_per_episode)
+
+    @property
+    def f1(self) -> Estimate:
+        return Estimate.of(self.f1_per_episode)
+
+    def figures(self, prefix: str = "") -> dict[str, float]:
+        auc, f1 = self.auc, self.f1
+        named = {"auc": auc.mean, "auc_margin": auc.margin, "f1": f1.mean, "f1_margin": f1.margin}
+        return {prefix + name: value for name, value in named.items()}
+
+
+@torch.no_grad()
+def evaluate(detector: Detector, episodes: Sequence[Episode], corpus: Corpus | None = None) -> Evaluation:
+    detector.eval()
+    pairs = episodes[0].support.labels_SN.size + episodes[0].labels_QN.size
+    batch_size = max(1, _PAIRS_PER_BATCH[detector.hardware.device.type] // pairs)
+    aucs, f1s = [], []
+    for output, true_labels in detector(episodes, corpus, batch_size):
+        log_odds, labels = output.log_odds_BQN.cpu().numpy(), true_labels.cpu().numpy()
+        if not np.isfinite(log_odds).all():
+            raise DivergedError("the scores are not finite")
+        aucs.append(macro_auc(log_odds, labels))
+        f1s.append(macro_f1(output.predicted_BQN.cpu().numpy(), labels))
+    if np.isnan(np.concatenate(aucs)).all():
+        raise InputError("data: every query has every class of its episode, so there is no AUC")
+    return Evaluation(np.concatenate(aucs), np.concatenate(f1s))

@@ -1,0 +1,37 @@
+"""AUC and F1, macro-averaged over the classes inside an episode and then averaged over episodes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+
+def macro_auc(scores_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
+    """[B]. A tie counts half. A class with no positive or no negative query has no AUC and is left out."""
+    pairs_BQQN = labels_BQN[:, :, None] & ~labels_BQN[:, None, :]
+    positive, negative = scores_BQN[:, :, None], scores_BQN[:, None, :]
+    wins = ((positive > negative) & pairs_BQQN).sum((1, 2)) + ((positive == negative) & pairs_BQQN).sum((1, 2)) / 2
+    pairs_BN = pairs_BQQN.sum((1, 2))
+    with np.errstate(invalid="ignore"):
+        return np.nansum(wins / pairs_BN, -1) / (pairs_BN > 0).sum(-1)
+
+
+def macro_f1(predicted_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
+    """[B]."""
+    hits_BN = (predicted_BQN & labels_BQN).sum(1)
+    return (2 * hits_BN / np.maximum(predicted_BQN.sum(1) + labels_BQN.sum(1), 1)).mean(-1)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    margin: float  # half the width of the 95% interval
+
+    @classmethod
+    def of(cls, per_episode: np.ndarray) -> Self:
+        values = per_episode[~np.isnan(per_episode)]
+        spread = values.std(ddof=1) if len(values) > 1 else 0.0
+        return cls(float(values.mean()), float(1.96 * spread / np.sqrt(len(values))))
+
+    def __str__(self) -> str:
+        return f"{self.mean:.4f} ± {self.margin:.4f}"

@@ -1,0 +1,96 @@
+"""The interface between a method and training, evaluation and serving.
+
+A tensor's name ends in its shape: B episodes, N classes, S support sentences, Q queries, I sentences of
+either kind, T tokens, D the encoder's width, Z latent dimensions. None but D and Z is fixed at construction.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from vhaf.settings import Settings
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Token states of padded sentences. What stands at a padded position is finite and never matters."""
+
+    states_BITD: Tensor
+    mask_BIT: Tensor  # true at real tokens
+
+
+@dataclass(frozen=True)
+class Support:
+    sentences: Tokens  # I = S
+    assignment_BS: Tensor  # the class that each sentence is an example of
+    labels_BSN: Tensor  # every class that each sentence has
+    label_text: Tokens  # I = N
+
+    @property
+    def members_BNS(self) -> Tensor:
+        classes_N = torch.arange(self.labels_BSN.shape[-1], device=self.assignment_BS.device)
+        return self.assignment_BS[:, None, :] == classes_N[:, None]
+
+    def of_own_class(self, per_class_BND: Tensor) -> Tensor:
+        """[B, S, D]: for each support sentence, its class's vector."""
+        return per_class_BND.take_along_dim(self.assignment_BS[..., None], dim=1)
+
+
+@dataclass(frozen=True)
+class Output:
+    scores_BQN: Tensor  # before the softmax over the classes
+    thresholds_BN: Tensor
+    attention_BQNT: Tensor  # how much each token counted for each class
+
+    @property
+    def probabilities_BQN(self) -> Tensor:
+        return self.scores_BQN.softmax(-1)
+
+    @property
+    def log_odds_BQN(self) -> Tensor:
+        """log(p / (1 − p)), which stays exact where the softmax has saturated."""
+        scores = self.scores_BQN
+        itself_NN = torch.eye(scores.shape[-1], dtype=torch.bool, device=scores.device)
+        return scores - scores[..., None, :].masked_fill(itself_NN, -torch.inf).logsumexp(-1)
+
+    @property
+    def predicted_BQN(self) -> Tensor:
+        """The papers' rule: every class that reaches its threshold, and the most probable one."""
+        reached = self.probabilities_BQN >= self.thresholds_BN[:, None]
+        return reached.scatter(-1, self.scores_BQN.argmax(-1, keepdim=True), True)
+
+
+Classes = TypeVar("Classes")
+
+
+class Head(nn.Module, ABC, Generic[Classes]):
+    """A method: `summarise` reads the support set once, and `classify` scores any number of queries."""
+
+    Params: ClassVar[type[Settings]]
+
+    def __init__(self, width: int, params: Any) -> None:
+        super().__init__()
+
+    @staticmethod
+    @abstractmethod
+    def paper_params(ways: int, shots: int) -> dict[str, Any]:
+        """The paper's values, own or common, where they are not the defaults."""
+
+    @abstractmethod
+    def summarise(self, support: Support) -> Classes: ...
+
+    @abstractmethod
+    def classify(self, classes: Classes, queries: Tokens) -> Output: ...
+
+    @abstractmethod
+    def loss(self, output: Output, labels_BQN: Tensor) -> Tensor: ...
+
+    def forward(self, support: Support, queries: Tokens) -> Output:
+        return self.classify(self.summarise(support), queries)
+
+    def parameter_groups(self) -> list[list[nn.Parameter]]:
+        """Groups whose gradients are clipped apart."""
+        return [list(self.parameters())]

@@ -1,0 +1,25 @@
+"""Adaptive threshold estimation: VHAF's Eq. 13 to 15."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+
+
+class ThresholdNetwork(nn.Module):
+    """Eq. 13: t = sigmoid(tanh(r W₄) W₅)."""
+
+    def __init__(self, dz: int, d4: int) -> None:
+        super().__init__()
+        self.w4 = nn.Linear(dz, d4, bias=False)
+        self.w5 = nn.Linear(d4, 1, bias=False)
+
+    def forward(self, divergence_BNZ: Tensor) -> Tensor:
+        return self.w5(self.w4(divergence_BNZ).tanh()).squeeze(-1).sigmoid()
+
+
+def focal_loss(margin_BQN: Tensor, labels_BQN: Tensor, *, gamma: float, alpha: float) -> Tensor:
+    """Eq. 14 and 15, averaged. The margin is p − t."""
+    s = margin_BQN.sigmoid()
+    positive = -alpha * (1 - s) ** gamma * logsigmoid(margin_BQN)
+    negative = -(1 - alpha) * s**gamma * logsigmoid(-margin_BQN)
+    return torch.where(labels_BQN, positive, negative).mean()

@@ -1,0 +1,29 @@
+"""A step is a stretch of training episodes followed by a validation."""
+
+from collections.abc import Sequence
+
+from vhaf.settings import Settings
+
+
+class Step(Settings):
+    episodes: int  # trained so far
+    train_loss: float
+    val_auc: float
+    val_auc_margin: float
+    val_f1: float
+    val_f1_margin: float
+    seconds: float  # of training and validation
+
+
+def best_index(steps: Sequence[Step]) -> int:
+    """The first step with the highest validation AUC."""
+    return max(range(len(steps)), key=lambda index: steps[index].val_auc)
+
+
+def steps_since_best(steps: Sequence[Step]) -> int:
+    return len(steps) - 1 - best_index(steps)
+
+
+def is_complete(steps: Sequence[Step], max_steps: int, patience: int) -> bool:
+    """A patience of 0 never runs out."""
+    return len(steps) >= max_steps or 0 < patience <= steps_since_best(steps)
