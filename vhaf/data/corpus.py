@@ -1,8 +1,8 @@
 """Labelled sentences as an Arrow table."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -28,6 +28,7 @@ class Corpus:
     """Distinct sentences, sorted, so that the order of a file's rows changes nothing."""
 
     table: pa.Table
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
 
     @classmethod
     def from_rows(cls, rows: Iterable[Row]) -> Self:

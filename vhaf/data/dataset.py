@@ -1,13 +1,15 @@
 """Turns the `data` setting into a corpus for each of the three splits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 from typing import Self
 
 from vhaf.data import fewasp
 from vhaf.data.corpus import Corpus
+from vhaf.data.episodes import EpisodeShape
+from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.readers import SUFFIXES, read_corpus
 from vhaf.errors import InputError
 from vhaf.hashing import hash_json
@@ -19,7 +21,13 @@ SAMPLE = Path(__file__).with_name("sample")
 DataSource = str | Mapping[str, str]  # a name, a folder, or a file for each split
 
 
-def load_split(source: DataSource, split: str) -> Corpus:
+def load_split(
+    source: DataSource,
+    split: str,
+    shape: EpisodeShape,
+    options: ReadOptions = DEFAULTS,
+    classes: Mapping[str, list[str]] | None = None,
+) -> Corpus:
     try:
         return read_corpus(_locate(source, split))
     except InputError as error:
@@ -52,20 +60,24 @@ class Dataset:
     train: Corpus
     val: Corpus
     test: Corpus
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def load(cls, source: DataSource) -> Self:
-        corpora = {split: load_split(source, split) for split in SPLITS}
+    def load(cls, source: DataSource, shape: EpisodeShape, options: ReadOptions = DEFAULTS) -> Self:
+        corpora = {split: load_split(source, split, shape, options) for split in SPLITS}
         for first, second in combinations(SPLITS, 2):
             if shared := sorted(set(corpora[first].classes) & set(corpora[second].classes)):
                 raise InputError(
                     f"data: {first} and {second} share {len(shared)} classes, such as {shared[0]!r}; "
                     "few-shot scores need classes that training never saw"
                 )
-        return cls(**corpora)
+        return cls(corpora["train"], corpora["val"], corpora["test"])
 
     def splits(self) -> dict[str, Corpus]:
         return {split: getattr(self, split) for split in SPLITS}
+
+    def classes(self) -> dict[str, list[str]]:
+        return {split: corpus.classes for split, corpus in self.splits().items()}
 
     def fingerprint(self) -> str:
         return hash_json([corpus.fingerprint() for corpus in self.splits().values()])

@@ -1,6 +1,7 @@
 """N-way K-shot episodes. Episode i is a pure function of the corpus, the shape, a seed and i."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from pydantic import Field
@@ -30,6 +31,7 @@ class SupportSet:
     texts: list[str]
     assignment_S: np.ndarray  # the class that each sentence is an example of
     labels_SN: np.ndarray  # every class that each sentence has
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
 
     def examples(self, class_index: int) -> list[str]:
         return [self.texts[row] for row in np.flatnonzero(self.assignment_S == class_index)]
@@ -92,12 +94,17 @@ class EpisodeSampler:
         shots = self.shape.shots
         support, queries = rows[:, :shots].ravel(), rows[:, shots:].ravel()
         assignment = np.repeat(np.arange(len(classes)), shots)
+        descriptions = {name: text for name in classes if (text := self.corpus.descriptions.get(name))}
         return Episode(
-            SupportSet(classes, self.corpus.texts(support), assignment, self._labels(support, classes)),
+            SupportSet(
+                classes, self.corpus.texts(support), assignment, self._labels(support, classes), descriptions
+            ),
             self.corpus.texts(queries),
             self._labels(queries, classes),
         )
 
     def _labels(self, rows: np.ndarray, classes: list[str]) -> np.ndarray:
         carriers = [self.corpus.labelled[name] for name in classes]
-        return np.stack([having.take(having.searchsorted(rows), mode="clip") == rows for having in carriers], 1)
+        return np.stack(
+            [having.take(having.searchsorted(rows), mode="clip") == rows for having in carriers], 1
+        )

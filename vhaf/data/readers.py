@@ -1,12 +1,14 @@
 """Reads one file of labelled sentences: FewAsp's JSON, or JSON Lines with `text` and `labels`."""
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from vhaf.data.corpus import Corpus, Row
+from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.errors import InputError
 
 SUFFIXES = (".json", ".jsonl")
@@ -25,6 +27,22 @@ def read_corpus(path: Path) -> Corpus:
         raise InputError(f"{path}: {error.strerror}") from None
     rows = _fewasp_rows(path, content) if path.suffix.lower() == ".json" else _jsonl_rows(path, content)
     return Corpus.from_rows(row for row in rows if row.text and row.example_of)
+
+
+def read_labelled(path: str | Path, options: ReadOptions = DEFAULTS) -> list[tuple[str, list[str]]]:
+    path = Path(path)
+    table = Corpus.from_rows(_jsonl_rows(path, path.read_text(encoding="utf-8-sig"))).table
+    return list(zip(table["text"].to_pylist(), table["labels"].to_pylist(), strict=True))
+
+
+def read_descriptions(path: str | Path, options: ReadOptions = DEFAULTS) -> dict[str, str]:
+    return json.loads(Path(path).read_text(encoding="utf-8-sig"))
+
+
+def stream_texts(path: str | Path, options: ReadOptions = DEFAULTS) -> Iterator[str]:
+    with sys.stdin if path == "-" else Path(path).open(encoding="utf-8-sig") as file:
+        for line in file:
+            yield json.loads(line)["text"] if Path(path).suffix == ".jsonl" else line.strip()
 
 
 def _fewasp_rows(path: Path, content: str) -> Iterator[Row]:

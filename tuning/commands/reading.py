@@ -1,0 +1,53 @@
+"""The flags that say how to read data files, shared by every command that reads them."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+ReadFlags = dict[str, Any]  # the flags that were given, named as in a study's `read` section
+
+
+def _flag(kind: type, metavar: str, purpose: str) -> Any:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=purpose, rich_help_panel="Reading data")]
+
+
+FLAGS = {
+    "text_column": _flag(str, "NAME", "The column that holds the sentences."),
+    "labels_column": _flag(str, "NAME", "The column that holds the labels, or several: a,b,c."),
+    "label_separator": _flag(str, "TEXT", "What separates the labels in a cell, or 'none'."),
+    "delimiter": _flag(str, "CHARACTER", "What separates the cells of a CSV file, or 'tab'."),
+    "encoding": _flag(str, "NAME", "The encoding of text files, if not UTF-8: cp1252, utf-16, …"),
+    "sheet": _flag(str, "NAME", "The sheet of an Excel workbook."),
+    "descriptions": _flag(str, "FILE", "A file with a description of each class."),
+    "split_seed": _flag(int, "N", "The seed of the class split, for data that has none."),
+}
+
+
+def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the flags in place of a command's parameter `read: ReadFlags`, which gets those given.
+
+    @app.command()
+    @with_read_flags
+    def check(data: str, *, read: ReadFlags) -> None:
+        options = ReadOptions.parse(read, "read")
+    """
+
+    @functools.wraps(command)
+    def wrapper(*arguments: Any, **values: Any) -> None:
+        given = {name: value for name in FLAGS if (value := values.pop(name, None)) is not None}
+        command(*arguments, **values, read=given)
+
+    parameters = [
+        own for own in inspect.signature(command, eval_str=True).parameters.values() if own.name != "read"
+    ]
+    parameters += [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in FLAGS.items()
+    ]
+    # Typer builds the command line from these two.
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,45 @@
+"""How to read a user's files, where the files themselves do not settle it."""
+
+import io
+
+from pydantic import Field, field_validator
+
+from vhaf.settings import Settings
+
+
+class ReadOptions(Settings):
+    """A study's `read` section. Each key is also a command-line flag."""
+
+    model_config = Settings.model_config | {"coerce_numbers_to_str": True}  # a sheet may be called 2024
+
+    text_column: str | None = None
+    labels_column: str | None = None  # or several, separated by commas
+    label_separator: str | None = Field(None, min_length=1)  # "none" where a cell is always one label
+    delimiter: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    descriptions: str | None = None  # a file
+    split_seed: int = Field(0, ge=0)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding; try utf-8, utf-16 or cp1252") from None
+        return name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", "\\t"):
+            return "\t"
+        if delimiter is not None and (
+            len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'
+        ):
+            raise ValueError(f"give one character such as ';', or tab, not {delimiter!r}")
+        return delimiter
+
+
+DEFAULTS = ReadOptions()
