@@ -10,7 +10,9 @@ def macro_auc(scores_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
     """[B]. A tie counts half. A class with no positive or no negative query has no AUC and is left out."""
     pairs_BQQN = labels_BQN[:, :, None] & ~labels_BQN[:, None, :]
     positive, negative = scores_BQN[:, :, None], scores_BQN[:, None, :]
-    wins = ((positive > negative) & pairs_BQQN).sum((1, 2)) + ((positive == negative) & pairs_BQQN).sum((1, 2)) / 2
+    wins = ((positive > negative) & pairs_BQQN).sum((1, 2)) + ((positive == negative) & pairs_BQQN).sum(
+        (1, 2)
+    ) / 2
     pairs_BN = pairs_BQQN.sum((1, 2))
     with np.errstate(invalid="ignore"):
         return np.nansum(wins / pairs_BN, -1) / (pairs_BN > 0).sum(-1)

@@ -15,7 +15,7 @@ class Gaussian:
         return Gaussian(self.mean.unsqueeze(dim), self.log_variance.unsqueeze(dim))
 
     def aggregate(self, members_BSN: Tensor) -> "Gaussian":
-        """VHAF's Eq. 10: [B, S, N or 1, Z] → [B, N, Z], the variance-weighted average of each class's members."""
+        """VHAF's Eq. 10: [B, S, N or 1, Z] → [B, N, Z], each class's variance-weighted average."""
         log_precision_BSNZ = torch.where(members_BSN[..., None], -self.log_variance, -torch.inf)
         mean = (log_precision_BSNZ.softmax(1) * self.mean).sum(1)
         log_count_BN1 = members_BSN.sum(1, dtype=mean.dtype).log()[..., None]

@@ -60,7 +60,9 @@ class VHAF(Head[Aspects]):
 
     def summarise(self, support: Support) -> Aspects:
         probes = Probes(  # Eq. 2
-            self.self_attention(support.label_text), self.self_attention(support.sentences), support.members_BNS
+            self.self_attention(support.label_text),
+            self.self_attention(support.sentences),
+            support.members_BNS,
         )
         m_BSNE, _ = self._hybrid_attention(probes, support.sentences)
         own_BS1E = m_BSNE.take_along_dim(support.assignment_BS[..., None, None], dim=2)
