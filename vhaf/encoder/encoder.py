@@ -23,11 +23,13 @@ MAX_CHARACTERS = 50_000  # far past any token limit; tokenising the rest would o
 def check_fits(params: CommonParams, pretrained: Pretrained) -> None:
     if params.frozen_layers > pretrained.depth:
         raise InputError(
-            f"frozen_layers: {params.frozen_layers} is more than the {pretrained.depth} layers of {params.encoder}"
+            f"frozen_layers: {params.frozen_layers} is more than the {pretrained.depth} layers "
+            f"of {params.encoder}"
         )
     if params.max_tokens > pretrained.token_limit:
         raise InputError(
-            f"max_tokens: {params.max_tokens} is more than the {pretrained.token_limit} that {params.encoder} takes"
+            f"max_tokens: {params.max_tokens} is more than the {pretrained.token_limit} "
+            f"that {params.encoder} takes"
         )
 
 
@@ -35,7 +37,11 @@ class Encoder(nn.Module):
     """The embeddings are always frozen. Frozen parts run without dropout unless `frozen_dropout` is set."""
 
     def __init__(
-        self, pretrained: Pretrained, params: CommonParams, hardware: Hardware, cache: EncoderCache | None = None
+        self,
+        pretrained: Pretrained,
+        params: CommonParams,
+        hardware: Hardware,
+        cache: EncoderCache | None = None,
     ) -> None:
         super().__init__()
         check_fits(params, pretrained)
@@ -97,7 +103,7 @@ class Encoder(nn.Module):
         return packed.run_layers(self._upper, states, [len(ids) for ids in sentences])
 
     def _run_frozen(self, sentences: list[np.ndarray]) -> Tensor:
-        # Independent rounding makes a hit equal a miss, so the cache's state never changes a result.
+        # Independent rounding makes a hit equal a miss, to the last bit on one CPU thread.
         states = packed.embed(self.network, sentences, self.hardware)
         return packed.run_layers(self._lower, states, [len(ids) for ids in sentences], independent=True)
 

@@ -38,7 +38,8 @@ def run_layers(
 ) -> Tensor:
     """Run sentences of these `lengths`, best sorted, through `layers`.
 
-    With `independent`, a sentence's result on the CPU is the same to the last bit in any batch.
+    With `independent`, a sentence's result on one CPU thread is the same to the last bit in any batch.
+    Several threads may split a matmul by the batch's size, which changes the rounding.
     """
     tokens = len(states)
     if independent and tokens < _STABLE_ROWS:
@@ -63,7 +64,9 @@ def _add_and_normalise(block: Any, inputs: Tensor, residual: Tensor) -> Tensor:
     norm = block.LayerNorm
     # Only the CPU's kernel takes float32 weights beside bf16 inputs.
     exact = summed if summed.device.type == "cpu" else summed.float()
-    return functional.layer_norm(exact, norm.normalized_shape, norm.weight, norm.bias, norm.eps).to(summed.dtype)
+    return functional.layer_norm(exact, norm.normalized_shape, norm.weight, norm.bias, norm.eps).to(
+        summed.dtype
+    )
 
 
 def _linear(linear: nn.Linear, inputs: Tensor) -> Tensor:

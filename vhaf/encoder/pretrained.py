@@ -30,10 +30,14 @@ class Pretrained:
     @property
     def token_limit(self) -> int:
         positions = getattr(self.network.config, "max_position_embeddings", -1)
+        embeddings = getattr(text_encoder_of(self.network), "embeddings", None)
+        padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+        if padding is not None:  # RoBERTa and MPNet count positions from after the padding's
+            positions -= padding + 1
         return min(limit for limit in (positions, self.tokenizer.model_max_length) if limit > 0)
 
     def trainable_copy(self, frozen_layers: int) -> Any:
-        """A network that owns the layers above `frozen_layers` and shares every other weight with this one."""
+        """A network that owns the layers above `frozen_layers` and shares its other weights."""
         upper = layers_of(self.network)[frozen_layers:]
         trained = {id(weight) for layer in upper for weight in layer.parameters()}
         shared = {id(weight): weight for weight in self.network.parameters() if id(weight) not in trained}
@@ -44,7 +48,9 @@ class Pretrained:
 
 
 def text_encoder_of(network: Any) -> Any:
-    return network.get_encoder() if network.config.is_encoder_decoder else network.base_model
+    # Not `config.is_encoder_decoder`: it is false for a T5 that was saved without its decoder.
+    base = network.base_model
+    return base.encoder if hasattr(base, "encoder") and hasattr(base, "decoder") else base
 
 
 def layers_of(network: Any) -> list[nn.Module]:
@@ -74,7 +80,9 @@ def load_masked_language_model(source: ModelSource, device: torch.device) -> Pre
     pretrained, missing = _load(transformers.AutoModelForMaskedLM, source, device)
     # transformers would fill a missing head with random weights, and the words would be nonsense.
     if missing or pretrained.tokenizer.mask_token is None:
-        raise InputError(f"{source.name} has no masked-language-model head; use one that has, such as BERT-base")
+        raise InputError(
+            f"{source.name} has no masked-language-model head; use one that has, such as BERT-base"
+        )
     return pretrained
 
 
@@ -89,5 +97,9 @@ def _load(auto_class: Any, source: ModelSource, device: torch.device) -> tuple[P
         )
     except Exception as error:  # each format's reader has exceptions of its own
         raise InputError(f"cannot load {source.name}: {first_line(error)}") from None
+    # Without its files a tokenizer still loads, and turns every word into the unknown token.
+    files = tokenizer.vocab_files_names.values()
+    if files and not any((source.folder / name).exists() for name in ("tokenizer.json", *files)):
+        raise InputError(f"{source.name} has no tokenizer files; save its tokenizer beside the weights")
     network.requires_grad_(False).eval().to(device)
     return Pretrained(source, tokenizer, network), sorted(report["missing_keys"])

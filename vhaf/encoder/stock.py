@@ -19,6 +19,7 @@ def run_padded(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware
     device, dtype = hardware.device, hardware.dtype
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
         output = network(
-            input_ids=torch.from_numpy(padded).to(device), attention_mask=torch.from_numpy(mask).long().to(device)
+            input_ids=torch.from_numpy(padded).to(device),
+            attention_mask=torch.from_numpy(mask).long().to(device),
         )[0]
     return output.flatten(0, 1).index_select(0, torch.from_numpy(np.flatnonzero(mask)).to(device))

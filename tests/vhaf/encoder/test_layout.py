@@ -1,0 +1,50 @@
+from functools import partial
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from vhaf.encoder.layout import GroupedLayout, ScatteredLayout
+
+HEADS, WIDTH = 2, 8
+LAYOUTS = {
+    "grouped": partial(GroupedLayout, independent=False),
+    "independent": partial(GroupedLayout, independent=True),
+    "scattered": partial(ScatteredLayout, device=torch.device("cpu")),
+}
+
+
+@pytest.fixture(params=LAYOUTS)
+def layout(request):
+    return LAYOUTS[request.param]
+
+
+def one_at_a_time(query, key, value, lengths):
+    contexts = []
+    for sentence in zip(query.split(lengths), key.split(lengths), value.split(lengths), strict=True):
+        heads = zip(*(part.chunk(HEADS, -1) for part in sentence), strict=True)
+        contexts.append(torch.cat([(q @ k.T / q.shape[1] ** 0.5).softmax(-1) @ v for q, k, v in heads], -1))
+    return torch.cat(contexts)
+
+
+@pytest.mark.parametrize(
+    "lengths", [[1], [4, 4, 4], [1, 2, 2, 3, 30, 30, 41, 90], [7, 2, 7, 85, 1, 2]], ids=str
+)
+def test_each_sentence_attends_to_itself_alone(layout, lengths):
+    torch.manual_seed(0)
+    inputs = [torch.randn(sum(lengths), WIDTH, requires_grad=True) for _ in range(3)]
+    found, expected = layout(lengths).attend(*inputs, HEADS, 0.0), one_at_a_time(*inputs, lengths)
+    assert_close(found, expected)
+    direction = torch.randn_like(found)
+    assert_close(
+        torch.autograd.grad(found, inputs, direction), torch.autograd.grad(expected, inputs, direction)
+    )
+
+
+def test_attention_dropout_is_noisy_and_unbiased(layout):
+    torch.manual_seed(0)
+    lengths = [5, 6, 7, 8] * 50
+    query, key = torch.randn(2, sum(lengths), WIDTH)
+    context = layout(lengths).attend(query, key, torch.ones_like(key), HEADS, 0.3)
+    assert context.mean().item() == pytest.approx(1, abs=0.03)
+    assert context.std() > 0.2
