@@ -47,7 +47,9 @@ class CandidateModel:
     def __call__(self, prompts: Sequence[Prompt]) -> list[Candidates]:
         sentences = [self.token_ids(prompt) for prompt in prompts]
         found: dict[int, Candidates] = {}
-        for batch in length_sorted_batches([len(ids) for ids in sentences], 2048):
+        # The stock forward gives logits over the whole vocabulary for every token.
+        batch_tokens = 2048 if packed.supports(self._pretrained.network) else 384
+        for batch in length_sorted_batches([len(ids) for ids in sentences], batch_tokens):
             probabilities = self._mask_logits([sentences[position] for position in batch]).float().softmax(-1)
             best = probabilities[:, self._word_ids].topk(min(MAX_LABEL_WORDS + _SURPLUS, len(self._words)))
             rows = zip(batch, self._word_ids[best.indices].tolist(), best.values.tolist(), strict=True)
@@ -65,19 +67,25 @@ class CandidateModel:
         room = self._pretrained.token_limit - len(self._opening) - len(self._closing)
         label = self._plain_ids(f" {prompt.label}")[: room // 2]
         template = [*self._plain_ids(". It is about"), *label, *self._plain_ids(", and its synonym is")]
-        sentence = self._plain_ids(prompt.sentence.rstrip(". "))[: min(_SENTENCE_TOKENS, room - len(template))]
+        sentence = self._plain_ids(prompt.sentence.rstrip(". "))[
+            : min(_SENTENCE_TOKENS, room - len(template))
+        ]
         return np.array([*self._opening, *sentence, *template, *self._closing])
 
     def _plain_ids(self, text: str) -> list[int]:
         tokenizer = self._pretrained.tokenizer
-        return tokenizer(text[:MAX_CHARACTERS], add_special_tokens=False, split_special_tokens=True)["input_ids"]
+        return tokenizer(text[:MAX_CHARACTERS], add_special_tokens=False, split_special_tokens=True)[
+            "input_ids"
+        ]
 
     def _mask_logits(self, sentences: list[np.ndarray]) -> Tensor:
         network, lengths = self._pretrained.network, [len(ids) for ids in sentences]
         masks = torch.from_numpy(np.cumsum(lengths) - len(self._closing)).to(self._hardware.device)
         if not packed.supports(network):
             return run_padded(network, sentences, self._hardware)[masks]
-        states = packed.run_layers(layers_of(network), packed.embed(network, sentences, self._hardware), lengths)
+        states = packed.embed(network, sentences, self._hardware)
+        # In bf16, rounding that depends on the rest of the batch is enough to reorder close words.
+        states = packed.run_layers(layers_of(network), states, lengths, independent=True)
         head = network.cls if network.config.model_type == "bert" else network.lm_head
         return head(states[masks].float())
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,8 +17,8 @@ from vhaf.hardware import Hardware
 _PAPER_VOTERS = 2000
 
 
-def plain_label(name: str) -> str:
-    return " ".join(re.sub(r"[_#/]", " ", name).split()) or name
+def plain_label(name: str, support: SupportSet) -> str:
+    return support.descriptions.get(name) or " ".join(re.sub(r"[_#/]", " ", name).split()) or name
 
 
 def vote(ballots: Iterable[Candidates], m: int) -> list[str]:
@@ -34,16 +34,18 @@ def vote(ballots: Iterable[Candidates], m: int) -> list[str]:
 
 def voters(support: SupportSet, label_words_from: str, corpus: Corpus | None) -> list[list[Prompt]]:
     """For each class, the prompts that choose its words. Without a corpus there is only the support set."""
-    prompts = []
-    for index, name in enumerate(support.classes):
-        if label_words_from == "query" and corpus is not None:
-            rows = np.random.default_rng(0).permutation(corpus.examples[name])[:_PAPER_VOTERS]
-            sentences = corpus.texts(rows)
-        else:
-            sentences = support.examples(index)
-        label = plain_label(name)
-        prompts.append([Prompt(sentence, label) for sentence in sentences])
-    return prompts
+    pool = corpus if label_words_from == "query" else None
+    return [_class_voters(support, index, pool) for index in range(len(support.classes))]
+
+
+def _class_voters(support: SupportSet, index: int, pool: Corpus | None) -> list[Prompt]:
+    name = support.classes[index]
+    if pool is None:
+        sentences = support.examples(index)
+    else:
+        sentences = pool.texts(np.random.default_rng(0).permutation(pool.examples[name])[:_PAPER_VOTERS])
+    label = plain_label(name, support)
+    return [Prompt(sentence, label) for sentence in sentences]
 
 
 class LabelWriter:
@@ -63,15 +65,27 @@ class LabelWriter:
     def __call__(self, supports: Sequence[SupportSet], corpus: Corpus | None = None) -> list[list[str]]:
         """The label texts of each support set, which was drawn from `corpus`."""
         if self._params.m == 0:
-            return [[plain_label(name) for name in support.classes] for support in supports]
-        electorates = [voters(support, self._params.label_words_from, corpus) for support in supports]
-        needed = {prompt for classes in electorates for prompts in classes for prompt in prompts}
+            return [[plain_label(name, support) for name in support.classes] for support in supports]
+        pool = corpus if self._params.label_words_from == "query" else None
+        electorates: dict[Hashable, list[Prompt]] = {}
+        keys: list[list[Hashable]] = [[] for _ in supports]
+        for number, support in enumerate(supports):
+            for index, name in enumerate(support.classes):
+                # Drawn from the corpus, a class's many voters are the same in every episode.
+                key = (number, name) if pool is None else (name, plain_label(name, support))
+                if key not in electorates:
+                    electorates[key] = _class_voters(support, index, pool)
+                keys[number].append(key)
+        needed = {prompt for prompts in electorates.values() for prompt in prompts}
         if missing := sorted(needed - self._known.keys()):
             self._known.update(zip(missing, self._model(missing), strict=True))
-        return [[self._augment(prompts) for prompts in classes] for classes in electorates]
+        texts = {key: self._augment(prompts) for key, prompts in electorates.items()}
+        return [[texts[key] for key in classes] for classes in keys]
 
     def _augment(self, prompts: list[Prompt]) -> str:
-        return " ".join([prompts[0].label, *vote((self._known[prompt] for prompt in prompts), self._params.m)])
+        return " ".join(
+            [prompts[0].label, *vote((self._known[prompt] for prompt in prompts), self._params.m)]
+        )
 
     @cached_property
     def _model(self) -> CandidateModel:
