@@ -1,8 +1,8 @@
 """The three FewAsp sets (Hu et al., ACL 2021), downloaded once, verified and cached."""
 
 import hashlib
-import logging
 import os
+import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,22 +39,32 @@ def fetch(name: str, split: str) -> Path:
     path = vhaf_home() / "data" / file
     if path.exists() and git_blob_id(path) == GIT_BLOB_IDS[file]:
         return path
-
-    def download(url: str, partial: str, _: object) -> None:
-        # Pooch moves the file into place only if this returns.
-        pooch.HTTPDownloader(timeout=30)(url, partial, None)
-        if git_blob_id(Path(partial)) != GIT_BLOB_IDS[file]:
-            raise VhafError("its checksum is wrong")
-
-    pooch.get_logger().setLevel(logging.ERROR)
-    url = f"{os.environ.get('VHAF_FEWASP_URL', SOURCE).rstrip('/')}/{quote(file)}"
     try:
-        path.unlink(missing_ok=True)
-        pooch.retrieve(url, None, fname=path.name, path=path.parent, downloader=download)
+        _download(file, path)
     except (OSError, VhafError) as error:
-        cause = str(error) if isinstance(error, VhafError) else type(error).__name__
+        differs = f", and the {path.name} on disk differs from the published file" if path.exists() else ""
         raise VhafError(
-            f"could not download {file} ({cause}). Get train.json, val.json and test.json from "
-            f"{SOURCE}/{quote(FOLDERS[name])}/ and put them in {path.parent}, or pass their folder as --data"
+            f"could not download {file} ({_cause(error)}){differs}. Get train.json, val.json and test.json "
+            f"from {SOURCE}/{quote(FOLDERS[name])}/ and put them in {path.parent}, "
+            "or pass their folder as --data"
         ) from None
     return path
+
+
+def _download(file: str, path: Path) -> None:
+    """`path` is only ever replaced by a verified file, so several processes may fetch it at once."""
+    url = f"{os.environ.get('VHAF_FEWASP_URL', SOURCE).rstrip('/')}/{quote(file)}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+        partial = Path(scratch, path.name)
+        pooch.HTTPDownloader(timeout=30)(url, str(partial), None)
+        if git_blob_id(partial) != GIT_BLOB_IDS[file]:
+            raise VhafError("its checksum is wrong")
+        partial.replace(path)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, VhafError):
+        return str(error)
+    response = getattr(error, "response", None)
+    return type(error).__name__ if response is None else f"HTTP {response.status_code}"
