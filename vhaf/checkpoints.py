@@ -1,5 +1,6 @@
 """Checkpoints and resume states as safetensors."""
 
+import json
 from collections.abc import Mapping
 
 import safetensors.torch
@@ -18,6 +19,11 @@ def to_bytes(tensors: Mapping[str, Tensor]) -> bytes:
 
 def from_bytes(content: bytes, name: str) -> dict[str, Tensor]:
     try:
-        return safetensors.torch.load(content)
+        tensors = safetensors.torch.load(content)
     except SafetensorError as error:
         raise InputError(f"{name} is damaged: {error}") from None
+    # safetensors gives the metadata of files only, so read it from the length-prefixed header.
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    if (found := (header.get("__metadata__") or {}).get("vhaf_format", "unknown")) != str(FORMAT):
+        raise InputError(f"{name} has format {found}, and this vhaf reads {FORMAT}")
+    return tensors

@@ -5,8 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from vhaf.errors import InputError
 from vhaf.models import head_class
-from vhaf.settings import Settings
+from vhaf.settings import Settings, unknown
 
 BERT_BASE = "google-bert/bert-base-uncased"
 MAX_LABEL_WORDS = 10
@@ -37,9 +38,13 @@ class Config(CommonParams):
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Self:
         """Build from the flat form that studies, records and MLflow use."""
+        own_params = head_class(str(params.get("model"))).Params
         shared = {"model", *CommonParams.names()}
+        allowed = [*own_params.names(), *CommonParams.names(), "model"]
+        if strangers := [name for name in params if name not in allowed]:
+            raise InputError(unknown("key", strangers[0], allowed))
         own = {name: value for name, value in params.items() if name not in shared}
-        head = head_class(params["model"]).Params.parse(own).model_dump()
+        head = own_params.parse(own).model_dump()
         return cls.parse({name: params[name] for name in shared & params.keys()} | {"head": head})
 
     def params(self) -> dict[str, Any]:

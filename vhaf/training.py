@@ -26,7 +26,10 @@ class Trainer:
         self.episodes = 0
         config = detector.config
         encoder = [weight for weight in detector.encoder.parameters() if weight.requires_grad]
-        groups = [(encoder, config.lr), *((group, config.head_lr) for group in detector.head.parameter_groups())]
+        groups = [
+            (encoder, config.lr),
+            *((group, config.head_lr) for group in detector.head.parameter_groups()),
+        ]
         self._optimiser = torch.optim.AdamW(
             [{"params": weights, "lr": lr} for weights, lr in groups if weights],
             weight_decay=config.weight_decay,
@@ -55,7 +58,9 @@ class Trainer:
         return total.item() / count
 
     def _update(self, episodes: list[Episode]) -> Tensor:
-        torch.manual_seed(int(np.random.SeedSequence([self._sampler.seed, self.episodes]).generate_state(1)[0]))
+        torch.manual_seed(
+            int(np.random.SeedSequence([self._sampler.seed, self.episodes]).generate_state(1)[0])
+        )
         ((output, labels),) = self.detector(episodes, self._sampler.corpus, len(episodes))
         loss = self.detector.head.loss(output, labels)
         loss.backward()
