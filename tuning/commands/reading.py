@@ -14,15 +14,21 @@ def _flag(kind: type, metavar: str, purpose: str) -> Any:
     return Annotated[kind | None, typer.Option(metavar=metavar, help=purpose, rich_help_panel="Reading data")]
 
 
+def _switch(name: str, purpose: str) -> Any:
+    return Annotated[bool | None, typer.Option(name, help=purpose, rich_help_panel="Reading data")]
+
+
 FLAGS = {
     "text_column": _flag(str, "NAME", "The column that holds the sentences."),
     "labels_column": _flag(str, "NAME", "The column that holds the labels, or several: a,b,c."),
     "label_separator": _flag(str, "TEXT", "What separates the labels in a cell, or 'none'."),
     "delimiter": _flag(str, "CHARACTER", "What separates the cells of a CSV file, or 'tab'."),
+    "literal_quotes": _switch("--literal-quotes", "Quotes in a CSV or TSV file are only text."),
     "encoding": _flag(str, "NAME", "The encoding of text files, if not UTF-8: cp1252, utf-16, …"),
     "sheet": _flag(str, "NAME", "The sheet of an Excel workbook."),
     "descriptions": _flag(str, "FILE", "A file with a description of each class."),
     "split_seed": _flag(int, "N", "The seed of the class split, for data that has none."),
+    "resplit": _switch("--resplit", "Pool train, val and test files and split their classes anew."),
 }
 
 

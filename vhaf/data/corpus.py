@@ -1,9 +1,10 @@
 """Labelled sentences as an Arrow table."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,16 +32,31 @@ class Corpus:
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
 
     @classmethod
-    def from_rows(cls, rows: Iterable[Row]) -> Self:
-        """Repeated sentences merge their labels."""
-        merged: dict[str, tuple[set[str], set[str]]] = {}
-        for row in rows:
-            labels, example_of = merged.setdefault(row.text, (set(), set()))
-            labels.update(row.labels, row.example_of)
-            example_of.update(row.example_of)
-        texts = sorted(merged)
-        columns = [texts, *([sorted(merged[text][part]) for text in texts] for part in (0, 1))]
-        return cls(pa.table(columns, schema=SCHEMA))
+    def from_rows(cls, rows: Iterable[tuple[str, Sequence[str], Sequence[str]]]) -> Self:
+        """Repeated sentences merge their labels. Each row is a `Row` or a plain tuple like it."""
+
+        @cache  # sentences far outnumber the sets of labels, which they can then share
+        def ordered(labels: tuple[str, ...], example_of: tuple[str, ...]) -> tuple[list[str], list[str]]:
+            return sorted({*labels, *example_of}), sorted(set(example_of))
+
+        merged: dict[str, tuple[list[str], list[str]]] = {}
+        for text, labels, example_of in rows:
+            if earlier := merged.get(text):
+                labels, example_of = (*earlier[0], *labels), (*earlier[1], *example_of)
+            merged[text] = ordered(tuple(labels), tuple(example_of))
+        columns = [list(merged), *([names[part] for names in merged.values()] for part in (0, 1))]
+        return cls(pa.table(columns, schema=SCHEMA).sort_by("text"))
+
+    def select(self, rows: np.ndarray, classes: Collection[str]) -> Self:
+        """These rows, ascending, as examples of these classes only."""
+        table = self.table.take(rows)
+        lists = table["example_of"].combine_chunks()
+        kept = pc.is_in(lists.flatten(), pa.array(classes, pa.string()))
+        lengths = np.bincount(pc.list_parent_indices(lists).filter(kept), minlength=len(rows))
+        offsets = np.concatenate([[0], lengths.cumsum()]).astype(np.int32)
+        example_of = pa.ListArray.from_arrays(offsets, lists.flatten().filter(kept))
+        descriptions = {name: self.descriptions[name] for name in classes if name in self.descriptions}
+        return type(self)(pa.table([table["text"], table["labels"], example_of], schema=SCHEMA), descriptions)
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -67,6 +83,8 @@ class Corpus:
         for batch in self.table.to_batches(max_chunksize=10_000):
             for text, labels, example_of in zip(*batch.to_pydict().values(), strict=True):
                 digest.update("\0".join([text, *labels, "", *example_of, "\n"]).encode())
+        if self.descriptions:
+            digest.update(json.dumps(dict(self.descriptions), sort_keys=True).encode())
         return digest.hexdigest()
 
     def _rows_by_name(self, column: str) -> dict[str, np.ndarray]:

@@ -1,56 +1,34 @@
 """Turns the `data` setting into a corpus for each of the three splits."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Self
 
-from vhaf.data import fewasp
+import pyarrow.compute as pc
+
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeShape
+from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.readers import SUFFIXES, read_corpus
+from vhaf.data.readers import Reader, descriptions_of, read_descriptions
+from vhaf.data.shapes import shape_error, small_classes
+from vhaf.data.sources import NAMES, SAMPLE, SPLITS, DataSource, locate
+from vhaf.data.split import (
+    Pools,
+    assign_rows,
+    gives_episodes,
+    large_enough,
+    plan_split,
+    subset,
+)
 from vhaf.errors import InputError
 from vhaf.hashing import hash_json
+from vhaf.settings import unknown
 
-SPLITS = ("train", "val", "test")
-NAMES = ("sample", *fewasp.FOLDERS)
-SAMPLE = Path(__file__).with_name("sample")
-
-DataSource = str | Mapping[str, str]  # a name, a folder, or a file for each split
-
-
-def load_split(
-    source: DataSource,
-    split: str,
-    shape: EpisodeShape,
-    options: ReadOptions = DEFAULTS,
-    classes: Mapping[str, list[str]] | None = None,
-) -> Corpus:
-    try:
-        return read_corpus(_locate(source, split))
-    except InputError as error:
-        raise InputError(f"data: {error}") from None
-
-
-def _locate(source: DataSource, split: str) -> Path:
-    if not isinstance(source, str):
-        return Path(source[split]).expanduser()
-    if source in fewasp.FOLDERS:
-        return fewasp.fetch(source, split)
-    folder = SAMPLE if source == "sample" else Path(source).expanduser()
-    if not folder.exists():
-        raise InputError(f"{source} does not exist; give a folder or one of {', '.join(NAMES)}")
-    if not folder.is_dir():
-        raise InputError(f"{source} is one file; give a folder with train, val and test files")
-    names = [split + suffix for suffix in SUFFIXES]
-    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
-    if not found:
-        raise InputError(f"{folder} has no {' or '.join(names)}")
-    if len(found) > 1:
-        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
-    return found[0]
+__all__ = ["NAMES", "SAMPLE", "SPLITS", "DataSource", "Dataset", "load_split", "overlap", "read_corpora"]
 
 
 @dataclass(frozen=True)
@@ -60,18 +38,45 @@ class Dataset:
     train: Corpus
     val: Corpus
     test: Corpus
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was left out or merged, a line each
 
     @classmethod
     def load(cls, source: DataSource, shape: EpisodeShape, options: ReadOptions = DEFAULTS) -> Self:
-        corpora = {split: load_split(source, split, shape, options) for split in SPLITS}
-        for first, second in combinations(SPLITS, 2):
-            if shared := sorted(set(corpora[first].classes) & set(corpora[second].classes)):
-                raise InputError(
-                    f"data: {first} and {second} share {len(shared)} classes, such as {shared[0]!r}; "
-                    "few-shot scores need classes that training never saw"
-                )
-        return cls(corpora["train"], corpora["val"], corpora["test"])
+        reader = Reader(options)
+        return cls.split(read_corpora(source, reader), shape, options.split_seed, reader.notes)
+
+    @classmethod
+    def split(cls, given: Mapping[str, Corpus], shape: EpisodeShape, seed: int, notes: Notes) -> Self:
+        """Keep the splits that are given, and take the classes of the others from `train`."""
+        _check_given(given)
+        missing = [split for split in SPLITS if split not in given]
+
+        def plan(ways: int, needed: int) -> dict[str, Pools] | None:
+            splits = {split: large_enough(corpus.examples, needed) for split, corpus in given.items()}
+            if not all(gives_episodes(pools, ways, needed) for pools in splits.values()):
+                return None
+            made = plan_split(given["train"], missing, ways, needed, seed) if missing else {}
+            return None if made is None else splits | made
+
+        needed = shape.shots + shape.queries
+        small = small_classes(given.values(), needed)
+        notes.add(f"classes under {needed} sentences (shots + queries), left out", len(small), some(small))
+        if (splits := plan(shape.ways, needed)) is None:
+            parts = {"the data": given["train"]} if len(given) == 1 else given
+            where, flag = "in each of train, val and test", "--set episode.{}={}"
+            raise shape_error(shape, parts, where, lambda *size: plan(*size) is not None, flag)
+        kept = {name for pools in splits.values() for name in pools}
+        large = [name for corpus in given.values() for name in large_enough(corpus.examples, needed)]
+        crowded = [quoted(name) for name in large if name not in kept]
+        notes.add(
+            "classes too small without the sentences of val and test, left out", len(crowded), some(crowded)
+        )
+        corpora = {split: _narrow(given.get(split, given["train"]), splits[split]) for split in SPLITS}
+        unused = sum(map(len, given.values())) - sum(map(len, corpora.values()))
+        notes.add("sentences whose classes are all too small, left out", unused)
+        for pair, count in overlap(corpora).items() if len(given) > 1 else ():
+            notes.add(f"sentences in both {' and '.join(pair)}, kept as given", count)
+        return cls(corpora["train"], corpora["val"], corpora["test"], notes.lines())
 
     def splits(self) -> dict[str, Corpus]:
         return {split: getattr(self, split) for split in SPLITS}
@@ -81,3 +86,122 @@ class Dataset:
 
     def fingerprint(self) -> str:
         return hash_json([corpus.fingerprint() for corpus in self.splits().values()])
+
+
+@contextmanager
+def _naming_the_setting() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"data: {error}") from None
+
+
+def read_corpora(source: DataSource, reader: Reader) -> dict[str, Corpus]:
+    """The splits that the source gives. Data without a split is all under `train`."""
+    with _naming_the_setting():
+        return _read(locate(source, reader.options, reader.notes), reader)
+
+
+def _read(files: Mapping[str, list[Path]], reader: Reader) -> dict[str, Corpus]:
+    options = reader.options
+    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
+    corpora = {split: reader.corpus(paths) for split, paths in files.items()}
+    if not described:
+        return corpora
+    corpora = {
+        split: replace(corpus, descriptions=descriptions_of(corpus.classes, described))
+        for split, corpus in corpora.items()
+    }
+    bare = [
+        quoted(name)
+        for corpus in corpora.values()
+        for name in corpus.classes
+        if name not in corpus.descriptions
+    ]
+    reader.notes.add("classes without a description, which go by their name", len(bare), some(bare))
+    return corpora
+
+
+def load_split(
+    source: DataSource,
+    split: str,
+    shape: EpisodeShape,
+    options: ReadOptions = DEFAULTS,
+    classes: Mapping[str, list[str]] | None = None,
+) -> Corpus:
+    """One split, to score a model on. `classes` is the split that the model was made with."""
+    if split not in SPLITS:
+        raise InputError(unknown("split", split, SPLITS))
+    with _naming_the_setting():
+        files = locate(source, options, Notes(), SPLITS if split == "train" else [split])
+        origin = split if split in files else "train"
+        if origin not in files:
+            raise InputError(f"{source} has no {split} file")
+        corpus = _read({origin: files[origin]}, Reader(options))[origin]
+    needed, pools = shape.shots + shape.queries, corpus.examples
+    if origin == "train" and (missing := [name for name in SPLITS if name not in files]):
+        pools = _own_split(corpus, split, missing, shape, options.split_seed, classes or {})
+
+    def works(ways: int, needed: int) -> bool:
+        return gives_episodes(large_enough(pools, needed), ways, needed)
+
+    if not works(shape.ways, needed):
+        raise shape_error(
+            shape, {f"the {split} split": subset(corpus, pools)}, "to draw from", works, "--{} {}"
+        )
+    return _narrow(corpus, large_enough(pools, needed))
+
+
+def _own_split(
+    corpus: Corpus,
+    split: str,
+    missing: list[str],
+    shape: EpisodeShape,
+    seed: int,
+    stored: Mapping[str, list[str]],
+) -> Pools:
+    """The classes of `split` in data that has no file for it."""
+    folded = {name.casefold(): name for name in corpus.classes}
+    known = {
+        part: [folded[key] for key in map(str.casefold, stored.get(part, [])) if key in folded]
+        for part in SPLITS
+    }
+    if 2 * len(known[split]) > len(stored.get(split, [])):
+        return assign_rows(corpus, known)[split]
+    # Other data than the model's. It is split as a search would split it, if it has nothing that the model
+    # has met and enough classes; otherwise all of its new classes are scored.
+    met = {name for part in SPLITS[: SPLITS.index(split)] for name in known[part]}
+    planned = None if met else plan_split(corpus, missing, shape.ways, shape.shots + shape.queries, seed)
+    return (
+        planned[split]
+        if planned
+        else {name: rows for name, rows in corpus.examples.items() if name not in met}
+    )
+
+
+def overlap(corpora: Mapping[str, Corpus]) -> dict[tuple[str, str], int]:
+    """How many sentences each pair of splits shares."""
+    return {
+        (first, second): pc.is_in(corpora[first].table["text"], corpora[second].table["text"])
+        .to_numpy()
+        .sum()
+        .item()
+        for first, second in combinations(corpora, 2)
+    }
+
+
+def _narrow(corpus: Corpus, pools: Pools) -> Corpus:
+    return corpus if len(pools) == len(corpus.classes) else subset(corpus, pools)
+
+
+def _check_given(given: Mapping[str, Corpus]) -> None:
+    remedy = "pass --resplit to pool the files and split their classes anew"
+    if "train" not in given:
+        raise InputError(f"data: there is no train file, only {' and '.join(given)}; add one, or {remedy}")
+    for first, second in combinations(given, 2):
+        earlier = {name.casefold() for name in given[first].classes}
+        if shared := [name for name in given[second].classes if name.casefold() in earlier]:
+            raise InputError(
+                f"data: {first} and {second} share {len(shared)} classes, such as {quoted(shared[0])}; "
+                f"few-shot scores need classes that training never saw, so {remedy}"
+            )

@@ -1,6 +1,6 @@
 """N-way K-shot episodes. Episode i is a pure function of the corpus, the shape, a seed and i."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,9 +15,9 @@ _DRAW_ATTEMPTS = 100
 
 
 class EpisodeShape(Settings):
-    ways: int = Field(5, ge=2)
-    shots: int = Field(5, ge=1)
-    queries: int = Field(5, ge=1)  # per class
+    ways: int = Field(default=5, ge=2)
+    shots: int = Field(default=5, ge=1)
+    queries: int = Field(default=5, ge=1)  # per class
 
     def __str__(self) -> str:
         return f"{self.ways}-way {self.shots}-shot"
@@ -44,13 +44,28 @@ class Episode:
     labels_QN: np.ndarray
 
 
+def draw_rows(pools: Sequence[np.ndarray], needed: int, generator: np.random.Generator) -> np.ndarray | None:
+    """[N, K + Q] distinct rows from the pools of N classes, or None if the classes ran out of sentences."""
+    drawn: dict[int, list[int]] = {}
+    used: set[int] = set()
+    # Small classes choose first, before larger ones take the sentences that they share.
+    for index, pool in sorted(enumerate(pools), key=lambda item: len(item[1])):
+        candidates = generator.choice(pool, min(len(pool), needed + len(used)), replace=False)
+        drawn[index] = [row for row in candidates.tolist() if row not in used][:needed]
+        if len(drawn[index]) < needed:
+            return None
+        used.update(drawn[index])
+    return np.array([drawn[index] for index in range(len(pools))])
+
+
 class EpisodeSampler:
     def __init__(self, corpus: Corpus, shape: EpisodeShape, split: str, seed: int = EVALUATION_SEED) -> None:
         self.corpus, self.shape, self.split, self.seed = corpus, shape, split, seed
         self._classes = corpus.classes
         if len(self._classes) < shape.ways:
             raise InputError(
-                f"episode.ways: {shape.ways} is more than the {len(self._classes)} classes of the {split} split"
+                f"episode.ways: {shape.ways} is more than the {len(self._classes)} classes "
+                f"of the {split} split"
             )
         needed = shape.shots + shape.queries
         if small := [name for name, rows in corpus.examples.items() if len(rows) < needed]:
@@ -68,27 +83,13 @@ class EpisodeSampler:
         for _ in range(_DRAW_ATTEMPTS):
             chosen = generator.choice(len(self._classes), self.shape.ways, replace=False)
             classes = [self._classes[position] for position in chosen]
-            if (rows := self._draw(classes, generator)) is not None:
+            pools = [self.corpus.examples[name] for name in classes]
+            if (rows := draw_rows(pools, self.shape.shots + self.shape.queries, generator)) is not None:
                 return self._assemble(classes, rows)
         raise InputError(
             f"episode: the {self.split} classes share too many sentences to give each of {self.shape.ways} "
             f"classes {self.shape.shots + self.shape.queries} of its own; lower episode.shots or episode.ways"
         )
-
-    def _draw(self, classes: list[str], generator: np.random.Generator) -> np.ndarray | None:
-        """[N, K + Q] distinct rows, or None if the classes ran out of sentences."""
-        needed = self.shape.shots + self.shape.queries
-        drawn: dict[str, list[int]] = {}
-        used: set[int] = set()
-        # Small classes choose first, before larger ones take the sentences that they share.
-        for name in sorted(classes, key=lambda name: len(self.corpus.examples[name])):
-            pool = self.corpus.examples[name]
-            candidates = generator.choice(pool, min(len(pool), needed + len(used)), replace=False)
-            drawn[name] = [row for row in candidates.tolist() if row not in used][:needed]
-            if len(drawn[name]) < needed:
-                return None
-            used.update(drawn[name])
-        return np.array([drawn[name] for name in classes])
 
     def _assemble(self, classes: list[str], rows: np.ndarray) -> Episode:
         shots = self.shape.shots

@@ -14,12 +14,14 @@ class ReadOptions(Settings):
 
     text_column: str | None = None
     labels_column: str | None = None  # or several, separated by commas
-    label_separator: str | None = Field(None, min_length=1)  # "none" where a cell is always one label
+    label_separator: str | None = Field(default=None, min_length=1)  # "none" where a cell is always one label
     delimiter: str | None = None
+    literal_quotes: bool = False  # quotes in a CSV or TSV file are text, and enclose nothing
     encoding: str = "utf-8"
     sheet: str | None = None
     descriptions: str | None = None  # a file
-    split_seed: int = Field(0, ge=0)
+    split_seed: int = Field(default=0, ge=0)
+    resplit: bool = False  # pool train, val and test files and split their classes anew
 
     @field_validator("encoding")
     @classmethod

@@ -1,72 +1,175 @@
-"""Reads one file of labelled sentences: FewAsp's JSON, or JSON Lines with `text` and `labels`."""
+"""Reads users' files: into a corpus, as a support set, as class descriptions, or as texts to label."""
 
-import json
-import sys
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from vhaf.data.corpus import Corpus, Row
+from vhaf.data.cells import cell_text, tidy_text
+from vhaf.data.columns import CLASS, DESCRIPTION
+from vhaf.data.corpus import Corpus
+from vhaf.data.formats import OPENERS, open_table
+from vhaf.data.formats.json_records import read_document
+from vhaf.data.formats.table import Table
+from vhaf.data.formats.text import check_file, read_lines
+from vhaf.data.label_cells import Labels
+from vhaf.data.layouts import Sentences, read_sentences, roles
+from vhaf.data.limits import MAX_CLASSES
+from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.errors import InputError
 
-SUFFIXES = (".json", ".jsonl")
-_FEWASP = TypeAdapter(dict[str, list[tuple[list[str], list[str]]]])
-_SENTENCE = TypeAdapter(tuple[str, list[str]])
+
+@dataclass
+class Reader:
+    """Reads labelled files, and keeps what it understood of each and what it left out."""
+
+    options: ReadOptions = DEFAULTS
+    notes: Notes = field(default_factory=Notes)
+    files: list[dict[str, Any]] = field(default_factory=list)
+
+    def corpus(self, paths: Sequence[Path]) -> Corpus:
+        files = self.sentences(paths)
+        columns = (
+            zip(file.texts, file.labels, file.example_of or file.labels, strict=True) for file in files
+        )
+        corpus = Corpus.from_rows(row for row in chain.from_iterable(columns) if row[0] and row[2])
+        if not len(corpus):
+            names = some(map(quoted, files[0].label_columns))
+            raise InputError(f"{paths[0]}: no sentence has a label in {names}; check --labels-column")
+        labelled = sum(sum(map(all, zip(file.texts, file.labels, strict=True))) for file in files)
+        self.notes.add("repeated sentences, merged with their labels", labelled - len(corpus))
+        return corpus
+
+    def sentences(self, paths: Sequence[Path]) -> list[Sentences]:
+        files = [self._read(path) for path in paths]
+        if not any(any(file.texts) for file in files):
+            raise InputError(f"{paths[0]}: there is no sentence in the column {quoted(files[0].text_column)}")
+        uses: Counter[str] = Counter()
+        for labels, count in Counter(chain.from_iterable(file.labels for file in files)).items():
+            for name in labels:
+                uses[name] += count
+        if len(uses) > MAX_CLASSES:
+            raise InputError(
+                f"{paths[0]}: {len(uses):,} different labels is over the limit of {MAX_CLASSES:,}; "
+                "check --labels-column and --label-separator"
+            )
+        self._merge_spellings(files, uses)
+        return files
+
+    def _read(self, path: Path) -> Sentences:
+        table = open_table(path, self.options, roles(self.options))
+        found = read_sentences(table, self.options)
+        self.notes.add("rows above the header, skipped", max(table.header_row - 1, 0), f"in {path.name}")
+        rows = zip(found.numbers, found.texts, found.labels, strict=True)
+        partial = [(number, bool(text)) for number, text, labels in rows if bool(text) != bool(labels)]
+        for has_text, kind in (True, "unlabelled rows"), (False, "rows with labels but no text"):
+            if numbers := [number for number, text in partial if text == has_text]:
+                self.notes.add(
+                    f"{kind}, left out", len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}"
+                )
+        used = {found.text_column, *found.label_columns}
+        ignored = [] if table.fewasp else [name for name in table.columns if name and name not in used]
+        self.files.append(
+            {
+                "path": str(path),
+                "rows": sum(map(any, zip(found.texts, found.labels, strict=True))),
+                "text_column": found.text_column,
+                "label_columns": found.label_columns,
+                "layout": found.layout,
+                "ignored_columns": ignored,
+            }
+        )
+        return found
+
+    def _merge_spellings(self, files: list[Sentences], uses: Counter[str]) -> None:
+        """Kept apart, "Food" could be trained on and "food" tested. The commonest spelling stays."""
+        spellings = defaultdict(list)
+        for name in sorted(uses, key=lambda name: (-uses[name], name.swapcase())):
+            spellings[name.casefold()].append(name)
+        renamed = {name: names[0] for names in spellings.values() for name in names[1:]}
+        merges = some(f"{quoted(old)} into {quoted(new)}" for old, new in renamed.items())
+        self.notes.add("labels that differ only in case, merged", len(renamed), merges)
+        for file in files if renamed else ():
+            file.labels = _rename(file.labels, renamed)
+            file.example_of = file.example_of and _rename(file.example_of, renamed)
 
 
-def read_corpus(path: Path) -> Corpus:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path}: cannot read this kind of file; give {' or '.join(SUFFIXES)}")
-    try:
-        content = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    rows = _fewasp_rows(path, content) if path.suffix.lower() == ".json" else _jsonl_rows(path, content)
-    return Corpus.from_rows(row for row in rows if row.text and row.example_of)
+def _rename(rows: list[Labels], names: Mapping[str, str]) -> list[Labels]:
+    renamed = {labels: tuple(names.get(name, name) for name in labels) for labels in set(rows)}
+    return [renamed[labels] for labels in rows]
 
 
 def read_labelled(path: str | Path, options: ReadOptions = DEFAULTS) -> list[tuple[str, list[str]]]:
-    path = Path(path)
-    table = Corpus.from_rows(_jsonl_rows(path, path.read_text(encoding="utf-8-sig"))).table
-    return list(zip(table["text"].to_pylist(), table["labels"].to_pylist(), strict=True))
+    """Each distinct sentence with its labels, in the file's order. An unlabelled one has an empty list."""
+    (file,) = Reader(options).sentences([Path(path).expanduser()])
+    # FewAsp's sentences also carry labels of its other splits, which are not classes of this file.
+    classes = set(chain.from_iterable(file.example_of or file.labels))
+    merged: dict[str, set[str]] = defaultdict(set)
+    for text, labels in zip(file.texts, file.labels, strict=True):
+        merged[text].update(labels)
+    return [(text, sorted(labels & classes)) for text, labels in merged.items() if text]
 
 
 def read_descriptions(path: str | Path, options: ReadOptions = DEFAULTS) -> dict[str, str]:
-    return json.loads(Path(path).read_text(encoding="utf-8-sig"))
+    """Class → description, from a JSON object or from a table with `class` and `description` columns."""
+    path = Path(path).expanduser()
+    check_file(path)
+    options = ReadOptions(encoding=options.encoding)  # the other options describe the file of sentences
+    pairs = _described(read_document(path, options)) if path.suffix.lower() == ".json" else []
+    if pairs:
+        table = Table(path, [], lambda _: enumerate(pairs, 1), "entry")
+        rows = table.rows([])
+    else:
+        table = open_table(path, options, [CLASS, DESCRIPTION])
+        rows = table.rows([table.position(CLASS), table.position(DESCRIPTION)])
+    descriptions: dict[str, str] = {}
+    for number, cells in rows:
+        try:
+            name, text = map(tidy_text, cells)
+        except ValueError as error:
+            raise table.error(number, error) from None
+        if name and text and descriptions.setdefault(name, text) != text:
+            raise table.error(number, f"{quoted(name)} already has another description; keep one")
+    return descriptions
+
+
+def _described(document: Any) -> list[tuple[str, Any]]:
+    """The entries of {class: text} or {class: {"description": text}}, also in groups, as NLU++ has them."""
+    if not isinstance(document, dict) or (CLASS.matches([*document]) and DESCRIPTION.matches([*document])):
+        return []
+    pairs: list[tuple[str, Any]] = []
+    for name, value in document.items():
+        if isinstance(value, dict):
+            pairs += [(name, value["description"])] if "description" in value else _described(value)
+        elif isinstance(value, str):
+            pairs.append((name, value))
+    return pairs
+
+
+def descriptions_of(classes: Iterable[str], descriptions: Mapping[str, str]) -> dict[str, str]:
+    """The descriptions of those of `classes` that have one, whatever the case of the names."""
+    folded = {name.casefold(): text for name, text in descriptions.items()}
+    return {name: folded[name.casefold()] for name in classes if name.casefold() in folded}
 
 
 def stream_texts(path: str | Path, options: ReadOptions = DEFAULTS) -> Iterator[str]:
-    with sys.stdin if path == "-" else Path(path).open(encoding="utf-8-sig") as file:
-        for line in file:
-            yield json.loads(line)["text"] if Path(path).suffix == ".jsonl" else line.strip()
+    """One text for each row of a table, or each line of any other file or of standard input (`-`)."""
+    if str(path) == "-":
+        return map(cell_text, read_lines(None, options.encoding))
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in OPENERS:
+        check_file(path)
+        return map(cell_text, read_lines(path, options.encoding))
+    table = open_table(path, options, roles(options))
+    return _column_texts(table, table.position(roles(options)[0]))
 
 
-def _fewasp_rows(path: Path, content: str) -> Iterator[Row]:
-    try:
-        classes = _FEWASP.validate_json(content)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = f" at {'/'.join(map(str, problem['loc']))}" if problem["loc"] else ""
-        raise InputError(
-            f"{path}: expected FewAsp's layout, {{class: [[tokens, labels], …]}}{where}: {problem['msg']}"
-        ) from None
-    for name, sentences in classes.items():
-        for tokens, labels in sentences:
-            yield Row(" ".join(tokens).strip(), [label.strip() for label in labels], [name.strip()])
-
-
-def _jsonl_rows(path: Path, content: str) -> Iterator[Row]:
-    for number, line in enumerate(content.split("\n"), start=1):
-        if not line.strip():
-            continue
+def _column_texts(table: Table, position: int) -> Iterator[str]:
+    for number, (cell,) in table.rows([position]):
         try:
-            fields = json.loads(line)
-            text, labels = _SENTENCE.validate_python((fields["text"], fields["labels"]))
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f'{path}, line {number}: expected {{"text": "…", "labels": ["…"]}}') from None
-        labels = [label.strip() for label in labels if label.strip()]
-        yield Row(text.strip(), labels, labels)
+            yield cell_text(cell)
+        except ValueError as error:
+            raise table.error(number, error) from None

@@ -1,0 +1,61 @@
+"""CSV and TSV. Python's reader takes the ragged rows and padded quotes that Arrow's refuses."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from vhaf.data.columns import Role
+from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, find_header
+from vhaf.data.formats.text import read_lines
+from vhaf.data.limits import MAX_LINE_CHARACTERS
+from vhaf.data.options import ReadOptions
+from vhaf.errors import InputError
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+
+
+def open_delimited(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table:
+    quote = None if options.literal_quotes else '"'
+
+    def parse(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict)
+
+    # The delimiter is the one under which some row is a header; failing that, the one that makes most cells.
+    lines = list(islice(read_lines(path, options.encoding), HEAD_ROWS))
+    heads: dict[str, list[list[str]]] = {}
+    for candidate in options.delimiter or (",;\t|" if path.suffix.lower() == ".csv" else "\t,;|"):
+        heads[candidate] = []
+        with suppress(csv.Error):  # reading the rows will say where
+            heads[candidate].extend(parse(lines, candidate, strict=False))
+    likeness = {candidate: find_header(head, roles)[0] for candidate, head in heads.items()}
+    if any(likeness.values()):
+        delimiter = max(heads, key=likeness.__getitem__)
+    else:
+        delimiter = max(heads, key=lambda candidate: sum(map(len, heads[candidate])))
+    above = find_header(heads[delimiter], roles)[1]
+    header = [name.strip() for name in heads[delimiter][above]] if heads[delimiter] else []
+
+    def rows(positions: Sequence[int]) -> Rows:
+        number, width = 0, 0
+        try:
+            for number, cells in enumerate(parse(read_lines(path, options.encoding), delimiter, True), 1):
+                if number <= above + 1:
+                    continue
+                if not width and any(cells):  # some programs end every row but the header with a delimiter
+                    width = len(header) if any(cells[len(header) :]) else max(len(header), len(cells))
+                if len(cells) > len(header) and any(cells[len(header) if len(cells) == width else 0 :]):
+                    raise InputError(
+                        f"{path}, row {number}: {len(cells)} cells under a header of {len(header)}; put "
+                        f"double quotes around any cell with {delimiter!r} in it, or state another --delimiter"
+                    )
+                cells += [""] * (len(header) - len(cells))
+                yield number, [cells[at] for at in positions]
+        except csv.Error:
+            raise InputError(
+                f"{path}, row {number + 1}: a quoted cell does not end where it should; close it and "
+                'double any quote inside it (""), or pass --literal-quotes if quotes are only text'
+            ) from None
+
+    return Table(path, header, rows, header_row=above + 1)

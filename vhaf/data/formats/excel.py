@@ -1,0 +1,96 @@
+"""Excel and OpenDocument workbooks, with every cell as text."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import fastexcel
+
+from vhaf.data.columns import Role
+from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, find_header
+from vhaf.data.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, check_limit
+from vhaf.data.notes import quoted, some
+from vhaf.data.options import ReadOptions
+from vhaf.errors import InputError, first_line
+
+_BATCH_ROWS = 4096
+_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_ERRORS = {
+    "NA": "#N/A",
+    "Div0": "#DIV/0!",
+    "Name": "#NAME?",
+    "Null": "#NULL!",
+    "Num": "#NUM!",
+    "Ref": "#REF!",
+}
+
+
+def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table:
+    try:
+        _check_size(path)
+        workbook = fastexcel.read_excel(path)
+        names = [
+            name for name in workbook.sheet_names if name.casefold() == (options.sheet or name).casefold()
+        ]
+        if not names:
+            sheets = some(map(quoted, workbook.sheet_names))
+            raise InputError(f"{path}: no sheet is called {options.sheet!r}; give --sheet one of {sheets}")
+        loaded = (workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
+        tables = {
+            sheet.name: _as_table(path, sheet, roles)
+            for sheet in loaded
+            if sheet.width and (options.sheet or sheet.visible == "visible")
+        }
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path}: not a readable workbook ({first_line(error)}); save it again, without a password"
+        ) from None
+    fitting = [name for name, table in tables.items() if roles[0].matches(table.columns)] or list(tables)
+    if len(fitting) > 1:
+        raise InputError(
+            f"{path}: the data could be in {some(map(quoted, fitting))}; choose one with --sheet"
+        )
+    if not fitting:
+        raise InputError(f"{path}: the file has no rows")
+    return tables[fitting[0]]
+
+
+def _check_size(path: Path) -> None:
+    """The reader fills the rectangle up to a sheet's last cell, so one stray cell can exhaust memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        check_limit(
+            path, sum(part.file_size for part in archive.infolist()), MAX_FILE_BYTES, "bytes unpacked"
+        )
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                last = _LAST_CELL.search(part.read(4096))
+            if last:
+                width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))
+                unit = f"cells, up to {(last[1] + last[2]).decode()},"
+                check_limit(path, width * int(last[2]), MAX_SHEET_CELLS, unit)
+
+
+def _as_table(path: Path, sheet: fastexcel.ExcelSheet, roles: Sequence[Role]) -> Table:
+    grid, failures = sheet.to_arrow_with_errors()
+    # A cell such as #N/A reads as it shows, and as it would in the sheet's CSV export.
+    shown = {
+        failure.offset_position: _ERRORS.get(failure.detail.rpartition("(")[2].rstrip(")'"), "#VALUE!")
+        for failure in (failures.errors if failures else [])
+    }
+    head = [[cell or "" for cell in row.values()] for row in grid.slice(0, HEAD_ROWS).to_pylist()]
+    above = find_header(head, roles)[1]
+
+    def rows(positions: Sequence[int]) -> Rows:
+        for start in range(above + 1, grid.num_rows, _BATCH_ROWS):
+            columns = [grid.column(at).slice(start, _BATCH_ROWS).to_pylist() for at in positions]
+            for index, cells in enumerate(zip(*columns, strict=True), start):
+                if shown:
+                    cells = tuple(
+                        shown.get((index, at), cell) for at, cell in zip(positions, cells, strict=True)
+                    )
+                yield index + 1, cells
+
+    return Table(path, [name.strip() for name in head[above]], rows, header_row=above + 1)

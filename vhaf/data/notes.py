@@ -1,0 +1,31 @@
+"""Tells the user what was left out or merged, in lines that are safe to print."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+
+def quoted(value: object) -> str:
+    """A value from a file: short, on one line, with control characters spelt out."""
+    shown = repr(value)
+    return shown if len(shown) <= 60 else f"{shown[:58]}…{shown[-1]}"
+
+
+def some(items: Iterable[str], most: int = 8) -> str:
+    listed = list(items)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+class Notes:
+    """Counts each kind of event across files, so that it takes one line however often it happens."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, kind: str, count: int, example: str = "") -> None:
+        if count:
+            self.counts[kind] += count
+            self._examples.setdefault(kind, f" ({example})" if example else "")
+
+    def lines(self) -> list[str]:
+        return [f"{kind}: {count:,}{self._examples[kind]}" for kind, count in self.counts.items()]

@@ -1,0 +1,95 @@
+"""Which files the `data` setting stands for, and which split each belongs to."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+from vhaf.data import fewasp
+from vhaf.data.formats import OPENERS
+from vhaf.data.notes import Notes, quoted, some
+from vhaf.data.options import ReadOptions
+from vhaf.errors import InputError
+from vhaf.settings import unknown
+
+SPLITS = ("train", "val", "test")
+NAMES = ("sample", *fewasp.FOLDERS)
+SAMPLE = Path(__file__).with_name("sample")
+
+DataSource = str | Path | Mapping[str, str]  # a name, a file, a folder, or a file for each split
+
+_SPLIT_WORDS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def locate(
+    source: DataSource, options: ReadOptions, notes: Notes, needed: Sequence[str] = SPLITS
+) -> dict[str, list[Path]]:
+    """The files of each split. Data without a split is all under `train`, which the others are taken from."""
+    if isinstance(source, Mapping):
+        for name in source.keys() - _SPLIT_WORDS.keys():
+            raise InputError(unknown("split", name, SPLITS))
+        files = {
+            _SPLIT_WORDS[name]: _files(Path(path).expanduser(), options) for name, path in source.items()
+        }
+    elif isinstance(source, str) and source in fewasp.FOLDERS:
+        files = {split: [fewasp.fetch(source, split)] for split in (SPLITS if options.resplit else needed)}
+    else:
+        path = SAMPLE if source == "sample" else Path(source).expanduser()
+        if not source or not path.exists():
+            raise InputError(f"{source} does not exist; give a file, a folder or one of {', '.join(NAMES)}")
+        named = _named_splits(path, options, notes) if path.is_dir() else {}
+        files = named or {"train": _files(path, options)}
+    if options.resplit:
+        return {"train": list(chain.from_iterable(files.values()))}
+    return {split: files[split] for split in SPLITS if split in files}
+
+
+def _entries(folder: Path, options: ReadOptions) -> list[Path]:
+    """A folder's data files and subfolders, without hidden files, Excel's locks and the descriptions."""
+    descriptions = options.descriptions and Path(options.descriptions).expanduser().resolve()
+    try:
+        visible = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    return [
+        path
+        for path in visible
+        if path.is_dir() or (path.suffix.lower() in OPENERS and path.resolve() != descriptions)
+    ]
+
+
+def _files(path: Path, options: ReadOptions) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if files := [entry for entry in _entries(path, options) if not entry.is_dir()]:
+        return files
+    raise InputError(
+        f"{path} has no data file ({', '.join(OPENERS)}); give a file or the folder that holds it"
+    )
+
+
+def _named_splits(folder: Path, options: ReadOptions, notes: Notes) -> dict[str, list[Path]]:
+    entries = _entries(folder, options)
+    files = [path for path in entries if not path.is_dir()]
+    exact: dict[str, Path] = {}
+    for path in entries:
+        if (split := _SPLIT_WORDS.get(path.stem.lower())) and exact.setdefault(split, path) != path:
+            raise InputError(f"{folder} has both {exact[split].name} and {path.name}; keep one")
+    if exact:
+        others = [quoted(path.name) for path in files if path not in exact.values()]
+        notes.add("files that are not named after a split, left out", len(others), some(others))
+        return {split: _files(path, options) for split, path in exact.items()}
+    # Longer names, such as reviews_train.csv or test-00000.parquet, count only if every file has one.
+    named: dict[str, list[Path]] = {}
+    for path in files:
+        splits = {
+            _SPLIT_WORDS[word] for word in re.findall("[a-z]+", path.stem.lower()) if word in _SPLIT_WORDS
+        }
+        if len(splits) != 1:
+            return {}
+        named.setdefault(splits.pop(), []).append(path)
+    return named
