@@ -84,7 +84,7 @@ class CandidateModel:
         if not packed.supports(network):
             return run_padded(network, sentences, self._hardware)[masks]
         states = packed.embed(network, sentences, self._hardware)
-        # In bf16, rounding that depends on the rest of the batch is enough to reorder close words.
+        # A prompt's words are computed once for all trials, so its batch should not affect them.
         states = packed.run_layers(layers_of(network), states, lengths, independent=True)
         head = network.cls if network.config.model_type == "bert" else network.lm_head
         return head(states[masks].float())

@@ -95,8 +95,12 @@ def test_a_mask_in_the_sentence_is_text(model, tokenizer):
     assert model.token_ids(Prompt("a [MASK] here", "[MASK]")).tolist().count(tokenizer.mask_token_id) == 1
 
 
+@pytest.mark.parametrize("hardware", [CPU, CPU_BF16], ids=str)
 @pytest.mark.usefixtures("one_thread")
-def test_candidates_in_bfloat16_do_not_depend_on_the_other_prompts(cached_model):
-    model = CandidateModel(cached_model(BERT_BASE), CPU_BF16)  # a tiny network rounds too seldom to show it
-    for prompt, together in zip(PROMPTS, model(PROMPTS), strict=True):
-        assert dict(model([prompt])[0]) == pytest.approx(dict(together), rel=1e-4)
+def test_candidates_do_not_depend_on_the_other_prompts(tiny_bert, tmp_path, hardware):
+    model = CandidateModel(
+        tiny_network("bert", tiny_bert, tmp_path, transformers.AutoModelForMaskedLM), hardware
+    )
+    prompts = [Prompt(sentence[:12], "seat") for sentence in sentences(30)]
+    for prompt, together in zip(prompts, model(prompts), strict=True):
+        assert dict(model([prompt])[0]) == pytest.approx(dict(together), rel=2e-5)
