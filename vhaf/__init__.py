@@ -1,3 +1,22 @@
-"""Multi-label few-shot aspect detection: data, encoders, models, training and evaluation."""
+"""Multi-label few-shot aspect detection: data, encoders, models, training, evaluation and prediction."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vhaf.prediction.model import load
+
+__all__ = ["load"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    # On first use, so that importing the package does not import torch.
+    if name == "load":
+        from vhaf.prediction.model import load
+
+        return load
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

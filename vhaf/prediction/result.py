@@ -1,0 +1,22 @@
+"""What a classifier says about one text."""
+
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+
+class WeightedWord(TypedDict):
+    word: str
+    weight: float  # its share of the attention that the text's words got
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: str
+    labels: list[str]  # the classes that score at least 0.5, the highest first
+    scores: dict[str, float]  # of every class, each between 0 and 1 whatever the others are
+    explanation: dict[str, list[WeightedWord]] | None = None  # of each label, if asked for
+
+    def as_dict(self) -> dict[str, Any]:
+        """The line that `vhaf predict --json` prints."""
+        line = {"text": self.text, "labels": self.labels, "scores": self.scores}
+        return line if self.explanation is None else line | {"explanation": self.explanation}

@@ -1,0 +1,91 @@
+"""The head's raw scores for any number of classes, in pieces of bounded size.
+
+Before the softmax, a head's score for a class depends on that class's examples alone. So classes can be
+summarised a few at a time, and the same class can be summarised again without one of its examples.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from vhaf.encoder.encoded import EncodedTexts
+from vhaf.models.head import Support
+from vhaf.prediction.network import Network
+
+_BLOCK_EXAMPLES = 128  # summarised at once, unless one class has more
+_QUERIES = 32  # classified at once
+FOLDS = 10  # a class with at most so many examples leaves them out one by one
+
+
+class Group(NamedTuple):
+    """What the head makes one class of."""
+
+    label_text: str
+    examples: Sequence[str]
+
+
+class Scores(NamedTuple):
+    raw_QN: np.ndarray
+    attention_QNT: np.ndarray | None
+
+
+class Scorer:
+    """Summarises the groups once, and scores any number of sentences against them."""
+
+    def __init__(self, network: Network, encoded: EncodedTexts, groups: Sequence[Group]) -> None:
+        self._network, self._size = network, len(groups)
+        self._summaries = [self._summarise(encoded, block) for block in _blocks(groups)]
+
+    @torch.no_grad()
+    def __call__(self, encoded: EncodedTexts, texts: Sequence[str], *, attention: bool = False) -> Scores:
+        raw_QN = np.empty((len(texts), self._size))
+        tokens = self._network.config.max_tokens
+        attention_QNT = np.zeros((*raw_QN.shape, tokens), np.float32) if attention else None
+        # Neighbours in length waste the least on padding.
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        for start in range(0, len(texts), _QUERIES):
+            rows = order[start : start + _QUERIES]
+            queries = encoded.tokens([[texts[row] for row in rows]])
+            outputs = [self._network.head.classify(summary, queries) for summary in self._summaries]
+            raw_QN[rows] = torch.cat([output.scores_BQN[0] for output in outputs], 1).cpu().numpy()
+            if attention_QNT is not None:
+                weights = torch.cat([output.attention_BQNT[0] for output in outputs], 1).cpu().numpy()
+                attention_QNT[rows, :, : weights.shape[-1]] = weights
+        return Scores(raw_QN, attention_QNT)
+
+    @torch.no_grad()
+    def _summarise(self, encoded: EncodedTexts, groups: Sequence[Group]) -> Any:
+        sizes = torch.tensor([len(group.examples) for group in groups])
+        assignment_BS = torch.repeat_interleave(sizes)[None].to(self._network.device)
+        support = Support(
+            encoded.tokens([[text for group in groups for text in group.examples]]),
+            assignment_BS,
+            torch.nn.functional.one_hot(assignment_BS).bool(),  # only the papers' thresholds read these
+            encoded.tokens([[group.label_text for group in groups]]),
+        )
+        return self._network.head.summarise(support)
+
+
+def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> np.ndarray:
+    """Each example's score for its own class, made of the others. A class's only example has none: NaN."""
+    count = len(group.examples)
+    if count == 1:
+        return np.array([np.nan])
+    fold_K = np.arange(count) % FOLDS
+    rests = [
+        Group(group.label_text, [group.examples[row] for row in np.flatnonzero(fold_K != fold)])
+        for fold in range(min(count, FOLDS))
+    ]
+    return Scorer(network, encoded, rests)(encoded, group.examples).raw_QN[np.arange(count), fold_K]
+
+
+def _blocks(groups: Sequence[Group]) -> Iterator[list[Group]]:
+    block: list[Group] = []
+    for group in groups:
+        if block and sum(len(other.examples) for other in [*block, group]) > _BLOCK_EXAMPLES:
+            yield block
+            block = []
+        block.append(group)
+    yield block
