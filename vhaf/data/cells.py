@@ -26,6 +26,11 @@ def cell_text(cell: object) -> str:
     return str(cell)
 
 
+def folded(name: str) -> str:
+    """The same for names that differ only in case, or in the width of their letters."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def tidy_text(cell: object) -> str:
     """The same text for cells that differ only in spacing, line breaks or invisible characters."""
     text = cell_text(cell)

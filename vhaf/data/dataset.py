@@ -9,6 +9,7 @@ from typing import Self
 
 import pyarrow.compute as pc
 
+from vhaf.data.cells import folded
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.notes import Notes, quoted, some
@@ -161,9 +162,9 @@ def _own_split(
     stored: Mapping[str, list[str]],
 ) -> Pools:
     """The classes of `split` in data that has no file for it."""
-    folded = {name.casefold(): name for name in corpus.classes}
+    spelling = {folded(name): name for name in corpus.classes}
     known = {
-        part: [folded[key] for key in map(str.casefold, stored.get(part, [])) if key in folded]
+        part: [spelling[key] for key in map(folded, stored.get(part, [])) if key in spelling]
         for part in SPLITS
     }
     if 2 * len(known[split]) > len(stored.get(split, [])):
@@ -199,8 +200,8 @@ def _check_given(given: Mapping[str, Corpus]) -> None:
     if "train" not in given:
         raise InputError(f"data: there is no train file, only {' and '.join(given)}; add one, or {remedy}")
     for first, second in combinations(given, 2):
-        earlier = {name.casefold() for name in given[first].classes}
-        if shared := [name for name in given[second].classes if name.casefold() in earlier]:
+        earlier = {folded(name) for name in given[first].classes}
+        if shared := [name for name in given[second].classes if folded(name) in earlier]:
             raise InputError(
                 f"data: {first} and {second} share {len(shared)} classes, such as {quoted(shared[0])}; "
                 f"few-shot scores need classes that training never saw, so {remedy}"

@@ -1,9 +1,11 @@
 """Reads the sentences and labels of a table, whichever way its labels are laid out."""
 
+import math
 import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -17,12 +19,14 @@ from vhaf.data.label_cells import NO_SEPARATOR, AmbiguousCell, Labels, label_nam
 from vhaf.data.notes import quoted, some
 from vhaf.data.options import ReadOptions
 
+MARKS_LAYOUT = "a 0/1 column per class"
 _BLANK, _NO, _YES, _OTHER = range(4)
-_MARKS = {
-    **dict.fromkeys(["", "none", "nan"], _BLANK),
-    **dict.fromkeys(["0", "0.0", "false", "no", "n"], _NO),
-    **dict.fromkeys(["1", "1.0", "true", "yes", "y", "x", "✓", "✔"], _YES),
+_MARKS: dict[object, int] = {
+    **dict.fromkeys([None, ""], _BLANK),
+    **dict.fromkeys([0, "0", "false", "no", "n"], _NO),
+    **dict.fromkeys([1, "1", "true", "yes", "y", "x", "✓", "✔"], _YES),
 }
+_ROW_NAMES = ("", "id", "index", "unnamed:0", "indexlevel0")  # row numbers start with 0 and 1, too
 _SAMPLE_ROWS = 1000
 
 
@@ -48,7 +52,9 @@ def read_sentences(table: Table, options: ReadOptions) -> Sentences:
         return _read_fewasp(table)
     text_role, labels_role = roles(options)
     text = table.position(text_role)
-    others = [at for at, name in enumerate(table.columns) if name and at != text]
+    others = [
+        at for at, name in enumerate(table.columns) if at != text and plain_name(name) not in _ROW_NAMES
+    ]
     named = _named_label_columns(table, labels_role, text)
     if not named:
         return _read_marks(table, text, others, stated=False)
@@ -139,7 +145,16 @@ def _marks(cells: Sequence[Any]) -> bytes:
     try:
         return bytes(map(_MARKS.__getitem__, cells))
     except (KeyError, TypeError):
-        return bytes([_MARKS.get(str(cell).strip().lower(), _OTHER) for cell in cells])
+        return bytes([_mark("" if cell is None else str(cell)) for cell in cells])
+
+
+@lru_cache(maxsize=256)
+def _mark(cell: str) -> int:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return _MARKS.get(cell.strip().lower(), _OTHER)
+    return _BLANK if math.isnan(number) else _MARKS.get(number, _OTHER)
 
 
 def _marked_columns(table: Table, columns: list[int]) -> list[int]:
@@ -152,15 +167,17 @@ def _marked_columns(table: Table, columns: list[int]) -> list[int]:
 
 
 def _is_class(marks: np.ndarray) -> bool:
-    """A few other values are slips in a class's column; many make it a rating or a comment."""
+    """Some other values are slips in a class's column; a majority makes it a rating or a comment."""
     counts = np.bincount(marks, minlength=4)
-    return bool(counts[_NO] + counts[_YES] > 4 * counts[_OTHER])
+    return bool(counts[_NO] + counts[_YES] > counts[_OTHER])
 
 
 def _read_marks(table: Table, text: int, columns: list[int], stated: bool) -> Sentences:
-    found = Sentences(table.columns[text], [], "a 0/1 column per class")
+    found = Sentences(table.columns[text], [], MARKS_LAYOUT)
     packed = b"".join(map(_marks, _label_rows(table, text, columns, found)))
     marks = np.frombuffer(packed, np.uint8).reshape(len(found.texts), len(columns))
+    if not any(found.texts):
+        return Sentences(found.text_column, [])
     has_text = np.array(list(map(bool, found.texts)), bool)  # a row of totals has none
     kept = [index for index in range(len(columns)) if stated or _is_class(marks[has_text, index])]
     if len(kept) < 2:

@@ -1,5 +1,6 @@
 """Reads users' files: into a corpus, as a support set, as class descriptions, or as texts to label."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from vhaf.data.cells import cell_text, tidy_text
+from vhaf.data.cells import cell_text, folded, tidy_text
 from vhaf.data.columns import CLASS, DESCRIPTION
 from vhaf.data.corpus import Corpus
 from vhaf.data.formats import OPENERS, open_table
@@ -15,7 +16,7 @@ from vhaf.data.formats.json_records import read_document
 from vhaf.data.formats.table import Table
 from vhaf.data.formats.text import check_file, read_lines
 from vhaf.data.label_cells import Labels
-from vhaf.data.layouts import Sentences, read_sentences, roles
+from vhaf.data.layouts import MARKS_LAYOUT, Sentences, read_sentences, roles
 from vhaf.data.limits import MAX_CLASSES
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
@@ -72,6 +73,8 @@ class Reader:
                 )
         used = {found.text_column, *found.label_columns}
         ignored = [] if table.fewasp else [name for name in table.columns if name and name not in used]
+        if found.layout == MARKS_LAYOUT:
+            self.notes.add("columns not taken as classes", len(ignored), some(map(quoted, ignored)))
         self.files.append(
             {
                 "path": str(path),
@@ -88,10 +91,15 @@ class Reader:
         """Kept apart, "Food" could be trained on and "food" tested. The commonest spelling stays."""
         spellings = defaultdict(list)
         for name in sorted(uses, key=lambda name: (-uses[name], name.swapcase())):
-            spellings[name.casefold()].append(name)
+            spellings[folded(name)].append(name)
         renamed = {name: names[0] for names in spellings.values() for name in names[1:]}
         merges = some(f"{quoted(old)} into {quoted(new)}" for old, new in renamed.items())
         self.notes.add("labels that differ only in case, merged", len(renamed), merges)
+        alike = defaultdict(list)
+        for key, names in spellings.items():
+            alike[re.sub(r"[\s_.,:!-]", "", key)].append(quoted(names[0]))
+        suspects = [" and ".join(names) for names in alike.values() if len(names) > 1]
+        self.notes.add("labels that differ only in punctuation, kept apart", len(suspects), some(suspects))
         for file in files if renamed else ():
             file.labels = _rename(file.labels, renamed)
             file.example_of = file.example_of and _rename(file.example_of, renamed)
@@ -151,8 +159,8 @@ def _described(document: Any) -> list[tuple[str, Any]]:
 
 def descriptions_of(classes: Iterable[str], descriptions: Mapping[str, str]) -> dict[str, str]:
     """The descriptions of those of `classes` that have one, whatever the case of the names."""
-    folded = {name.casefold(): text for name, text in descriptions.items()}
-    return {name: folded[name.casefold()] for name in classes if name.casefold() in folded}
+    by_name = {folded(name): text for name, text in descriptions.items()}
+    return {name: by_name[folded(name)] for name in classes if folded(name) in by_name}
 
 
 def stream_texts(path: str | Path, options: ReadOptions = DEFAULTS) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """CSV and TSV. Python's reader takes the ragged rows and padded quotes that Arrow's refuses."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -20,6 +21,9 @@ def open_delimited(path: Path, options: ReadOptions, roles: Sequence[Role]) -> T
     quote = None if options.literal_quotes else '"'
 
     def parse(lines: Iterable[str], delimiter: str, strict: bool) -> Iterator[list[str]]:
+        # Being strict finds quotes that are left open, but would also refuse a space after a closing one.
+        padding = re.compile(rf'(?<!")("(?:"")*) +(?={re.escape(delimiter)}|$)')
+        lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
         return csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict)
 
     # The delimiter is the one under which some row is a header; failing that, the one that makes most cells.
@@ -47,8 +51,9 @@ def open_delimited(path: Path, options: ReadOptions, roles: Sequence[Role]) -> T
                     width = len(header) if any(cells[len(header) :]) else max(len(header), len(cells))
                 if len(cells) > len(header) and any(cells[len(header) if len(cells) == width else 0 :]):
                     raise InputError(
-                        f"{path}, row {number}: {len(cells)} cells under a header of {len(header)}; put "
-                        f"double quotes around any cell with {delimiter!r} in it, or state another --delimiter"
+                        f"{path}, row {number}: {len(cells)} cells under a header of {len(header)}; "
+                        f"put double quotes around any cell with {delimiter!r} in it, "
+                        "or state another --delimiter"
                     )
                 cells += [""] * (len(header) - len(cells))
                 yield number, [cells[at] for at in positions]

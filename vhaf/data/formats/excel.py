@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
             for sheet in loaded
             if sheet.width and (options.sheet or sheet.visible == "visible")
         }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
         raise InputError(
             f"{path}: not a readable workbook ({first_line(error)}); save it again, without a password"
         ) from None

@@ -38,5 +38,5 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
             yield file
     except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
         raise InputError(
-            f"{path}: not a readable Parquet file ({first_line(error)}); export it again"
+            f"{path}: not a readable Parquet file ({first_line(error)!r}); export it again"
         ) from None

@@ -30,14 +30,13 @@ def open_semeval(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Tab
 def _sentences(path: Path, options: ReadOptions) -> Iterator[ElementTree.Element]:
     stated = None if options.encoding == "utf-8" else options.encoding  # else the file's declaration holds
     try:
-        with path.open("rb") as file:
+        with path.open("r" if stated else "rb", encoding=stated) as file:
             # Entities are declared before the first element. From there on, the faster parser is safe.
-            guard = defusedxml.ElementTree.XMLParser(target=ElementTree.TreeBuilder(), encoding=stated)
+            guard = defusedxml.ElementTree.XMLParser(target=ElementTree.TreeBuilder())
             next(ElementTree.iterparse(file, ["start"], guard))
             file.seek(0)
             depth = 0
-            parser = ElementTree.XMLParser(encoding=stated)
-            for event, element in ElementTree.iterparse(file, ["start", "end"], parser):
+            for event, element in ElementTree.iterparse(file, ["start", "end"]):
                 if event == "start":
                     depth += 1
                     if depth > MAX_NESTING:
