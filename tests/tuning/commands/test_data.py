@@ -1,0 +1,96 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tuning.cli import main
+from tuning.commands.reading import FLAGS
+from vhaf.data.options import ReadOptions
+from vhaf.errors import InputError
+
+
+@pytest.fixture
+def check(tmp_path, capsys):
+    """Runs the command with an encoder that makes a token of each word."""
+    encoder = tmp_path / "encoder"
+    encoder.mkdir()
+    tokenizer = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.enable_truncation(2)
+    tokenizer.save(str(encoder / "tokenizer.json"))
+    (encoder / "model.safetensors").touch()
+
+    def check(*arguments, encoder=("--encoder", encoder)):
+        with pytest.raises(SystemExit) as ended:
+            main(["data", "check", *map(str, (*arguments, *encoder))])
+        return ended.value.code, *capsys.readouterr()
+
+    return check
+
+
+@pytest.fixture
+def small(tmp_path):
+    path = tmp_path / "small.csv"
+    path.write_bytes(
+        "id,Satz,labels\n1,a b c d e,[b]café[/b];\x1b[31mred\n2,a b c d,\x1b[31mred\n3,x,\n".encode("cp1252")
+    )
+    return path, "--text-column", "satz", "--encoding", "cp1252"
+
+
+def test_json_has_the_sentences_classes_and_splits(check):
+    code, out, _ = check("sample", "--json")
+    summary = json.loads(out)
+    assert (code, summary["sentences"], summary["problem"]) == (0, 800, None)
+    assert sorted(name for names in summary["splits"].values() for name in names) == sorted(
+        summary["classes"]
+    )
+    assert sum(summary["labels_per_sentence"].values()) == 800
+    assert summary["overlap"] == {"train/val": 0, "train/test": 0, "val/test": 0}
+
+
+def test_data_too_small_for_a_search_is_still_described(check, small):
+    code, out, _ = check(*small, "--json", "--max-tokens", 4)
+    summary = json.loads(out)
+    assert code == 0
+    assert summary["classes"] == {"\x1b[31mred": 2, "[b]café[/b]": 1}
+    assert summary["files"][0]["ignored_columns"] == ["id"]
+    assert summary["lengths"]["words"]["max"] == 5
+    assert summary["truncated"]["sentences"] == 1
+    assert "no shape works" in summary["problem"]
+
+
+def test_the_report_shows_names_as_text(check, small):
+    _, out, _ = check(*small)
+    assert "too small  [b]café[/b]" in out
+    assert "too small  \\x1b[31mred" in out
+    assert "\x1b" not in out
+    assert "unlabelled rows, left out: 1 (first: small.csv, row 4)" in out
+    assert "Not ready for a search" in out
+
+
+def test_a_file_that_does_not_read_exits_with_2_and_one_line(check, small):
+    code, out, error = check(small[0], "--json")
+    assert (code, out, error.count("\n")) == (2, "", 1)
+    assert "small.csv, line 2: not UTF-8" in error
+
+
+def test_only_a_chosen_encoder_must_be_available(check, monkeypatch):
+    def unavailable(name):
+        raise InputError("no network")
+
+    monkeypatch.setattr("vhaf.data.summary.resolve", unavailable)
+    assert check("sample")[0] == 2
+    code, out, _ = check("sample", encoder=())
+    assert code == 0
+    assert "truncation was not counted: no network" in out
+
+
+def test_every_reading_option_has_a_flag():
+    assert list(FLAGS) == ReadOptions.names()
+
+
+def test_the_command_imports_nothing_heavy():
+    code = "import sys, tuning.commands.data; print({'numpy', 'pyarrow', 'torch'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
