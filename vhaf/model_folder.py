@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class Provenance(BaseModel):
     seed: int
     episodes: int
     data_fingerprint: str
-    train_classes: list[str]
+    classes: dict[str, list[str]]  # of each split
     metrics: dict[str, float]
 
 
@@ -61,12 +62,25 @@ def save_model(detector: Detector, provenance: Provenance, folder: Path) -> None
             (staged / "mlm").mkdir()
             for path in mlm.files():
                 shutil.copyfile(path, staged / "mlm" / path.name)
+        for path in staged.glob("encoder/*.safetensors"):  # written for their owner alone
+            shutil.copymode(staged / "head.safetensors", path)
         files = {
-            path.relative_to(staged).as_posix(): hash_file(path) for path in staged.rglob("*") if path.is_file()
+            path.relative_to(staged).as_posix(): hash_file(path)
+            for path in staged.rglob("*")
+            if path.is_file()
         }
         manifest = Manifest(params=detector.config.params(), provenance=provenance, files=files)
         (staged / MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         staged.replace(folder)
+
+
+def locate(model: str | Path) -> Path:
+    """The folder of a model that is given by its path or by a URI such as models:/vhaf@champion."""
+    scheme = str(model).partition(":/")[0]
+    # An entry point, because this library must load where MLflow's side of the project does not.
+    for fetcher in entry_points(group="vhaf.model_uris", name=scheme) if ":/" in str(model) else ():
+        return Path(fetcher.load()(str(model)))
+    return Path(model).expanduser()
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -91,9 +105,15 @@ def load_model(folder: Path, hardware: Hardware) -> Detector:
         if hash_file(folder / name) != digest:
             raise InputError(f"the model folder {folder} is damaged: {name} has changed")
     sources = {
-        part: ModelSource(str(folder / part), manifest.fingerprint(), folder / part) for part in ("encoder", "mlm")
+        part: ModelSource(str(folder / part), manifest.fingerprint(), folder / part)
+        for part in ("encoder", "mlm")
     }
     detector = Detector(Config.from_params(manifest.params), sources, hardware)
     head = folder / "head.safetensors"
-    detector.head.load_state_dict(checkpoints.from_bytes(head.read_bytes(), str(head)))
+    try:
+        detector.head.load_state_dict(checkpoints.from_bytes(head.read_bytes(), str(head)))
+    except RuntimeError:
+        raise InputError(
+            f"the model folder {folder} is damaged: {MANIFEST} does not fit the weights"
+        ) from None
     return detector

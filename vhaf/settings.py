@@ -37,7 +37,8 @@ class Settings(BaseModel):
             message = problem["msg"].removeprefix("Value error, ")
             if problem["type"] not in ("value_error", "missing"):
                 message = f"{message[0].lower()}{message[1:]}, not {problem['input']!r}"
-            raise InputError(f"{path}: {message}" if path else message) from None
+            named = not path or isinstance(problem.get("ctx", {}).get("error"), InputError)
+            raise InputError(message if named else f"{path}: {message}") from None
 
     @model_validator(mode="before")
     @classmethod

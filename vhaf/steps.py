@@ -14,6 +14,13 @@ class Step(Settings):
     val_f1_margin: float
     seconds: float  # of training and validation
 
+    def figures(self) -> dict[str, float]:
+        return self.model_dump(include={"val_auc", "val_auc_margin", "val_f1", "val_f1_margin"})
+
+    def __str__(self) -> str:
+        scores = f"validation AUC {self.val_auc:.4f}, F1 {self.val_f1:.4f}"
+        return f"{self.episodes} episodes: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
+
 
 def best_index(steps: Sequence[Step]) -> int:
     """The first step with the highest validation AUC."""

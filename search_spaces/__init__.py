@@ -1,0 +1,1 @@
+"""The studies that are installed with the package."""

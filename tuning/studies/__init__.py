@@ -1,0 +1,1 @@
+"""A study: what to search, on which data, with what budget."""

@@ -1,0 +1,103 @@
+"""A study's data and pretrained models, fetched and checked before any training."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+
+from tuning.studies.study import Study
+from vhaf.config import CommonParams
+from vhaf.data.dataset import Dataset
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.encoder.encoder import check_fits
+from vhaf.encoder.pretrained import layers_of, load_encoder, load_masked_language_model
+from vhaf.encoder.source import ModelSource, resolve
+from vhaf.errors import InputError
+
+_CPU = torch.device("cpu")
+
+
+def load_data(study: Study) -> Dataset:
+    dataset = Dataset.load(study.data, study.episode, study.read)
+    for split, corpus in dataset.splits().items():
+        EpisodeSampler(corpus, study.episode, split).episode(0)
+    return dataset
+
+
+def label_word_settings(study: Study) -> set[tuple[str, str]]:
+    """Every (mlm, label_words_from) that a trial with m > 0 may have."""
+    space, shape = study.search_space, study.episode
+    return {
+        (mlm, voters)
+        for model in space.models
+        if max(space.extremes(model, "m", shape)) > 0
+        for mlm in space.extremes(model, "mlm", shape)
+        for voters in space.extremes(model, "label_words_from", shape)
+    }
+
+
+def resolve_pinned(name: str, revision: str | None) -> ModelSource:
+    source = resolve(name, revision)
+    if revision not in (None, source.revision):
+        raise InputError(f"the files of {name} have changed since the search began")
+    return source
+
+
+def sources_for(params: Mapping[str, Any], find: Callable[[str], ModelSource]) -> dict[str, ModelSource]:
+    """The pretrained models of one configuration, under the keys that `Detector` expects."""
+    return {part: find(params[part]) for part in (("encoder", "mlm") if params["m"] else ("encoder",))}
+
+
+@dataclass(frozen=True)
+class PretrainedModels:
+    sources: dict[str, ModelSource]  # by the name that the study uses
+    depths: dict[str, int]
+    trainable_bytes: int  # of the encoder layers in the largest configuration
+
+    @classmethod
+    def fetch(cls, study: Study, revisions: Mapping[str, str] | None = None) -> Self:
+        """`revisions` pins the models to those that a search began with."""
+        space, shape = study.search_space, study.episode
+        sources: dict[str, ModelSource] = {}
+        depths: dict[str, int] = {}
+        trainable = 0
+
+        def source(name: str) -> ModelSource:
+            if name not in sources:
+                sources[name] = resolve_pinned(name, (revisions or {}).get(name))
+            return sources[name]
+
+        for model in space.models:
+            for name in space.extremes(model, "encoder", shape):
+                with _blaming("space.encoder: "):
+                    encoder = load_encoder(source(name), _CPU)
+                depths[name] = encoder.depth
+                given = space.dimensions(model).get("frozen_layers")
+                frozen = given.extremes() if given else (encoder.depth // 2,)
+                tokens = max(space.extremes(model, "max_tokens", shape))
+                with _blaming("space."):
+                    check_fits(
+                        CommonParams(encoder=name, frozen_layers=max(frozen), max_tokens=tokens), encoder
+                    )
+                upper = layers_of(encoder.network)[min(frozen) :]
+                trainable = max(
+                    trainable, sum(weight.nbytes for layer in upper for weight in layer.parameters())
+                )
+        for name in sorted({name for name, _ in label_word_settings(study)}):
+            with _blaming("space.mlm: "):
+                load_masked_language_model(source(name), _CPU)
+        load_encoder.cache_clear()
+        return cls(sources, depths, trainable)
+
+    def revisions(self) -> dict[str, str]:
+        return {name: source.revision for name, source in self.sources.items()}
+
+
+@contextmanager
+def _blaming(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{setting}{error}") from None

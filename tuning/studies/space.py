@@ -1,0 +1,105 @@
+"""The conditional search space: shared parameters, and each model's own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tuning.studies.dimensions import Choice, Dimension, Range, parse_dimension
+from vhaf.config import CommonParams, Config, paper_params
+from vhaf.data.episodes import EpisodeShape
+from vhaf.errors import InputError
+from vhaf.models import HEADS
+from vhaf.settings import Settings, unknown
+
+
+def model_sections(written: Any) -> dict[str, Any]:
+    """`model` may be one name, a list of names, or a section for each."""
+    if not isinstance(written, dict):
+        written = dict.fromkeys(map(str, written if isinstance(written, list) else [written]))
+    if not written:
+        raise InputError(f"space.model: name at least one of {', '.join(HEADS)}")
+    for model in written:
+        if model not in HEADS:
+            raise InputError(f"space.model: {unknown('model', model, HEADS)}")
+    return {model: {} if section is None else section for model, section in written.items()}
+
+
+def _parse_section(section: Any, owners: list[type[Settings]], where: str) -> dict[str, Dimension]:
+    if not isinstance(section, dict):
+        raise InputError(f"{where}: expected parameters and their values, not {section!r}")
+    owner_of = {name: owner for owner in owners for name in owner.names()}
+    parsed: dict[str, Dimension] = {}
+    for name, written in section.items():
+        if name not in owner_of:
+            if models := [model for model, head in HEADS.items() if name in head.Params.names()]:
+                raise InputError(f"{where}.{name}: this parameter belongs under space.model.{models[0]}")
+            raise InputError(f"{where}: {unknown('parameter', name, owner_of)}")
+        dimension = parse_dimension(written, f"{where}.{name}")
+        values = [
+            owner_of[name].parse({name: value}, where).model_dump()[name] for value in dimension.extremes()
+        ]
+        if isinstance(dimension, Choice):
+            dimension = Choice(tuple(dict.fromkeys(values)))
+        elif isinstance(values[0], bool):
+            raise InputError(f"{where}.{name}: give true, false or [true, false]")
+        elif isinstance(values[0], int) and dimension.scale != "int":
+            raise InputError(f"{where}.{name}: takes whole numbers; write {{int: {values}}} or a list")
+        else:
+            dimension = Range(
+                dimension.scale, *(dimension.extremes() if dimension.scale == "int" else values)
+            )
+        parsed[name] = dimension
+    return parsed
+
+
+@dataclass(frozen=True)
+class Space:
+    """A parameter that the space leaves out has the value that its model's paper gives it."""
+
+    shared: dict[str, Dimension]
+    models: dict[str, dict[str, Dimension]]
+
+    @classmethod
+    def parse(cls, written: Mapping[str, Any]) -> Self:
+        shared = {name: value for name, value in written.items() if name != "model"}
+        return cls(
+            _parse_section(shared, [CommonParams], "space"),
+            {
+                model: _parse_section(section, [CommonParams, HEADS[model].Params], f"space.model.{model}")
+                for model, section in model_sections(written.get("model", list(HEADS))).items()
+            },
+        )
+
+    def written(self) -> dict[str, Any]:
+        def plain(section: dict[str, Dimension]) -> dict[str, Any]:
+            return {name: dimension.written() for name, dimension in section.items()}
+
+        return plain(self.shared) | {"model": {model: plain(own) for model, own in self.models.items()}}
+
+    def dimensions(self, model: str) -> dict[str, Dimension]:
+        return self.shared | self.models[model]
+
+    def searched(self, model: str) -> dict[str, Dimension]:
+        return {name: found for name, found in self.dimensions(model).items() if len(found.extremes()) > 1}
+
+    def extremes(self, model: str, name: str, shape: EpisodeShape) -> tuple[Any, ...]:
+        """Every choice of a parameter, or both ends of its range."""
+        if dimension := self.dimensions(model).get(name):
+            return dimension.extremes()
+        return (paper_params(model, shape.ways, shape.shots)[name],)
+
+    def complete(
+        self, model: str, chosen: Mapping[str, Any], shape: EpisodeShape, depths: Mapping[str, int]
+    ) -> dict[str, Any]:
+        """A whole configuration: `chosen`, and for the rest the paper's values or the nearest allowed.
+
+        The papers freeze half of BERT-base, so that is half of whatever the encoder has (`depths`).
+        """
+        dimensions = self.dimensions(model)
+
+        def settle(name: str, paper: Any) -> Any:
+            return chosen.get(name, dimensions[name].nearest(paper) if name in dimensions else paper)
+
+        paper = paper_params(model, shape.ways, shape.shots)
+        paper["frozen_layers"] = depths[settle("encoder", paper["encoder"])] // 2
+        return Config.from_params({name: settle(name, value) for name, value in paper.items()}).params()

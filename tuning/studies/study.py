@@ -1,0 +1,95 @@
+"""The settings of a study file."""
+
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tuning.studies.duration import Duration
+from tuning.studies.space import Space
+from vhaf.data.episodes import EpisodeShape
+from vhaf.data.options import ReadOptions
+from vhaf.hardware import Precision
+from vhaf.settings import Settings
+
+
+class Budget(Settings):
+    trials: int = Field(16, ge=1)
+    time: Duration | None = None
+
+
+class Resources(Settings):
+    """None leaves the choice to `tuning.running.plan`."""
+
+    gpus_per_trial: float | None = Field(None, ge=0, le=1)
+    cpus_per_trial: int | None = Field(None, ge=1)
+    concurrent_trials: int | None = Field(None, ge=1)
+    autoscaling: bool | None = None
+    wait: Duration = 600
+    precision: Precision = "auto"
+    retries: int = Field(2, ge=0)
+    cache_gb: float = Field(1.0, ge=0)
+
+    @field_validator("gpus_per_trial", "cpus_per_trial", "concurrent_trials", "autoscaling", mode="before")
+    @classmethod
+    def _auto(cls, value: Any) -> Any:
+        return None if value == "auto" else value
+
+
+class Asha(Settings):
+    episodes_per_step: int = Field(400, ge=1)
+    min_steps: int = Field(1, ge=1)
+    max_steps: int = Field(9, ge=1)
+    reduction: float = Field(3, gt=1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_steps > self.max_steps:
+            raise ValueError(f"min_steps, {self.min_steps}, is more than max_steps, {self.max_steps}")
+        return self
+
+    @property
+    def max_episodes(self) -> int:
+        return self.max_steps * self.episodes_per_step
+
+
+class EvaluationEpisodes(Settings):
+    val_episodes: int = Field(600, ge=1)
+    test_episodes: int = Field(600, ge=1)
+
+
+class Study(Settings):
+    format: Literal[1] = 1
+    data: str | dict[str, str] = "sample"
+    read: ReadOptions = ReadOptions()
+    episode: EpisodeShape = EpisodeShape()
+    seed: int = Field(0, ge=0, lt=2**32)
+    budget: Budget = Budget()
+    resources: Resources = Resources()
+    asha: Asha = Asha()
+    evaluation: EvaluationEpisodes = EvaluationEpisodes()
+    space: dict[str, Any] = Field({}, validate_default=True)
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _source(cls, value: Any) -> Any:
+        if isinstance(value, dict) and set(value) == {"train", "val", "test"}:
+            return {split: str(path) for split, path in value.items()}
+        if isinstance(value, dict | list) or value in (None, ""):
+            raise ValueError("give a name, a file, a folder, or {train: FILE, val: FILE, test: FILE}")
+        return str(value)
+
+    @field_validator("space")
+    @classmethod
+    def _normalise(cls, written: dict[str, Any]) -> dict[str, Any]:
+        return Space.parse(written).written()
+
+    @cached_property
+    def search_space(self) -> Space:
+        return Space.parse(self.space)
+
+    def deciding(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
+        """The settings that decide what trials compute. The data counts by its content, not its place."""
+        return self.model_dump(
+            exclude={"data", "read", "budget", "resources"}, exclude_defaults=exclude_defaults
+        )
