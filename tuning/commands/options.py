@@ -1,0 +1,53 @@
+"""Arguments and flags that several commands share."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tuning.commands.reading import ReadFlags
+
+if TYPE_CHECKING:
+    from tuning.studies.study import Study
+
+StudyName = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[STUDY]",
+        help="A YAML file, quick or fewasp. Default: $VHAF_STUDY, else fewasp with a GPU, else quick.",
+        show_default=False,
+    ),
+]
+DATA_HELP = "sample, fewasp, fewasp-single, fewasp-multi, a file or a folder."
+Data = Annotated[str | None, typer.Option("--data", metavar="DATA", help=DATA_HELP)]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a setting of the study, as in lr=5e-5. Repeatable."
+    ),
+]
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model folder, or a URI such as models:/vhaf@champion.")
+]
+SearchFolder = Annotated[str, typer.Argument(metavar="DIR", help="A search folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+
+
+def named_study(given: str | None) -> tuple[str, str] | None:
+    """The study's name and where it came from, if the user chose one."""
+    if given:
+        return given, ""
+    if from_environment := os.environ.get("VHAF_STUDY"):
+        return from_environment, " (from VHAF_STUDY)"
+    return None
+
+
+def default_study(has_gpus: bool) -> tuple[str, str]:
+    return ("fewasp", " (the default with GPUs)") if has_gpus else ("quick", " (the default without a GPU)")
+
+
+def study_with_flags(name: str, assignments: Sequence[str] | None, read: ReadFlags, **flags: Any) -> "Study":
+    from tuning.studies.files import load_study
+
+    return load_study(name, assignments or (), flags | {f"read.{key}": value for key, value in read.items()})

@@ -1,0 +1,96 @@
+"""`vhaf predict`."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tuning.commands.options import Json, Model
+from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.terminal import printable
+from vhaf.errors import InputError
+
+if TYPE_CHECKING:
+    from vhaf.prediction.result import Prediction
+
+_INPUT_HELP = "A table with a text column, a file with a text on each line, or - for standard input."
+_SUPPORT_HELP = "Examples with text and labels, as CSV or JSON Lines. Rows with no label are the background."
+
+
+@with_read_flags
+def predict(
+    model: Model,
+    source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT_HELP)],
+    *,
+    support: Annotated[str, typer.Option(metavar="FILE", help=_SUPPORT_HELP, show_default=False)],
+    explain: Annotated[bool, typer.Option("--explain", help="Show the words that drove each label.")] = False,
+    as_json: Json = False,
+    read: ReadFlags,
+) -> None:
+    """Label each row of INPUT with the classes of a support set: any number of them, or none."""
+    import vhaf
+    from vhaf.data.options import ReadOptions
+    from vhaf.data.readers import descriptions_of, read_descriptions, read_labelled, stream_texts
+    from vhaf.prediction.examples import Examples
+
+    # The files come first: a mistake in one should not have to wait for the model to load.
+    options = ReadOptions.parse(read, "read")
+    examples = [{"text": text, "labels": labels} for text, labels in read_labelled(support, options)]
+    try:
+        classes = Examples.parse(examples).classes
+    except InputError as error:
+        raise InputError(f"{support}: {error}") from None
+    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
+    descriptions = descriptions_of(classes, described)
+    if options.descriptions and not descriptions:
+        raise InputError(f"{options.descriptions} describes none of the classes of {support}")
+    texts = stream_texts(source, options)
+
+    classifier = vhaf.load(model).with_support(examples, descriptions)
+    if source == "-" and sys.stdin.isatty():
+        # Someone who types wants an answer after each line, not after a batch.
+        predictions = chain.from_iterable(classifier.predict([text], explain) for text in texts)
+        _print(predictions, as_json)
+    else:
+        _print(_with_progress(classifier.predict(texts, explain)), as_json)
+
+
+def _print(predictions: Iterable["Prediction"], as_json: bool) -> None:
+    try:
+        for prediction in predictions:
+            print(json.dumps(prediction.as_dict()) if as_json else _as_text(prediction), flush=True)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Python would flush once more at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _as_text(prediction: "Prediction") -> str:
+    """One line of tab-separated cells: the labels, the text, and the explanation if there is one."""
+    labels = ", ".join(f"{label} {prediction.scores[label]:.2f}" for label in prediction.labels)
+    cells = [labels or "-", prediction.text]
+    if prediction.explanation is not None:
+        reasons = (
+            f"{label}: " + ", ".join(f"{word['word']} {word['weight']:.0%}" for word in words)
+            for label, words in prediction.explanation.items()
+        )
+        cells.append("; ".join(reasons))
+    line = "\t".join(printable(" ".join(cell.split())) for cell in cells)
+    encoding = sys.stdout.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _with_progress(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:
+    # Results that scroll by on the terminal show the progress themselves, and would tear a bar.
+    if not sys.stderr.isatty() or sys.stdout.isatty():
+        yield from predictions
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = ("Labelling", BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        yield from progress.track(predictions)

@@ -1,0 +1,95 @@
+"""`vhaf search`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from tuning.commands.options import Assignments, Data, StudyName, default_study, named_study, study_with_flags
+from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.running.signals import Interruption
+from tuning.terminal import complain, say
+
+
+@with_read_flags
+def search(
+    study_name: StudyName = None,
+    *,
+    data: Data = None,
+    models: Annotated[str | None, typer.Option(metavar="A,B", help="Search only these models.")] = None,
+    trials: Annotated[int | None, typer.Option(metavar="N", help="Trials in all, over all launches.")] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="2h", help="Time for trials, over all launches.")
+    ] = None,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="The search folder or bucket. Default: under $VHAF_HOME."),
+    ] = None,
+    assignments: Assignments = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the study, resources and disk, and stop.")
+    ] = False,
+    read: ReadFlags,
+) -> None:
+    """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
+    chosen = None if models is None else models.replace(",", " ").split()
+    flags = {"data": data, "model": chosen, "budget.trials": trials, "budget.time": time}
+    interruption = Interruption()
+    interruption.listen()
+    try:
+        _search(study_name, assignments, read, flags, out, dry_run, interruption)
+    except BaseException:
+        if not interruption.signal:
+            raise
+        complain("Interrupted. The same command resumes the search")
+        sys.exit(128 + interruption.signal)
+
+
+def _search(
+    study_name: str | None,
+    assignments: list[str] | None,
+    read: ReadFlags,
+    flags: dict[str, Any],
+    out: str | None,
+    dry_run: bool,
+    interruption: Interruption,
+) -> None:
+    from tuning.running.cluster import Cluster
+
+    # A named study is checked before any cluster is asked, so that a typing error shows at once.
+    named = named_study(study_name)
+    cluster = None if named else Cluster.find()
+    name, reason = named or default_study(cluster is not None and cluster.gpus > 0)
+    study = study_with_flags(name, assignments, read, **flags)
+    say(f"Study:     {name}{reason}")
+
+    from tuning.record.lock import exclusive
+    from tuning.record.opening import check_same_search, choose_folder, open_or_create
+    from tuning.running import outline
+    from tuning.running.driver import drive, store_for_launch
+    from tuning.running.plan import Plan
+    from tuning.running.progress import tally
+    from tuning.studies.files import to_yaml
+    from tuning.studies.inputs import PretrainedModels, load_data
+
+    dataset = load_data(study)
+    fingerprint = dataset.fingerprint()
+    folder = choose_folder(out, name, study, fingerprint)
+    earlier = check_same_search(folder, study, fingerprint)
+    cluster = cluster or Cluster.find()
+    interruption.listen()
+    Plan.make(study, cluster, 0)  # refuses before any download
+    store = store_for_launch(folder)
+    pretrained = PretrainedModels.fetch(study, earlier.revisions if earlier else None)
+    plan = Plan.make(study, cluster, pretrained.trainable_bytes)
+    outline.print_plan(study, dataset, folder, cluster, plan, store)
+    if dry_run:
+        outline.print_disk(study, pretrained, folder, plan)
+        say(f"\n{to_yaml(study)}")
+        return
+    with exclusive(folder) as holds_folder:
+        record = open_or_create(folder, study, dataset, fingerprint, pretrained)
+        if record.trials:
+            say(f"So far:    {tally(record.trials)}")
+        drive(study, dataset, pretrained, record, cluster, plan, store, holds_folder, interruption)
+    outline.print_outcome(record, study, store)

@@ -1,0 +1,1 @@
+"""The search folder, which is the truth about a search."""

@@ -1,0 +1,139 @@
+"""What the record's JSON files hold. Times are milliseconds since 1970."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from tuning.record.folder import Folder
+from vhaf.errors import InputError, first_line
+from vhaf.steps import Step, best_index
+
+FORMAT = 1
+
+SearchState = Literal["running", "finished", "interrupted", "failed"]
+TrialState = Literal[SearchState, "pruned", "diverged"]
+
+
+def now() -> int:
+    return round(time.time() * 1000)
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, folder: Folder, name: str) -> Self:
+        try:
+            fields = json.loads(folder.read(name))
+            if fields["format"] == FORMAT:
+                return cls.model_validate(fields)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder / name} is damaged: {first_line(error)}") from None
+        raise InputError(
+            f"{folder / name} has format {fields['format']}, and this vhaf reads {FORMAT}; upgrade it"
+        )
+
+    def write(self, folder: Folder, name: str) -> None:
+        folder.write(name, self.model_dump_json(indent=1).encode())
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class RecordedStep(Step):
+    at: int
+    checkpoint: str | None = None  # a file in the trial's folder, where the step improved validation AUC
+
+
+class Trial(Entry):
+    number: int
+    params: dict[str, Any]
+    state: TrialState = "running"
+    started: int
+    ended: int | None = None
+    steps: list[RecordedStep] = []
+    resume: str | None = None  # the file with the latest step's weights and optimiser
+    error: str | None = None
+    traceback: str | None = None
+    hardware: str | None = None  # of the latest step
+
+    @property
+    def model(self) -> str:
+        return self.params["model"]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("running", "interrupted")
+
+    @property
+    def has_failed(self) -> bool:
+        return self.state in ("failed", "diverged")
+
+    @property
+    def episodes(self) -> int:
+        return self.steps[-1].episodes if self.steps else 0
+
+    @property
+    def best(self) -> RecordedStep:
+        return self.steps[best_index(self.steps)]
+
+    @property
+    def checkpoints(self) -> list[str]:
+        return [step.checkpoint for step in self.steps if step.checkpoint]
+
+
+def ranked(trials: Iterable[Trial]) -> list[Trial]:
+    """The trials that may win, best first by validation alone."""
+    usable = [trial for trial in trials if trial.steps and not trial.has_failed]
+    return sorted(usable, key=lambda trial: (-trial.best.val_auc, -trial.best.val_f1, trial.number))
+
+
+class Winner(BaseModel):
+    """The checkpoint that `best/` holds."""
+
+    number: int
+    episodes: int
+    at: int
+    test: dict[str, float]
+
+
+class Search(Entry):
+    id: str
+    name: str
+    study: dict[str, Any]
+    data_fingerprint: str
+    classes: dict[str, list[str]]  # of each split
+    revisions: dict[str, str]  # of the pretrained models
+    versions: dict[str, str]  # of the code and the libraries at the latest launch
+    state: SearchState = "running"
+    started: int
+    ended: int | None = None
+    seconds: float = 0  # of the time budget, used by all launches
+    error: str | None = None
+    winner: Winner | None = None
+
+
+class Links(Entry):
+    """Where the mirror is. MLflow's tags are the authority; this serves the summary while MLflow is away."""
+
+    tracking_uri: str | None = None
+    experiment_id: str | None = None
+    run_id: str | None = None
+    trial_runs: dict[int, str] = {}
+
+
+class Promotion(Entry):
+    trial: int
+    checkpoint: str
+    tracking_uri: str
+    name: str
+    version: int
+    alias: str
+    decision: str
+    figures: dict[str, float]
+    at: int

@@ -1,0 +1,123 @@
+"""A local folder, a shared disk or a bucket, in which each file is whole or absent."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Self
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+from pyarrow import fs
+
+from tuning.redaction import redact
+from vhaf.errors import InputError, VhafError, first_line
+
+PARTIAL = ".partial-"
+
+
+class StorageError(VhafError):
+    """The search folder cannot be read or written. No trial is to blame."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    filesystem: fs.FileSystem
+    path: str
+    scheme: str = ""  # empty for a disk
+    query: str = ""
+
+    @classmethod
+    def at(cls, location: str | Path) -> Self:
+        if "://" not in str(location):
+            return cls(fs.LocalFileSystem(), str(Path(location).expanduser().resolve()))
+        try:
+            filesystem, path = fs.FileSystem.from_uri(str(location))
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"cannot open {redact(str(location))}: {redact(first_line(error))}") from None
+        if isinstance(filesystem, fs.LocalFileSystem):
+            return cls.at(path)
+        parts = urlsplit(str(location))
+        return cls(
+            filesystem, path.rstrip("/"), parts.scheme, redact(f"?{parts.query}") if parts.query else ""
+        )
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=f"{self.path}/{name}")
+
+    def __str__(self) -> str:
+        """Where it is, without credentials."""
+        return f"{self.scheme}://{self.path}{self.query}" if self.scheme else self.path
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def on_disk(self) -> Path | None:
+        return None if self.scheme else Path(self.path)
+
+    def exists(self, name: str) -> bool:
+        with self._explaining("read", name):
+            return self.filesystem.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
+
+    def files(self) -> dict[str, int]:
+        """The size of every file below this folder, by its relative path."""
+        with self._explaining("list", ""):
+            found = self.filesystem.get_file_info(
+                fs.FileSelector(self.path, allow_not_found=True, recursive=True)
+            )
+        return {info.path.removeprefix(f"{self.path}/"): info.size for info in found if info.is_file}
+
+    def read(self, name: str) -> bytes:
+        with self._explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
+            return file.read()
+
+    def write(self, name: str, content: bytes) -> None:
+        with self._writing(name) as file:
+            file.write(content)
+
+    def upload(self, source: Path, name: str) -> None:
+        with source.open("rb") as original, self._writing(name) as file:
+            shutil.copyfileobj(original, file, 2**23)
+
+    def download(self, name: str, target: Path) -> None:
+        with self._explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as copy:
+                shutil.copyfileobj(file, copy, 2**23)
+
+    def delete(self, name: str) -> None:
+        with self._explaining("delete", name), suppress(FileNotFoundError):
+            self.filesystem.delete_file(f"{self.path}/{name}")
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[pa.NativeFile]:
+        # A bucket too needs the other name: Arrow commits what it has when a stream closes on an error.
+        target = PurePosixPath(self.path, name)
+        partial = str(target.with_name(f"{PARTIAL}{secrets.token_hex(4)}-{target.name}"))
+        with self._explaining("write", name):
+            try:
+                if self.on_disk:
+                    self.filesystem.create_dir(str(target.parent))
+                with self.filesystem.open_output_stream(partial) as file:
+                    yield file
+                if self.on_disk:
+                    with Path(partial).open("rb") as written:
+                        os.fsync(written.fileno())
+                self.filesystem.move(partial, str(target))
+            except BaseException:
+                with suppress(OSError):
+                    self.filesystem.delete_file(partial)
+                raise
+
+    @contextmanager
+    def _explaining(self, action: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else redact(first_line(error))
+            raise StorageError(f"cannot {action} {self / name if name else self}: {cause}") from None

@@ -1,0 +1,132 @@
+"""One writer at a time for a search folder."""
+
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from tuning.record.entries import Entry
+from tuning.record.folder import Folder, StorageError
+from tuning.terminal import say
+from vhaf.errors import VhafError
+
+HOLDER = "holder.json"
+LOCK = ".lock"
+HEARTBEAT_SECONDS = 3.0
+_MISSED_BEATS = 10
+
+Guard = Callable[[], None]  # raises if the folder has passed to another process
+
+
+class Holder(Entry):
+    host: str
+    pid: int
+    since: float  # when the process began, since a pid can be reused
+    token: str
+    beats: int = 0
+
+    def is_dead_neighbour(self) -> bool:
+        if self.host != socket.gethostname():
+            return False
+        try:
+            process = psutil.Process(self.pid)
+            return process.status() == psutil.STATUS_ZOMBIE or abs(process.create_time() - self.since) > 2
+        except psutil.NoSuchProcess:
+            return True
+
+    def __str__(self) -> str:
+        return (
+            f"process {self.pid} on {self.host}, started {datetime.fromtimestamp(self.since, UTC):%F %T} UTC"
+        )
+
+
+def exclusive(folder: Folder) -> AbstractContextManager[Guard]:
+    me = Holder(
+        host=socket.gethostname(),
+        pid=os.getpid(),
+        since=psutil.Process().create_time(),
+        token=secrets.token_hex(),
+    )
+    return _file_lock(folder, folder.on_disk, me) if folder.on_disk else _lease(folder, me)
+
+
+def _holder(folder: Folder) -> Holder | None:
+    return Holder.read(folder, HOLDER) if folder.exists(HOLDER) else None
+
+
+def _in_use(folder: Folder) -> VhafError:
+    return VhafError(f"{folder} is in use by {_holder(folder) or 'another process'}; wait for it or stop it")
+
+
+@contextmanager
+def _file_lock(folder: Folder, path: Path, me: Holder) -> Iterator[Guard]:
+    """The system releases the lock when its holder dies, however that happens."""
+    lock = FileLock(path / LOCK, timeout=1)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise _in_use(folder) from None
+    try:
+        me.write(folder, HOLDER)
+        yield lambda: None
+    finally:
+        folder.delete(HOLDER)
+        lock.release()
+
+
+@contextmanager
+def _lease(folder: Folder, me: Holder) -> Iterator[Guard]:
+    """A bucket has no locks, so the holder keeps rewriting a file. No two clocks are compared."""
+    if (other := _holder(folder)) and not other.is_dead_neighbour():
+        say(f"Waiting up to {HEARTBEAT_SECONDS * _MISSED_BEATS:.0f} s for a sign of life from {other}")
+        for _ in range(_MISSED_BEATS):
+            time.sleep(HEARTBEAT_SECONDS)
+            if (current := _holder(folder)) is None:
+                break
+            if current != other:
+                raise _in_use(folder)
+    me.write(folder, HOLDER)
+    time.sleep(HEARTBEAT_SECONDS / 3)  # of two that arrive together, the later write wins
+    if _holder(folder) != me:
+        raise _in_use(folder)
+    stopping, lost = threading.Event(), threading.Event()
+    renewed = time.time()
+
+    def check_holder() -> None:
+        if (current := _holder(folder)) and current.token != me.token:
+            lost.set()
+
+    def beat() -> None:
+        nonlocal me, renewed
+        while not stopping.wait(HEARTBEAT_SECONDS) and not lost.is_set():
+            with suppress(StorageError):
+                check_holder()
+                if not lost.is_set():
+                    me = me.but(beats=me.beats + 1)
+                    me.write(folder, HOLDER)
+                    renewed = time.time()
+
+    def guard() -> None:
+        if time.time() - renewed > HEARTBEAT_SECONDS * _MISSED_BEATS / 2:  # this process was suspended
+            check_holder()
+        if lost.is_set():
+            raise _in_use(folder)
+
+    thread = threading.Thread(target=beat, name="lease", daemon=True)
+    thread.start()
+    try:
+        yield guard
+    finally:
+        stopping.set()
+        thread.join()
+        if not lost.is_set():
+            with suppress(StorageError):
+                folder.delete(HOLDER)

@@ -1,0 +1,128 @@
+"""A search's record: a file for the search and one for each trial, written by one driver at a time."""
+
+import io
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import pyarrow.parquet as pq
+
+from tuning.record.entries import FORMAT, Links, Promotion, Search, SearchState, Trial, now, ranked
+from tuning.record.folder import Folder
+from vhaf.data.corpus import Corpus
+from vhaf.errors import InputError
+
+SEARCH = "search.json"
+TRIAL = "trial.json"
+LINKS = "mlflow.json"
+BEST = "best"
+VALIDATION = "validation.parquet"
+
+
+def trial_folder(folder: Folder, number: int) -> Folder:
+    return folder / f"trials/{number:04d}"
+
+
+def read_links(folder: Folder) -> Links:
+    return Links.read(folder, LINKS) if folder.exists(LINKS) else Links()
+
+
+class Record:
+    """Entries are immutable and are replaced once their file is written, so other threads may read them."""
+
+    def __init__(self, folder: Folder, search: Search) -> None:
+        self.folder, self.search = folder, search
+        self.links = Links()
+        self.changes = 0
+        self._trials: dict[int, Trial] = {}
+
+    @classmethod
+    def create(cls, folder: Folder, search: Search, validation: Corpus) -> Self:
+        """The validation sentences are kept, so that promotion needs no data file."""
+        content = io.BytesIO()
+        about = {"vhaf_format": str(FORMAT), "descriptions": json.dumps(dict(validation.descriptions))}
+        pq.write_table(validation.table.replace_schema_metadata(about), content)
+        folder.write(VALIDATION, content.getvalue())
+        search.write(folder, SEARCH)
+        return cls(folder, search)
+
+    @classmethod
+    def open(cls, folder: Folder) -> Self:
+        if (folder.on_disk and folder.on_disk.is_file()) or not folder.exists(SEARCH):
+            raise InputError(f"{folder} is not a search folder: it has no {SEARCH}")
+        record = cls(folder, Search.read(folder, SEARCH))
+        record.links = read_links(folder)
+        trials = folder / "trials"
+        names = [name for name in trials.files() if name.endswith(f"/{TRIAL}")]
+        with ThreadPoolExecutor(16) as pool:  # a bucket answers slowly, but many requests at once
+            found = sorted(
+                pool.map(lambda name: Trial.read(trials, name), names), key=lambda trial: trial.number
+            )
+        record._trials = {trial.number: trial for trial in found}
+        return record
+
+    @property
+    def trials(self) -> list[Trial]:
+        return list(self._trials.values())
+
+    @property
+    def leader(self) -> Trial | None:
+        return next(iter(ranked(self.trials)), None)
+
+    @property
+    def winner_is_current(self) -> bool:
+        """Whether the tested checkpoint is still the best one."""
+        winner, leader = self.search.winner, self.leader
+        return bool(
+            winner and leader and (winner.number, winner.episodes) == (leader.number, leader.best.episodes)
+        )
+
+    def trial(self, number: int) -> Trial:
+        return self._trials[number]
+
+    def update_search(self, **changes: Any) -> None:
+        search = self.search.but(**changes)
+        search.write(self.folder, SEARCH)
+        self.search = search
+        self.changes += 1
+
+    def save_trial(self, trial: Trial) -> None:
+        """Write the trial, then delete what it no longer names."""
+        folder, before = trial_folder(self.folder, trial.number), self._trials.get(trial.number)
+        if trial.has_ended:
+            trial = trial.but(resume=None)
+        trial.write(folder, TRIAL)
+        self._trials[trial.number] = trial
+        self.changes += 1
+        if trial.has_ended:
+            for name in self.strays(trial):
+                folder.delete(name)
+        elif before and before.resume not in (None, trial.resume):
+            folder.delete(str(before.resume))
+
+    def interrupt_trials(self) -> None:
+        for trial in self.trials:
+            if trial.state == "running":
+                self.save_trial(trial.but(state="interrupted", ended=now()))
+
+    def end(self, state: SearchState, error: str | None = None) -> None:
+        self.interrupt_trials()
+        self.update_search(state=state, ended=now(), error=error)
+
+    def strays(self, trial: Trial) -> Iterator[str]:
+        """Files that the trial does not name, such as those of a step that a fault cut short."""
+        named = {TRIAL, trial.resume, *trial.checkpoints}
+        return (name for name in trial_folder(self.folder, trial.number).files() if name not in named)
+
+    def validation(self) -> Corpus:
+        table = pq.read_table(io.BytesIO(self.folder.read(VALIDATION)))
+        return Corpus(table.replace_schema_metadata(), json.loads(table.schema.metadata[b"descriptions"]))
+
+    def promotions(self) -> list[Promotion]:
+        folder = self.folder / "promotions"
+        return [Promotion.read(folder, name) for name in sorted(folder.files()) if name[0].isdigit()]
+
+    def add_promotion(self, promotion: Promotion) -> None:
+        """A file each, so that promoting needs no lock and works while the search runs."""
+        promotion.write(self.folder / "promotions", f"{promotion.at}.json")

@@ -1,0 +1,86 @@
+"""`summary.json` and `trials.parquet`: views of the record for users' scripts."""
+
+import io
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tuning.record.entries import FORMAT, Trial
+from tuning.record.folder import StorageError
+from tuning.record.record import LINKS, Record
+
+_FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
+_REST_PER_WRITE = 50  # so that a long summary takes no more of the driver's time than a short one
+
+
+def _row(trial: Trial, record: Record) -> dict[str, Any]:
+    return {
+        "number": trial.number,
+        "model": trial.model,
+        "params": {name: value for name, value in trial.params.items() if name != "model"},
+        "state": trial.state,
+        "episodes": trial.episodes,
+        "best_episodes": trial.best.episodes if trial.steps else None,
+        **(trial.best.figures() if trial.steps else dict.fromkeys(_FIGURES)),
+        "seconds": sum(step.seconds for step in trial.steps),
+        "error": trial.error,
+        "run_id": record.links.trial_runs.get(trial.number),
+    }
+
+
+def summarise(record: Record) -> dict[str, Any]:
+    search, best = record.search, None
+    if leader := record.leader:
+        test = search.winner.test if search.winner and record.winner_is_current else None
+        best = _row(leader, record) | (test or {"test_auc": None, "test_f1": None})
+    return {
+        "format": FORMAT,
+        "state": search.state,
+        "error": search.error,
+        "mlflow": record.links.model_dump(include={"tracking_uri", "experiment_id", "run_id"}),
+        "trials": [_row(trial, record) for trial in record.trials],
+        "best": best,
+    }
+
+
+def write_summary(record: Record) -> None:
+    summary = summarise(record)
+    record.links.write(record.folder, LINKS)
+    record.folder.write("summary.json", json.dumps(summary, indent=1).encode())
+    rows = [{**row, **row["params"]} for row in summary["trials"]]
+    columns = dict.fromkeys(name for row in rows for name in row if name != "params")
+    table = pa.table(
+        {name: [row.get(name) for row in rows] for name in columns}, metadata={"vhaf_format": str(FORMAT)}
+    )
+    content = io.BytesIO()
+    pq.write_table(table, content)
+    record.folder.write("trials.parquet", content.getvalue())
+
+
+@contextmanager
+def summary_kept_current(record: Record) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def keep_writing() -> None:
+        written, rest = None, 0.0
+        while not stopping.wait(rest):
+            started = time.thread_time()
+            if (current := (record.changes, record.links)) != written:
+                with suppress(StorageError):  # the driver's own next write reports it
+                    write_summary(record)
+                    written = current
+            rest = max(0.5, _REST_PER_WRITE * (time.thread_time() - started))
+
+    thread = threading.Thread(target=keep_writing, name="summary", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

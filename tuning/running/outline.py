@@ -1,0 +1,69 @@
+"""What a search is about to do, and what came of it, in a few lines."""
+
+import shlex
+import shutil
+
+from tuning.record.folder import Folder
+from tuning.record.record import BEST, Record
+from tuning.running.cluster import Cluster
+from tuning.running.plan import Plan
+from tuning.running.progress import print_leaderboard
+from tuning.studies.duration import format_duration
+from tuning.studies.inputs import PretrainedModels
+from tuning.studies.study import Study
+from tuning.terminal import say
+from tuning.tracking.store import Store, comparison_url
+from vhaf.data.dataset import Dataset
+
+_HEAD_BYTES = 26e6  # VHAF's on BERT-base at the largest d3 of the shipped studies
+
+
+def print_plan(
+    study: Study, dataset: Dataset, folder: Folder, cluster: Cluster, plan: Plan, store: Store
+) -> None:
+    sizes = ", ".join(f"{len(corpus.classes)} {split}" for split, corpus in dataset.splits().items())
+    sentences = sum(map(len, dataset.splits().values()))
+    say(f"Data:      {study.data}: {sentences:,} sentences; classes: {sizes}; {study.episode}")
+    for note in dataset.notes:
+        say(f"           {note}")
+    time = f" or {format_duration(study.budget.time)}" if study.budget.time else ""
+    say(f"Budget:    {study.budget.trials} trials{time}, each of up to {study.asha.max_episodes:,} episodes")
+    say(f"Resources: {cluster}; {plan.live_limit(cluster.nodes)} trials at a time, each with {plan.need}")
+    say(f"Folder:    {folder}")
+    say(f"MLflow:    {store}")
+
+
+def print_disk(study: Study, pretrained: PretrainedModels, folder: Folder, plan: Plan) -> None:
+    checkpoint = pretrained.trainable_bytes + _HEAD_BYTES
+    asha, trials = study.asha, study.budget.trials
+    # ASHA lets one trial in `reduction` pass each rung.
+    likely_steps, passing, rung = 0.0, 1.0, float(asha.min_steps)
+    for step in range(1, asha.max_steps + 1):
+        likely_steps += passing
+        if step >= rung:
+            passing, rung = passing / asha.reduction, rung * asha.reduction
+    best = sum(path.stat().st_size for source in pretrained.sources.values() for path in source.files())
+    fixed = best + 3 * checkpoint * plan.concurrent  # a resume state holds weights and two moments
+    likely, most = (fixed + trials * steps * checkpoint for steps in (likely_steps, asha.max_steps))
+    say(f"Disk:      about {likely / 1e9:.1f} GB, at most {most / 1e9:.1f} GB, and as much again in MLflow")
+    if path := folder.on_disk:
+        existing = next(each for each in (path, *path.parents) if each.exists())
+        say(f"           {shutil.disk_usage(existing).free / 1e9:.0f} GB is free")
+
+
+def print_outcome(record: Record, study: Study, store: Store) -> None:
+    say()
+    print_leaderboard(record, study)
+    if winner := record.search.winner:
+        scores = ", ".join(
+            f"{label} {winner.test[name]:.4f} ± {winner.test[f'{name}_margin']:.4f}"
+            for label, name in (("AUC", "test_auc"), ("F1", "test_f1"))
+        )
+        say(f"\nBest: trial {winner.number}. On the test classes: {scores}")
+    if study.data == "sample":
+        say("The sample is model-written and model-labelled: its scores are a demonstration, not a result")
+    say(f"Model: {record.folder / BEST}\n")
+    experiment = record.links.experiment_id
+    view = comparison_url(str(store), experiment) if store.is_server and experiment else "vhaf ui"
+    say(f"Compare the runs:   {view}")
+    say(f"Promote the winner: {shlex.join(['vhaf', 'promote', str(record.folder)])}")

@@ -1,0 +1,58 @@
+"""Ray's ASHA under the record's trial numbers, so that its rungs outlive a launch."""
+
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
+
+from ray.tune.schedulers import ASHAScheduler
+
+from tuning.record.entries import Trial
+from tuning.studies.study import Asha
+
+
+def _numbered(number: int) -> Any:
+    return SimpleNamespace(trial_id=number)
+
+
+class Scheduler(ASHAScheduler):
+    """Trials are compared by their best validation AUC so far: one noisy step stops nobody."""
+
+    def __init__(self, asha: Asha, history: Iterable[Trial], is_out_of_time: Callable[[], bool]) -> None:
+        super().__init__(
+            time_attr="episodes",
+            metric="best_val_auc",
+            mode="max",
+            max_t=asha.max_episodes,
+            grace_period=asha.min_steps * asha.episodes_per_step,
+            reduction_factor=asha.reduction,
+            stop_last_trials=False,  # the worker ends a complete trial itself
+        )
+        self.pruned: set[int] = set()
+        self._is_out_of_time = is_out_of_time
+        controller: Any = None
+        for trial in history:
+            super().on_trial_add(controller, _numbered(trial.number))
+            best = 0.0
+            for step in trial.steps:
+                best = max(best, step.val_auc)
+                result = {"episodes": step.episodes, "best_val_auc": best}
+                super().on_trial_result(controller, _numbered(trial.number), result)
+
+    def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
+        super().on_trial_add(tune_controller, _numbered(trial.config["number"]))
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        number = trial.config["number"]
+        if super().on_trial_result(tune_controller, _numbered(number), result) == self.STOP:
+            self.pruned.add(number)
+            return self.STOP
+        return self.STOP if self._is_out_of_time() else self.CONTINUE
+
+    def on_trial_complete(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> None:
+        super().on_trial_complete(tune_controller, _numbered(trial.config["number"]), result)
+
+    def on_trial_remove(self, tune_controller: Any, trial: Any) -> None:
+        """A trial keeps its place on the rungs whatever becomes of it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its parts for a restore that the record makes needless

@@ -1,0 +1,30 @@
+"""Ctrl-C and SIGTERM both end a launch in order."""
+
+import signal
+from types import FrameType
+
+
+class Interruption:
+    def __init__(self) -> None:
+        self.signal: int | None = None
+
+    def listen(self) -> None:
+        """Call this again after `ray.init`, which installs handlers of its own."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, self._handle)
+
+    def check(self) -> None:
+        """For a signal whose exception a library swallowed."""
+        if self.signal:
+            raise KeyboardInterrupt
+
+    @property
+    def grace_seconds(self) -> float:
+        """How long MLflow may take afterwards. `ray job stop` kills 3 s after its SIGTERM."""
+        return 1.5 if self.signal == signal.SIGTERM else 5.0
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        is_first, self.signal = self.signal is None, self.signal or number
+        if is_first:  # a second must not cut short the closing of the record
+            raise KeyboardInterrupt

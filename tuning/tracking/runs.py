@@ -1,0 +1,195 @@
+"""Brings MLflow's runs into line with the record. Doing it twice, or half, does no harm."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from tuning.record.entries import Links, Search, Trial
+from tuning.record.folder import Folder
+from tuning.record.record import Record, trial_folder
+from tuning.studies.files import to_yaml
+from tuning.studies.study import Study
+from tuning.tracking.store import Store
+from vhaf.hashing import hash_json
+
+CHECKPOINTS = "checkpoints"
+_SEARCH_TAG, _TRIAL_TAG = "vhaf.search_id", "vhaf.trial"
+_MIRRORED_TAG = "vhaf.mirrored"  # how far a run has got; set after all that it vouches for
+_METRICS_PER_REQUEST = 900
+_STATUS = {
+    "running": "RUNNING",
+    "finished": "FINISHED",
+    "pruned": "KILLED",
+    "interrupted": "KILLED",
+    "diverged": "FAILED",
+    "failed": "FAILED",
+}
+
+
+@dataclass
+class _Mirrored:
+    run_id: str
+    mark: str = ""
+
+
+class Runs:
+    """After any error, make a new one: a request that failed here may still have reached MLflow."""
+
+    def __init__(self, record: Record, store: Store) -> None:
+        self._record, self._client = record, store.client()
+        links = record.links
+        found = (
+            self._find(links.experiment_id)
+            if links.experiment_id and links.tracking_uri == str(store)
+            else {}
+        )
+        self._experiment = str(links.experiment_id) if found else store.experiment_id(self._client)
+        self._runs = found or self._find(self._experiment)
+        if None not in self._runs:
+            self._create(None, record.search.name, record.search.started, {})
+        record.links = Links(
+            tracking_uri=str(store),
+            experiment_id=self._experiment,
+            run_id=self._runs[None].run_id,
+            trial_runs={number: run.run_id for number, run in self._runs.items() if number is not None},
+        )
+
+    def catch_up(self) -> Iterator[None]:
+        """Yields after each piece of progress."""
+        search = self._record.search
+        for trial in self._record.trials:
+            won = search.winner is not None and search.winner.number == trial.number
+            mark = f"{len(trial.steps)} {trial.state} {search.winner.at if search.winner and won else 0}"
+            if trial.number not in self._runs or self._runs[trial.number].mark != mark:
+                yield from self._mirror_trial(trial, search, mark, won)
+        mark = hash_json(search.model_dump(exclude={"seconds", "classes"}))[:16]
+        if self._runs[None].mark != mark:
+            self._mirror_search(search, mark)
+            yield
+
+    def _find(self, experiment: str) -> dict[int | None, _Mirrored]:
+        runs: dict[int | None, _Mirrored] = {}
+        listed = list(_search_runs(self._client, experiment, self._record.search.id))
+        for run in sorted(listed, key=lambda run: _MIRRORED_TAG not in run.data.tags):
+            tags = run.data.tags
+            number = int(tags[_TRIAL_TAG]) if _TRIAL_TAG in tags else None
+            if number not in runs:
+                runs[number] = _Mirrored(run.info.run_id, tags.get(_MIRRORED_TAG, ""))
+            elif _MIRRORED_TAG not in tags:  # made by a request that was given up, yet arrived in the end
+                self._client.delete_run(run.info.run_id)
+        return runs
+
+    def _create(self, number: int | None, name: str, started: int, tags: dict[str, str]) -> None:
+        search = self._record.search
+        tags = tags | {_SEARCH_TAG: search.id, "search": search.name, "mlflow.source.name": "vhaf search"}
+        run = self._client.create_run(self._experiment, started, tags, name)
+        self._runs[number] = _Mirrored(run.info.run_id)
+
+    def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[None]:
+        if trial.number not in self._runs:
+            tags = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
+            self._create(trial.number, f"trial-{trial.number}", trial.started, tags)
+            links = self._record.links
+            self._record.links = links.but(
+                trial_runs=links.trial_runs | {trial.number: self._runs[trial.number].run_id}
+            )
+        run = self._runs[trial.number]
+        steps_done, state_before, *_ = run.mark.split() or ("0", "running")
+        for step in trial.steps[int(steps_done) :]:
+            if step.checkpoint:
+                self._upload(run.run_id, trial_folder(self._record.folder, trial.number), step.checkpoint)
+                yield
+        if trial.traceback:
+            self._client.log_text(run.run_id, trial.traceback, "traceback.txt")
+        if trial.state != state_before or trial.state != "running":
+            self._set_status(run.run_id, trial.state, trial.ended)
+        metrics = [*_curves(trial, int(steps_done)), *(_test_scores(search) if won else ())]
+        tags = {"state": trial.state, "error": trial.error, "hardware": trial.hardware}
+        params = [] if run.mark else [Param(name, str(value)) for name, value in trial.params.items()]
+        self._log(run, mark, metrics, params, tags)
+        yield
+
+    def _mirror_search(self, search: Search, mark: str) -> None:
+        run, study = self._runs[None], Study.parse(search.study)
+        self._client.log_text(run.run_id, to_yaml(study), "study.yaml")
+        self._set_status(run.run_id, search.state, search.ended)
+        tags = {
+            "state": search.state,
+            "last_error": search.error,
+            "folder": str(self._record.folder),
+            "data": str(study.data),
+            "data_fingerprint": search.data_fingerprint,
+            "episode": str(study.episode),
+            "mlflow.source.git.commit": search.versions.get("commit"),
+            **{f"version.{name}": version for name, version in search.versions.items()},
+        }
+        metrics = list(_test_scores(search))
+        if winner := search.winner:
+            best = next(
+                step for step in self._record.trial(winner.number).steps if step.episodes == winner.episodes
+            )
+            metrics += [
+                Metric(f"best_{name}", getattr(best, name), winner.at, 0) for name in ("val_auc", "val_f1")
+            ]
+            tags["best_trial"] = str(winner.number)
+        self._log(run, mark, metrics, [], tags)
+
+    def _set_status(self, run_id: str, state: str, ended: int | None) -> None:
+        if state == "running":
+            self._client.update_run(run_id, status=_STATUS[state])
+        else:
+            self._client.set_terminated(run_id, _STATUS[state], ended)
+
+    def _log(
+        self,
+        run: _Mirrored,
+        mark: str,
+        metrics: list[Metric],
+        params: list[Param],
+        tags: dict[str, str | None],
+    ) -> None:
+        """MLflow drops a point that it already has, because ours carry their recorded times."""
+        named = [RunTag(name, value) for name, value in (tags | {_MIRRORED_TAG: mark}).items() if value]
+        while len(metrics) > _METRICS_PER_REQUEST - len(params) - len(named):
+            self._client.log_batch(run.run_id, metrics[:_METRICS_PER_REQUEST], synchronous=True)
+            metrics = metrics[_METRICS_PER_REQUEST:]
+        self._client.log_batch(run.run_id, metrics, params, named, synchronous=True)
+        run.mark = mark
+
+    def _upload(self, run_id: str, folder: Folder, name: str) -> None:
+        if not folder.exists(name):  # deleted by hand, which is no reason to hold up all the rest
+            return
+        if folder.on_disk:
+            self._client.log_artifact(run_id, str(folder.on_disk / name), CHECKPOINTS)
+            return
+        with tempfile.TemporaryDirectory(prefix="vhaf-mirror-") as scratch:
+            folder.download(name, Path(scratch, name))
+            self._client.log_artifact(run_id, str(Path(scratch, name)), CHECKPOINTS)
+
+
+def _search_runs(client: MlflowClient, experiment: str, search_id: str) -> Iterator[Run]:
+    token = None
+    while True:
+        page = client.search_runs([experiment], f"tags.`{_SEARCH_TAG}` = '{search_id}'", page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _curves(trial: Trial, first: int) -> Iterable[Metric]:
+    best = None
+    for index, step in enumerate(trial.steps):
+        best = step if best is None or step.val_auc > best.val_auc else best
+        if index >= first:
+            values = step.model_dump(include={"val_auc", "val_f1", "train_loss", "episodes"})
+            values |= {"best_val_auc": best.val_auc, "best_val_f1": best.val_f1}
+            yield from (Metric(name, value, step.at, step.episodes) for name, value in values.items())
+
+
+def _test_scores(search: Search) -> Iterable[Metric]:
+    if winner := search.winner:
+        yield from (Metric(name, winner.test[name], winner.at, 0) for name in ("test_auc", "test_f1"))

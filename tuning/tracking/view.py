@@ -1,0 +1,29 @@
+"""A saved view of the MLflow UI: all trials side by side, the best first, with the columns that matter."""
+
+import json
+
+VIEW_KEY = "trials"
+_METRICS = ("best_val_auc", "best_val_f1", "test_auc", "test_f1", "episodes")
+_PARAMS = (
+    *("model", "frozen_layers", "lr", "head_lr", "special_tokens", "m"),
+    *("lambda", "gamma", "alpha", "d3", "tau", "encoder"),
+)
+
+
+def experiment_tags() -> dict[str, str]:
+    columns = [
+        "tags.`state`",
+        *(f"metrics.`{name}`" for name in _METRICS),
+        *(f"params.`{name}`" for name in _PARAMS),
+        "tags.`search`",
+    ]
+    view = {
+        "selectedColumns": columns,
+        "searchFilter": "tags.`vhaf.trial` != ''",
+        "orderByKey": "metrics.`best_val_auc`",
+        "orderByAsc": False,
+    }
+    return {
+        "mlflow.experimentKind": "custom_model_development",  # or the UI opens on its pages for LLM traces
+        f"mlflow.sharedViewState.{VIEW_KEY}": json.dumps(view),
+    }
