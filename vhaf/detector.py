@@ -34,7 +34,7 @@ class Detector(nn.Module):
         cache: EncoderCache | None = None,
         candidates: Mapping[Prompt, Candidates] | None = None,
     ) -> None:
-        """`sources` holds the files of `config.encoder` and, with m > 0, of `config.mlm`, under those keys."""
+        """`sources` holds the files of the "encoder" and, with m > 0, of the "mlm"."""
         super().__init__()
         self.config, self.hardware = config, hardware
         pretrained = load_encoder(sources["encoder"], hardware.device)
