@@ -1,0 +1,12 @@
+#!/bin/sh
+# The MLflow server of every recipe. Clients upload through it, so only it needs the artifacts' credentials.
+# Settings come from the environment, because other users can read arguments.
+set -eu
+: "${MLFLOW_BACKEND_STORE_URI:?give a database, such as postgresql+psycopg2://mlflow@postgres/mlflow}"
+: "${MLFLOW_ARTIFACTS_DESTINATION:?give an absolute path or a bucket}"
+
+export MLFLOW_DISABLE_TELEMETRY=true
+export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false # saves ten processes
+
+exec mlflow server --serve-artifacts \
+    --host "${MLFLOW_HOST:-127.0.0.1}" --port "${MLFLOW_PORT:-5000}" --workers "${MLFLOW_WORKERS:-2}"
