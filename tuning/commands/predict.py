@@ -11,8 +11,7 @@ import typer
 
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.terminal import printable
-from vhaf.errors import InputError
+from tuning.terminal import complain, printable
 
 if TYPE_CHECKING:
     from vhaf.prediction.result import Prediction
@@ -34,29 +33,22 @@ def predict(
     """Label each row of INPUT with the classes of a support set: any number of them, or none."""
     import vhaf
     from vhaf.data.options import ReadOptions
-    from vhaf.data.readers import descriptions_of, read_descriptions, read_labelled, stream_texts
-    from vhaf.prediction.examples import Examples
+    from vhaf.data.readers import stream_texts
+    from vhaf.prediction.files import read_support
 
     # The files come first: a mistake in one should not have to wait for the model to load.
     options = ReadOptions.parse(read, "read")
-    examples = [{"text": text, "labels": labels} for text, labels in read_labelled(support, options)]
-    try:
-        classes = Examples.parse(examples).classes
-    except InputError as error:
-        raise InputError(f"{support}: {error}") from None
-    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
-    descriptions = descriptions_of(classes, described)
-    if options.descriptions and not descriptions:
-        raise InputError(f"{options.descriptions} describes none of the classes of {support}")
+    examples, descriptions = read_support(support, options)
     texts = stream_texts(source, options)
 
     classifier = vhaf.load(model).with_support(examples, descriptions)
+    predictions: Iterator[Prediction]
     if source == "-" and sys.stdin.isatty():
         # Someone who types wants an answer after each line, not after a batch.
         predictions = chain.from_iterable(classifier.predict([text], explain) for text in texts)
-        _print(predictions, as_json)
     else:
-        _print(_with_progress(classifier.predict(texts, explain)), as_json)
+        predictions = _with_progress(classifier.predict(texts, explain))
+    _print(_noting_truncation(predictions), as_json)
 
 
 def _print(predictions: Iterable["Prediction"], as_json: bool) -> None:
@@ -81,6 +73,16 @@ def _as_text(prediction: "Prediction") -> str:
     line = "\t".join(printable(" ".join(cell.split())) for cell in cells)
     encoding = sys.stdout.encoding or "utf-8"
     return line.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _noting_truncation(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:
+    count = first = 0
+    for number, prediction in enumerate(predictions, 1):
+        if prediction.truncated:
+            count, first = count + 1, first or number
+        yield prediction
+    if count:
+        complain(f"note: rows so long that only their beginning was read: {count:,} (first: row {first:,})")
 
 
 def _with_progress(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:

@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import torch
 
 from vhaf.data.notes import quoted
 from vhaf.errors import InputError
+from vhaf.prediction.decision import DecisionRule, Evidence
 from vhaf.prediction.examples import Examples
 from vhaf.prediction.explanation import weighted_words
 from vhaf.prediction.network import Network
+from vhaf.prediction.neutral import NEUTRAL_SENTENCES
 from vhaf.prediction.result import Prediction
-from vhaf.prediction.scoring import Group, Scorer
+from vhaf.prediction.scoring import Group, Scorer, left_out_scores
 from vhaf.prediction.text import batches, is_blank, readable
+from vhaf.prediction.vectors import sentence_vectors
 
 
 class Classifier:
@@ -19,11 +23,7 @@ class Classifier:
 
     def __init__(self, network: Network, examples: Examples) -> None:
         self._network, self._classes = network, examples.classes
-        support = examples.as_support_set()
-        label_texts = network.label_texts(support)
-        encoded = network.encode([*examples.texts, *label_texts])
-        groups = [Group(text, support.examples(index)) for index, text in enumerate(label_texts)]
-        self._scorer = Scorer(network, encoded, groups)
+        self._scorer, self._rule = _fit(network, examples)
 
     @property
     def classes(self) -> list[str]:
@@ -38,9 +38,11 @@ class Classifier:
 
     def _label(self, batch: list[str], explain: bool) -> Iterator[Prediction]:
         texts = [readable(text) for text in batch]
-        raw_QN, attention_QNT = self._scorer(self._network.encode(texts), texts, attention=explain)
-        scores_QN = np.exp(raw_QN - raw_QN.max(1, keepdims=True))
-        scores_QN /= scores_QN.sum(1, keepdims=True)
+        encoded = self._network.encode(texts)
+        head_QN, attention_QNT = self._scorer(encoded, texts, attention=explain)
+        evidence = Evidence(torch.from_numpy(head_QN), sentence_vectors(self._network, encoded, texts))
+        scores_QN = self._rule.scores(evidence).numpy()
+        cut_Q = self._network.are_cut(texts)
         for row, text in enumerate(batch):
             scores_N = scores_QN[row] * (not is_blank(text))
             chosen = [index for index in np.argsort(-scores_N) if scores_N[index] >= 0.5]
@@ -51,4 +53,26 @@ class Classifier:
                     self._classes[n]: weighted_words(text, spans, attention_QNT[row, n]) for n in chosen
                 }
             scores = dict(zip(self._classes, scores_N.tolist(), strict=True))
-            yield Prediction(text, [self._classes[n] for n in chosen], scores, explanation)
+            yield Prediction(text, [self._classes[n] for n in chosen], scores, explanation, cut_Q[row])
+
+
+def _fit(network: Network, examples: Examples) -> tuple[Scorer, DecisionRule]:
+    """The rule's rows: the support set, each label text as an example of its class, and neutral sentences."""
+    support = examples.as_support_set()
+    label_texts = network.label_texts(support)
+    neutral = [text for text in NEUTRAL_SENTENCES if text not in examples.texts]  # the user's labels win
+    texts = [*examples.texts, *label_texts, *neutral]
+    classes = len(label_texts)
+    labels_RN = np.vstack([examples.labels_RN, np.eye(classes + len(neutral), classes, dtype=bool)])
+    is_label_text_R = np.repeat([False, True, False], [len(examples.texts), classes, len(neutral)])
+
+    encoded = network.encode(texts)
+    groups = [Group(text, support.examples(index)) for index, text in enumerate(label_texts)]
+    scorer = Scorer(network, encoded, groups)
+    head_RN = scorer(encoded, texts).raw_QN
+    for index, group in enumerate(groups):
+        head_RN[np.flatnonzero(examples.labels_RN[:, index]), index] = left_out_scores(
+            network, encoded, group
+        )
+    evidence = Evidence(torch.from_numpy(head_RN), sentence_vectors(network, encoded, texts))
+    return scorer, DecisionRule(evidence, torch.from_numpy(labels_RN), torch.from_numpy(is_label_text_R))

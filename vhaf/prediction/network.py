@@ -1,9 +1,11 @@
 """A trained detector as many classifiers in many threads share it. It keeps nothing of what it reads."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import torch
+from torch import Tensor
+from transformers import BatchEncoding
 
 from vhaf.augmentation.candidates import CandidateModel
 from vhaf.augmentation.labels import plain_label, vote, voters
@@ -32,6 +34,14 @@ class Network:
         with _TOKENIZER_LOCK:
             return self._encoder(texts)
 
+    @torch.no_grad()
+    def embed(self, texts: list[str]) -> list[Tensor]:
+        """For each text, the [T, D] embeddings of its tokens, before any context."""
+        with _TOKENIZER_LOCK:
+            sentences = self._encoder.tokenise(texts)
+        table = self._encoder.network.get_input_embeddings()
+        return [table(torch.from_numpy(ids).to(self.device)).float() for ids in sentences]
+
     def label_texts(self, support: SupportSet) -> list[str]:
         """Each class's name or description, and the m words that its examples vote for."""
         if self._candidates is None:
@@ -43,20 +53,23 @@ class Network:
             texts.append(" ".join([prompts[0].label, *vote(ballots, self.config.m)]))
         return texts
 
-    def is_cut(self, text: str) -> bool:
-        """Whether the encoder reads only the beginning of `text`."""
+    def are_cut(self, texts: list[str]) -> list[bool]:
+        """For each text, whether the encoder reads only its beginning."""
         limit = self.config.max_tokens
-        return len(text) > MAX_CHARACTERS or len(self._tokenise(text, limit + 1)["input_ids"]) > limit
+        sentences = self._tokenise(texts, limit + 1)["input_ids"]
+        return [
+            len(text) > MAX_CHARACTERS or len(ids) > limit for text, ids in zip(texts, sentences, strict=True)
+        ]
 
     def word_spans(self, text: str) -> list[Span | None]:
         """For each token that the encoder reads, where its whole word stands. A special token has none."""
-        tokens = self._tokenise(text, self.config.max_tokens)
-        return [None if word is None else tuple(tokens.word_to_chars(word)) for word in tokens.word_ids()]
+        tokens = self._tokenise([text], self.config.max_tokens)
+        return [None if word is None else tokens.word_to_chars(word) for word in tokens.word_ids()]
 
-    def _tokenise(self, text: str, limit: int):
+    def _tokenise(self, texts: list[str], limit: int) -> BatchEncoding:
         with _TOKENIZER_LOCK:
             return self._encoder.pretrained.tokenizer(
-                text[:MAX_CHARACTERS],
+                [text[:MAX_CHARACTERS] for text in texts],
                 add_special_tokens=self.config.special_tokens,
                 truncation=True,
                 max_length=limit,

@@ -69,16 +69,15 @@ class Scorer:
 
 
 def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> np.ndarray:
-    """Each example's score for its own class, made of the others. A class's only example has none: NaN."""
+    """Each example's score for its own class, made of the others. For an only example, of the label text."""
     count = len(group.examples)
-    if count == 1:
-        return np.array([np.nan])
     fold_K = np.arange(count) % FOLDS
     rests = [
-        Group(group.label_text, [group.examples[row] for row in np.flatnonzero(fold_K != fold)])
+        [text for row, text in enumerate(group.examples) if fold_K[row] != fold]
         for fold in range(min(count, FOLDS))
     ]
-    return Scorer(network, encoded, rests)(encoded, group.examples).raw_QN[np.arange(count), fold_K]
+    groups = [Group(group.label_text, rest or [group.label_text]) for rest in rests]
+    return Scorer(network, encoded, groups)(encoded, group.examples).raw_QN[np.arange(count), fold_K]
 
 
 def _blocks(groups: Sequence[Group]) -> Iterator[list[Group]]:

@@ -1,0 +1,105 @@
+import io
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+import vhaf
+from tests.vhaf.prediction.cases import save_untrained, support_rows
+from tuning.cli import main
+
+ROWS = [*support_rows(3, 2), {"text": "We will see about that.", "labels": []}]
+TEXTS = [ROWS[0]["text"], "", ROWS[-1]["text"], ROWS[3]["text"]]
+
+
+@pytest.fixture(scope="module")
+def folder(tiny_bert, tmp_path_factory):
+    return save_untrained(tiny_bert, tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture
+def predict(folder, tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds support.jsonl and input.txt."""
+    monkeypatch.chdir(tmp_path)
+    Path("support.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    Path("input.txt").write_text("\n".join(TEXTS))
+
+    def predict(*flags, model=folder, support="support.jsonl", source="input.txt"):
+        with pytest.raises(SystemExit) as ended:
+            main(["predict", str(model), "--support", support, source, *flags])
+        out, err = capsys.readouterr()
+        return ended.value.code, out.splitlines(), err
+
+    return predict
+
+
+@pytest.mark.parametrize("flags", [(), ("--explain",)])
+def test_json_gives_what_the_api_gives(predict, folder, flags):
+    status, lines, _ = predict("--json", *flags)
+    expected = vhaf.load(folder).with_support(ROWS).predict(TEXTS, explain=bool(flags))
+    assert status == 0
+    assert list(map(json.loads, lines)) == [prediction.as_dict() for prediction in expected]
+    assert list(json.loads(lines[0])) == ["text", "labels", "scores", *["explanation"] * len(flags)]
+
+
+def test_plain_output_has_the_labels_the_text_and_the_explanation(predict):
+    labels, texts, reasons = zip(*(line.split("\t") for line in predict("--explain")[1]), strict=True)
+    assert list(texts) == TEXTS
+    assert [cell.split()[0] for cell in labels] == [*ROWS[0]["labels"], "-", "-", *ROWS[3]["labels"]]
+    assert reasons[0].startswith(ROWS[0]["labels"][0] + ": ")
+
+
+def test_a_row_with_line_breaks_and_escapes_stays_one_harmless_line(predict):
+    Path("input.csv").write_text('id,text\n1,"two\nlines\t\x1b[2J"\n')
+    (line,) = predict(source="input.csv")[1]
+    assert line.split("\t")[1] == r"two lines \x1b[2J"
+
+
+def test_a_csv_support_file_and_standard_input_give_the_same(predict, monkeypatch):
+    rows = (f'"{row["text"]}",{";".join(row["labels"])}' for row in ROWS)
+    Path("support.csv").write_text("\n".join(["text,labels", *rows]))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(TEXTS).encode())))
+    assert predict("--json", support="support.csv", source="-") == predict("--json")
+
+
+def test_descriptions_reach_the_model(predict, folder):
+    descriptions = {ROWS[0]["labels"][0]: "price"}
+    Path("about.json").write_text(json.dumps(descriptions))
+    expected = next(vhaf.load(folder).with_support(ROWS, descriptions).predict(TEXTS))
+    assert json.loads(predict("--json", "--descriptions", "about.json")[1][0]) == expected.as_dict()
+
+
+def test_long_rows_are_labelled_and_counted_on_standard_error(predict):
+    assert predict()[2] == ""
+    Path("input.txt").write_text("fit\n" + "fit " * 50_000)
+    status, lines, err = predict("--json")
+    assert (status, len(lines)) == (0, 2)
+    assert "only their beginning was read: 1 (first: row 2)" in err
+
+
+def test_the_progress_bar_stays_out_of_the_results(predict, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    _, lines, err = predict("--json")
+    assert [json.loads(line)["text"] for line in lines] == TEXTS
+    assert "4 rows" in err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("", "bad.csv"), ("text,labels\n", "bad.csv"), ("text,labels\nx,a\ny,a\n", "only the class 'a'")],
+)
+def test_a_bad_support_file_is_refused_before_the_model_is_opened(predict, content, message):
+    Path("bad.csv").write_text(content)
+    status, lines, err = predict(model="absent", support="bad.csv")
+    assert (status, lines) == (2, [])
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("given", "message"), [({"model": "."}, "not a model folder"), ({"source": "absent.txt"}, "absent.txt")]
+)
+def test_a_wrong_path_is_named(predict, given, message):
+    status, lines, err = predict(**given)
+    assert (status, lines) == (2, [])
+    assert message in err

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.vhaf.helpers import build_detector, sampler, sentences
+from vhaf.prediction.network import Network
+from vhaf.prediction.scoring import FOLDS, Group, Scorer, left_out_scores
+
+
+@pytest.fixture(params=["vhaf", "proto-slwla"])
+def detector(request, tiny_bert):
+    return build_detector(tiny_bert, {"model": request.param})
+
+
+def test_classes_scored_in_blocks_get_the_scores_of_an_episode(detector, monkeypatch):
+    monkeypatch.setattr("vhaf.prediction.scoring._BLOCK_EXAMPLES", 4)
+    monkeypatch.setattr("vhaf.prediction.scoring._QUERIES", 4)
+    network, episode = Network(detector), sampler("test").episode(0)
+    label_texts = network.label_texts(episode.support)
+    encoded = network.encode([*episode.support.texts, *label_texts, *episode.queries])
+    groups = [Group(text, episode.support.examples(index)) for index, text in enumerate(label_texts)]
+    raw, attention = Scorer(network, encoded, groups)(encoded, episode.queries, attention=True)
+    with torch.no_grad():
+        ((output, _),) = detector([episode])
+    np.testing.assert_allclose(raw, output.scores_BQN[0], atol=1e-4)
+    tokens = output.attention_BQNT.shape[-1]
+    np.testing.assert_allclose(attention[..., :tokens], output.attention_BQNT[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [1, 3, FOLDS + 2])
+def test_a_left_out_example_is_scored_by_a_class_made_without_it(detector, count):
+    network, texts = Network(detector), sentences(count)
+    encoded = network.encode([*texts, "price"])
+    expected = []
+    for row, text in enumerate(texts):
+        rest = [other for at, other in enumerate(texts) if (at - row) % FOLDS] or ["price"]
+        expected.append(Scorer(network, encoded, [Group("price", rest)])(encoded, [text]).raw_QN.item())
+    np.testing.assert_allclose(left_out_scores(network, encoded, Group("price", texts)), expected, atol=1e-4)

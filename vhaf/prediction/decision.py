@@ -1,0 +1,77 @@
+"""The decision rule: each class is decided on its own, so a sentence can get many labels or none.
+
+The head compares a sentence with each class's examples, and never learns from the sentences that lack the
+class. So its opinion is only the start: a ridge regression on the sentence vectors, fitted to the whole
+support set, corrects it. Leaving each example out of that regression then places the thresholds.
+
+R rows are fitted, Q are decided; N classes; F features. The constants were chosen on validation classes.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, pad
+
+HEAD_WEIGHT = 0.3
+LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
+RIDGE_PENALTY = 0.1
+THRESHOLD_FLOOR = 0.25
+THRESHOLD_SLOPE = 0.25
+SCORE_WIDTH = 0.1  # so far above its threshold, a class scores 0.73; no label depends on it
+_DEVIATIONS_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
+
+
+class Evidence(NamedTuple):
+    head_QN: Tensor  # the head's scores before the softmax
+    views: list[Tensor]  # each [Q, D]
+
+
+class DecisionRule:
+    def __init__(self, evidence: Evidence, labels_RN: Tensor, is_label_text_R: Tensor) -> None:
+        """An example's head score must come from its class made without it."""
+        # Medians, because VHAF's divergences have a long tail.
+        absent = evidence.head_QN[~labels_RN]
+        self._absent_score = absent.median()
+        deviation = (absent - self._absent_score).abs().median()
+        self._absent_spread = (_DEVIATIONS_PER_MEDIAN_DEVIATION * deviation).clamp(min=1e-6)
+        self._centres = [view_RD.mean(0) for view_RD in evidence.views]
+
+        targets_RN = labels_RN.double()
+        missed_RN = targets_RN - self._head_opinion(evidence)
+        weights_R = torch.where(is_label_text_R, LABEL_TEXT_WEIGHT, 1.0)
+        self._coefficients_FN, errors_RN = ridge(self._features(evidence), missed_RN, weights_R)
+        self._thresholds_N = thresholds(targets_RN - errors_RN, labels_RN & ~is_label_text_R[:, None])
+
+    def scores(self, evidence: Evidence) -> Tensor:
+        """[Q, N], between 0 and 1, and 0.5 at the class's threshold."""
+        values_QN = self._head_opinion(evidence) + self._features(evidence) @ self._coefficients_FN
+        return ((values_QN - self._thresholds_N) / SCORE_WIDTH).sigmoid()
+
+    def _head_opinion(self, evidence: Evidence) -> Tensor:
+        """The papers' softmax, on one scale for every model, and with "none" as one more class."""
+        standard_QN = (evidence.head_QN.double() - self._absent_score) / self._absent_spread
+        return HEAD_WEIGHT * pad(standard_QN, (0, 1)).softmax(-1)[:, :-1]
+
+    def _features(self, evidence: Evidence) -> Tensor:
+        """[Q, F]: a vector of length 1 in which the views count alike, and a constant for the intercept."""
+        directions = [
+            normalize(view - centre) for view, centre in zip(evidence.views, self._centres, strict=True)
+        ]
+        return pad(normalize(torch.cat(directions, 1)).double(), (0, 1), value=1.0)
+
+
+def ridge(features_RF: Tensor, targets_RN: Tensor, weights_R: Tensor) -> tuple[Tensor, Tensor]:
+    """The coefficients [F, N], and the error [R, N] on each row of a fit to all the other rows."""
+    # The dual form: rows are usually far fewer than features, and its inverse gives every error at once.
+    gram_RR = features_RF @ features_RF.T
+    gram_RR.diagonal().add_(RIDGE_PENALTY / weights_R.double())
+    inverse_RR = torch.cholesky_inverse(torch.linalg.cholesky(gram_RR))
+    dual_RN = inverse_RR @ targets_RN
+    return features_RF.T @ dual_RN, dual_RN / inverse_RR.diagonal()[:, None]
+
+
+def thresholds(left_out_RN: Tensor, examples_RN: Tensor) -> Tensor:
+    """[N]. The better a class's examples are recognised when left out, the more is asked of a new text."""
+    typical_N = (left_out_RN * examples_RN).sum(0) / examples_RN.sum(0)
+    return THRESHOLD_FLOOR + THRESHOLD_SLOPE * typical_N.clamp(0, 1)
