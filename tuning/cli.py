@@ -9,6 +9,8 @@ import typer
 from tuning.commands import data
 from tuning.commands.evaluate import evaluate
 from tuning.commands.predict import predict
+from tuning.commands.promote import promote, rollback
+from tuning.commands.prune import prune
 from tuning.commands.search import search
 from tuning.commands.sync import sync
 from tuning.commands.train import train
@@ -21,7 +23,6 @@ from vhaf.errors import InputError, VhafError
 _QUIET_AND_PRIVATE = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_VERBOSITY": "error",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -31,7 +32,7 @@ _QUIET_AND_PRIVATE = {
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(data.app, name="data")
-for command in (search, train, evaluate, ui, sync, predict):
+for command in (search, train, evaluate, ui, promote, rollback, predict, sync, prune):
     app.command()(command)
 
 

@@ -134,6 +134,7 @@ class Promotion(Entry):
     name: str
     version: int
     alias: str
-    decision: str
+    decision: Literal["promoted", "forced", "refused"]
+    reason: str
     figures: dict[str, float]
     at: int

@@ -26,6 +26,10 @@ _MISSED_BEATS = 10
 Guard = Callable[[], None]  # raises if the folder has passed to another process
 
 
+class InUse(VhafError):
+    """Another process holds the folder."""
+
+
 class Holder(Entry):
     host: str
     pid: int
@@ -62,8 +66,8 @@ def _holder(folder: Folder) -> Holder | None:
     return Holder.read(folder, HOLDER) if folder.exists(HOLDER) else None
 
 
-def _in_use(folder: Folder) -> VhafError:
-    return VhafError(f"{folder} is in use by {_holder(folder) or 'another process'}; wait for it or stop it")
+def _in_use(folder: Folder) -> InUse:
+    return InUse(f"{folder} is in use by {_holder(folder) or 'another process'}; wait for it or stop it")
 
 
 @contextmanager

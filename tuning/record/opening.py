@@ -55,7 +55,7 @@ def check_same_search(folder: Folder, study: Study, fingerprint: str) -> Search 
 
 
 def _differences(before: Mapping[str, Any], after: Mapping[str, Any], where: str = "") -> Iterator[str]:
-    for key in before | after:
+    for key in {**before, **after}:
         old, new = before.get(key, "not set"), after.get(key, "not set")
         if isinstance(old, dict) and isinstance(new, dict):
             yield from _differences(old, new, f"{where}{key}.")

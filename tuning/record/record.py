@@ -24,6 +24,11 @@ def trial_folder(folder: Folder, number: int) -> Folder:
     return folder / f"trials/{number:04d}"
 
 
+def check_is_search(folder: Folder) -> None:
+    if not folder.exists(SEARCH):
+        raise InputError(f"{folder} is not a search folder: it has no {SEARCH}")
+
+
 def read_links(folder: Folder) -> Links:
     return Links.read(folder, LINKS) if folder.exists(LINKS) else Links()
 
@@ -49,8 +54,7 @@ class Record:
 
     @classmethod
     def open(cls, folder: Folder) -> Self:
-        if (folder.on_disk and folder.on_disk.is_file()) or not folder.exists(SEARCH):
-            raise InputError(f"{folder} is not a search folder: it has no {SEARCH}")
+        check_is_search(folder)
         record = cls(folder, Search.read(folder, SEARCH))
         record.links = read_links(folder)
         trials = folder / "trials"

@@ -37,8 +37,8 @@ def _row(trial: Trial, record: Record) -> dict[str, Any]:
 def summarise(record: Record) -> dict[str, Any]:
     search, best = record.search, None
     if leader := record.leader:
-        test = search.winner.test if search.winner and record.winner_is_current else None
-        best = _row(leader, record) | (test or {"test_auc": None, "test_f1": None})
+        test = search.winner.test if search.winner and record.winner_is_current else {}
+        best = _row(leader, record) | {"test_auc": None, "test_f1": None} | test
     return {
         "format": FORMAT,
         "state": search.state,

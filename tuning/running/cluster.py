@@ -53,23 +53,14 @@ class Cluster:
         if not (address := _running_address()):
             import torch
 
-            return cls(
-                None,
-                [
-                    Node(
-                        "",
-                        socket.gethostname(),
-                        get_num_cpus(),
-                        torch.cuda.device_count(),
-                        get_system_memory(),
-                    )
-                ],
-            )
+            gpus = torch.cuda.device_count()
+            return cls(None, [Node("", socket.gethostname(), get_num_cpus(), gpus, get_system_memory())])
         try:
             ray.init(address, **_QUIET)
         except Exception as error:  # refusals, tokens and versions each have their own
             raise VhafError(f"cannot join the Ray cluster at {address}: {first_line(error)}") from None
-        known = ray._private.worker.global_worker.gcs_client.get_all_node_info().values()
+        worker: Any = ray._private.worker.global_worker
+        known = worker.gcs_client.get_all_node_info().values()
         return cls(address, live_nodes(), any(node.node_type_name for node in known))
 
     @property

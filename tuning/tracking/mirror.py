@@ -2,8 +2,12 @@
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from tuning.record.record import Record
+from tuning.record.folder import Folder
+from tuning.record.lock import exclusive
+from tuning.record.record import Record, check_is_search
 from tuning.record.summary import write_summary
 from tuning.terminal import complain, say
 from tuning.tracking.runs import Runs
@@ -63,11 +67,21 @@ class Mirror:
             self._wake.clear()
 
 
-def synchronise(record: Record, store: Store) -> None:
-    """Call this with the folder locked."""
-    store.check()
-    mirror = Mirror(record, store)
-    is_whole = mirror.close()
-    write_summary(record)
-    if not is_whole:
-        raise VhafError(f"MLflow at {store} still lacks part of the search: {mirror.problem or 'no answer'}")
+@contextmanager
+def synchronised(folder: Folder) -> Iterator[tuple[Record, Store]]:
+    """The folder, locked, and an MLflow that has all of it."""
+    check_is_search(folder)
+    with exclusive(folder):
+        record = Record.open(folder)
+        store = Store.in_use(record.links.tracking_uri)
+        store.check()
+        if record.search.state == "running":  # nobody held the folder, so its driver has died
+            record.end("interrupted")
+        mirror = Mirror(record, store)
+        is_whole = mirror.close()
+        write_summary(record)
+        if not is_whole:
+            raise VhafError(
+                f"MLflow at {store} still lacks part of the search: {mirror.problem or 'no answer'}"
+            )
+        yield record, store

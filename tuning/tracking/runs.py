@@ -91,8 +91,8 @@ class Runs:
 
     def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[None]:
         if trial.number not in self._runs:
-            tags = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
-            self._create(trial.number, f"trial-{trial.number}", trial.started, tags)
+            place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
+            self._create(trial.number, f"trial-{trial.number}", trial.started, place)
             links = self._record.links
             self._record.links = links.but(
                 trial_runs=links.trial_runs | {trial.number: self._runs[trial.number].run_id}

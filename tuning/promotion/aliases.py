@@ -1,0 +1,117 @@
+"""Moves an alias forward to a candidate, or back to its previous holder."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities.model_registry import ModelVersion
+
+from tuning.promotion.candidate import CHECKPOINT_TAG, Candidate, choose_trial
+from tuning.promotion.gate import Verdict, compare
+from tuning.promotion.packaging import verify
+from tuning.promotion.registry import SUPPORT_TAG, Registry, changing
+from tuning.record.entries import Promotion, now
+from tuning.record.folder import Folder
+from tuning.record.lock import InUse
+from tuning.record.record import Record
+from tuning.terminal import say
+from tuning.tracking.mirror import synchronised
+from tuning.tracking.store import Store
+from vhaf.errors import InputError, VhafError
+
+
+def promote(
+    folder: Folder, number: int | None, name: str, alias: str, support: dict[str, Any] | None, *, force: bool
+) -> None:
+    record = Record.open(folder)
+    trial = choose_trial(record, number)
+    store = Store.in_use(record.links.tracking_uri)
+    with suppress(InUse), synchronised(folder) as (synced, _):  # a running search mirrors itself
+        record = synced
+    if record.links.tracking_uri != str(store) or trial.number not in record.links.trial_runs:
+        raise VhafError(f"the running search has not yet put trial {trial.number} into MLflow at {store}")
+    with changing(store, name) as registry, tempfile.TemporaryDirectory(prefix="vhaf-promote-") as scratch:
+        candidate = Candidate(record, trial, support, Path(scratch))
+        version, holder = candidate.registered(registry), registry.holder(alias)
+        if version and holder and int(version.version) == int(holder.version):
+            say(f"Trial {trial.number} is already models:/{name}@{alias}, as version {version.version}")
+            return
+        version = version or candidate.register(registry)
+        say(f"Trial {trial.number} is version {version.version} of {name!r} in MLflow at {store}")
+        verify(store, registry.uri(version), has_support=bool(support))
+        say("It loads and predicts in a fresh process")
+        verdict = _judge(candidate, holder, registry)
+        for line in verdict.lines:
+            say(line)
+        decision = "promoted" if verdict.passes else "forced" if force else "refused"
+        _tag(registry, version, holder, alias, decision, verdict)
+        if decision != "refused":
+            if holder:
+                registry.remember_holders(alias, [*registry.earlier_holders(alias), int(holder.version)])
+            registry.client.set_registered_model_alias(name, alias, version.version)
+        record.add_promotion(
+            Promotion(
+                trial=trial.number,
+                checkpoint=str(trial.best.checkpoint),
+                tracking_uri=str(store),
+                name=name,
+                version=int(version.version),
+                alias=alias,
+                decision=decision,
+                reason=verdict.reason,
+                figures=verdict.figures,
+                at=now(),
+            )
+        )
+    if holder and decision == "refused":
+        raise VhafError(
+            f"refused: {verdict.reason}. {alias!r} stays on version {holder.version}; --force overrides"
+        )
+    say(f"models:/{name}@{alias} is now version {version.version} ({decision}: {verdict.reason})")
+
+
+def _judge(candidate: Candidate, holder: ModelVersion | None, registry: Registry) -> Verdict:
+    if holder is None:
+        return Verdict(True, "the alias had no holder")
+    if holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
+        return Verdict(True, "it has the holder's weights, and another support set")
+    try:
+        return compare(candidate.folder, registry.model_folder(holder), candidate.record.validation())
+    except InputError as error:
+        return Verdict(False, f"it cannot be compared with the holder: {error}")
+
+
+def _tag(
+    registry: Registry,
+    version: ModelVersion,
+    holder: ModelVersion | None,
+    alias: str,
+    decision: str,
+    verdict: Verdict,
+) -> None:
+    tags = {"decision": decision, "reason": verdict.reason, "alias": alias}
+    tags |= {"against_version": str(holder.version)} if holder else {}
+    tags |= {name: f"{value:.5f}" for name, value in verdict.figures.items()}
+    for stale in {key for key in version.tags if key.startswith("gate.")} - {f"gate.{name}" for name in tags}:
+        registry.client.delete_model_version_tag(registry.name, version.version, stale)
+    for name, value in tags.items():
+        registry.client.set_model_version_tag(registry.name, version.version, f"gate.{name}", value)
+
+
+def roll_back(store: Store, name: str, alias: str) -> None:
+    with changing(store, name) as registry:
+        current, versions = int(registry.find(f"@{alias}").version), registry.versions()
+        earlier = [number for number in registry.earlier_holders(alias) if number in versions]
+        while earlier and earlier[-1] == current:  # left by a move that was cut short
+            earlier.pop()
+        if not earlier:
+            raise VhafError(f"models:/{name}@{alias} had no holder before version {current}")
+        previous = versions[earlier.pop()]
+        verify(store, registry.uri(previous), has_support=SUPPORT_TAG in previous.tags)
+        registry.client.set_registered_model_alias(name, alias, previous.version)
+        registry.remember_holders(alias, earlier)
+        registry.client.set_model_version_tag(
+            name, str(current), "gate.rolled_back", f"{alias} to {previous.version}"
+        )
+    say(f"models:/{name}@{alias} is version {previous.version} again, in place of version {current}")

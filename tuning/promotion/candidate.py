@@ -1,0 +1,130 @@
+"""A trial's checkpoint as a version of a registered model."""
+
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import LoggedModelOutput, Metric
+from mlflow.entities.model_registry import ModelVersion
+
+from tuning.promotion.packaging import save_pyfunc
+from tuning.promotion.registry import FORMAT_TAG, SUPPORT_TAG, Registry
+from tuning.record.entries import FORMAT, Trial
+from tuning.record.export import provenance_of, restore
+from tuning.record.record import BEST, Record
+from tuning.studies.inputs import resolve_pinned
+from vhaf.errors import InputError
+from vhaf.hardware import Hardware
+from vhaf.hashing import hash_json
+from vhaf.model_folder import MANIFEST, save_model
+
+CHECKPOINT_TAG = "vhaf.checkpoint"
+
+
+def choose_trial(record: Record, number: int | None) -> Trial:
+    trials = {trial.number: trial for trial in record.trials}
+    if number is None:
+        if leader := record.leader:
+            return leader
+        raise InputError(f"{record.folder} has no trial with a checkpoint yet")
+    if number not in trials:
+        raise InputError(f"--trial: there is no trial {number}; this search has 0 to {len(trials) - 1}")
+    if not trials[number].steps:
+        raise InputError(f"--trial: trial {number} ({trials[number].state}) has no checkpoint")
+    if not trials[number].best.checkpoint:
+        raise InputError(f"--trial: the checkpoints of trial {number} were deleted by `vhaf prune`")
+    return trials[number]
+
+
+@dataclass
+class Candidate:
+    record: Record
+    trial: Trial
+    support: dict[str, Any] | None
+    scratch: Path
+
+    @property
+    def checkpoint(self) -> str:
+        return f"{self.record.search.id}/{self.trial.number}/{self.trial.best.checkpoint}"
+
+    @property
+    def test_scores(self) -> dict[str, float]:
+        """Only the winner has any: promoting another trial does not show it the test classes."""
+        winner = self.record.search.winner
+        is_winner = winner and (winner.number, winner.episodes) == (
+            self.trial.number,
+            self.trial.best.episodes,
+        )
+        return winner.test if winner and is_winner else {}
+
+    @cached_property
+    def folder(self) -> Path:
+        folder, best, search = self.scratch / "model", self.record.folder / BEST, self.record.search
+        if self.test_scores and self.record.winner_is_current and best.exists(MANIFEST):
+            for name in best.files():
+                best.download(name, folder / name)
+        else:
+            hardware = Hardware.detect(allow_gpu=False)
+            detector = restore(
+                self.record.folder,
+                self.trial,
+                lambda name: resolve_pinned(name, search.revisions[name]),
+                hardware,
+            )
+            save_model(detector, provenance_of(search, self.trial, self.test_scores), folder)
+        return folder
+
+    def registered(self, registry: Registry) -> ModelVersion | None:
+        wanted = (self.checkpoint, self._support_hash)
+        versions = registry.versions().values()
+        return next(
+            (
+                each
+                for each in versions
+                if (each.tags.get(CHECKPOINT_TAG), each.tags.get(SUPPORT_TAG)) == wanted
+            ),
+            None,
+        )
+
+    def register(self, registry: Registry) -> ModelVersion:
+        client, links, trial = registry.client, self.record.links, self.trial
+        run_id, folder = links.trial_runs[trial.number], self.folder
+        params = {name: str(value) for name, value in trial.params.items()}
+        logged = client.create_logged_model(
+            str(links.experiment_id), f"trial-{trial.number}", run_id, params=params
+        )
+        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
+            save_pyfunc(folder, self.support, Path(scratch, "pyfunc"), logged.model_id, run_id)
+            client.log_model_artifacts(logged.model_id, str(Path(scratch, "pyfunc")))
+        client.finalize_logged_model(logged.model_id, "READY")
+        client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, trial.best.episodes)])
+        # The very points that the run has, so that linking them doubles none.
+        points = {
+            name: (getattr(trial.best, name), trial.best.at, trial.best.episodes)
+            for name in ("val_auc", "val_f1")
+        }
+        if (winner := self.record.search.winner) and self.test_scores:
+            points |= {name: (winner.test[name], winner.at, 0) for name in ("test_auc", "test_f1")}
+        client.log_batch(
+            run_id, [Metric(name, *point, model_id=logged.model_id) for name, point in points.items()]
+        )
+        tags = {
+            FORMAT_TAG: str(FORMAT),
+            CHECKPOINT_TAG: self.checkpoint,
+            **({SUPPORT_TAG: self._support_hash} if self._support_hash else {}),
+            "search": self.record.search.name,
+            "trial": str(trial.number),
+            "model": trial.model,
+            **{name: f"{point[0]:.4f}" for name, point in points.items()},
+        }
+        if not registry.model():
+            client.create_registered_model(registry.name, description="Multi-label few-shot aspect detection")
+        return client.create_model_version(
+            registry.name, f"models:/{logged.model_id}", run_id, tags, model_id=logged.model_id
+        )
+
+    @property
+    def _support_hash(self) -> str | None:
+        return hash_json(self.support)[:16] if self.support else None

@@ -1,0 +1,65 @@
+"""Whether a candidate is better than the alias's holder, on the same validation episodes."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vhaf.data.corpus import Corpus
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.evaluation import evaluate
+from vhaf.hardware import Hardware
+from vhaf.metrics import Estimate
+from vhaf.model_folder import load_model, read_manifest
+
+EPISODES = 600
+_SEED = 1  # not the episodes that chose the candidate, on which it looks better than it is
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passes: bool
+    reason: str
+    figures: dict[str, float] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+
+
+def decide(gains: dict[str, Estimate]) -> tuple[bool, str]:
+    """Better is clearly better on one measure, and not clearly worse on the other."""
+    if worse := [name for name, gain in gains.items() if gain.mean + gain.margin < 0]:
+        return False, f"it is worse in {' and '.join(worse)}"
+    if better := [name for name, gain in gains.items() if gain.mean - gain.margin > 0]:
+        return True, f"it is better in {' and '.join(better)}"
+    return False, "it cannot be told apart from the holder"
+
+
+def compare(candidate: Path, holder: Path, validation: Corpus) -> Verdict:
+    provenances = {
+        "candidate": read_manifest(candidate).provenance,
+        "holder": read_manifest(holder).provenance,
+    }
+    shape = provenances["candidate"].episode
+    episodes = EpisodeSampler(validation, shape, "val", _SEED).first(EPISODES)
+    new, old = (evaluate(load_model(folder, Hardware.detect()), episodes) for folder in (candidate, holder))
+    gains = {
+        "AUC": Estimate.of(new.auc_per_episode - old.auc_per_episode),
+        "F1": Estimate.of(new.f1_per_episode - old.f1_per_episode),
+    }
+    figures: dict[str, float] = {}
+    lines = [f"On {EPISODES} fresh validation episodes, {shape}, with 95% intervals:"]
+    for (name, gain), mine, theirs in zip(gains.items(), (new.auc, new.f1), (old.auc, old.f1), strict=True):
+        named = {
+            "candidate": mine.mean,
+            "holder": theirs.mean,
+            "difference": gain.mean,
+            "margin": gain.margin,
+        }
+        figures |= {f"{name.lower()}_{part}": value for part, value in named.items()}
+        lines.append(
+            f"  {name:3}  candidate {mine.mean:.4f}  holder {theirs.mean:.4f}  "
+            f"difference {gain.mean:+.4f} ± {gain.margin:.4f}"
+        )
+    for role, provenance in provenances.items():
+        trained = {name.casefold() for name in provenance.classes["train"]}
+        if seen := [name for name in validation.classes if name.casefold() in trained]:
+            reason = f"the {role} was trained on {len(seen)} of the validation classes, such as {seen[0]!r}"
+            return Verdict(False, reason, figures, lines)
+    return Verdict(*decide(gains), figures, lines)

@@ -1,0 +1,37 @@
+"""Frees the checkpoints that nobody will promote."""
+
+from mlflow import MlflowClient
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from tuning.record.entries import Trial, ranked
+from tuning.record.record import Record, trial_folder
+from tuning.tracking.runs import CHECKPOINTS
+from tuning.tracking.store import Store
+
+
+def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[Trial, int]]:
+    """The trials whose checkpoints can go, and their bytes. An unfinished trial needs its own to go on."""
+    ended = [trial for trial in record.trials if trial.has_ended]
+    protected = {trial.number for trial in ranked(ended)[:keep]} | {
+        each.trial for each in record.promotions()
+    }
+    if record.search.winner:
+        protected.add(record.search.winner.number)
+    found = []
+    for trial in ended:
+        if trial.checkpoints and trial.number not in protected:
+            run_id = record.links.trial_runs[trial.number]
+            if not client.search_model_versions(f"run_id = '{run_id}'"):  # registered by other means
+                sizes = trial_folder(record.folder, trial.number).files()
+                found.append((trial, sum(sizes.get(name, 0) for name in trial.checkpoints)))
+    return found
+
+
+def free(record: Record, trial: Trial, store: Store, client: MlflowClient) -> None:
+    """MLflow first: while the record still names the files, running this again finishes the job."""
+    run_id = record.links.trial_runs[trial.number]
+    artifacts = get_artifact_repository(client.get_run(run_id).info.artifact_uri, store.uri)
+    if artifacts.list_artifacts(CHECKPOINTS):
+        artifacts.delete_artifacts(CHECKPOINTS)
+    client.set_tag(run_id, "checkpoints", "deleted by vhaf prune")
+    record.save_trial(trial.but(steps=[step.model_copy(update={"checkpoint": None}) for step in trial.steps]))
