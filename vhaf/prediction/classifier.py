@@ -15,7 +15,7 @@ from vhaf.prediction.neutral import NEUTRAL_SENTENCES
 from vhaf.prediction.result import Prediction
 from vhaf.prediction.scoring import Group, Scorer, left_out_scores
 from vhaf.prediction.text import batches, is_blank, readable
-from vhaf.prediction.vectors import sentence_vectors
+from vhaf.prediction.vectors import sentence_vectors, sentence_views
 
 
 class Classifier:
@@ -48,10 +48,11 @@ class Classifier:
             chosen = [index for index in np.argsort(-scores_N) if scores_N[index] >= 0.5]
             explanation = None
             if attention_QNT is not None:
+                (views,) = sentence_views(self._network, encoded, [texts[row]])
+                attention_NT = torch.from_numpy(attention_QNT[row])
+                added_NT = self._rule.contributions(evidence.head_QN[row], attention_NT, views).numpy()
                 spans = self._network.word_spans(texts[row])
-                explanation = {
-                    self._classes[n]: weighted_words(text, spans, attention_QNT[row, n]) for n in chosen
-                }
+                explanation = {self._classes[n]: weighted_words(text, spans, added_NT[n]) for n in chosen}
             scores = dict(zip(self._classes, scores_N.tolist(), strict=True))
             yield Prediction(text, [self._classes[n] for n in chosen], scores, explanation, cut_Q[row])
 

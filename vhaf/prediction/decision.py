@@ -13,6 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from vhaf.prediction.vectors import View
+
 HEAD_WEIGHT = 0.3
 LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
 RIDGE_PENALTY = 0.1
@@ -24,7 +26,7 @@ _DEVIATIONS_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
 
 class Evidence(NamedTuple):
     head_QN: Tensor  # the head's scores before the softmax
-    views: list[Tensor]  # each [Q, D]
+    vectors: list[Tensor]  # [Q, D] for each view
 
 
 class DecisionRule:
@@ -35,28 +37,38 @@ class DecisionRule:
         self._absent_score = absent.median()
         deviation = (absent - self._absent_score).abs().median()
         self._absent_spread = (_DEVIATIONS_PER_MEDIAN_DEVIATION * deviation).clamp(min=1e-6)
-        self._centres = [view_RD.mean(0) for view_RD in evidence.views]
+        self._centres = [view_RD.mean(0) for view_RD in evidence.vectors]
 
         targets_RN = labels_RN.double()
-        missed_RN = targets_RN - self._head_opinion(evidence)
+        missed_RN = targets_RN - self._head_opinion(evidence.head_QN)
         weights_R = torch.where(is_label_text_R, LABEL_TEXT_WEIGHT, 1.0)
         self._coefficients_FN, errors_RN = ridge(self._features(evidence), missed_RN, weights_R)
         self._thresholds_N = thresholds(targets_RN - errors_RN, labels_RN & ~is_label_text_R[:, None])
 
     def scores(self, evidence: Evidence) -> Tensor:
         """[Q, N], between 0 and 1, and 0.5 at the class's threshold."""
-        values_QN = self._head_opinion(evidence) + self._features(evidence) @ self._coefficients_FN
+        values_QN = self._head_opinion(evidence.head_QN) + self._features(evidence) @ self._coefficients_FN
         return ((values_QN - self._thresholds_N) / SCORE_WIDTH).sigmoid()
 
-    def _head_opinion(self, evidence: Evidence) -> Tensor:
+    def contributions(self, head_N: Tensor, attention_NT: Tensor, views: list[View]) -> Tensor:
+        """[N, T]: what each token of one sentence adds to each class. The head's part goes by attention."""
+        parts = [
+            view.shares_TD * (view.tokens_TD - centre_D) / (view.vector_D - centre_D).norm().clamp(min=1e-12)
+            for view, centre_D in zip(views, self._centres, strict=True)
+        ]
+        features_TF = torch.cat(parts, 1).double() / len(views) ** 0.5
+        head_NT = self._head_opinion(head_N[None]).T * attention_NT[:, : len(features_TF)]
+        return head_NT + (features_TF @ self._coefficients_FN[:-1]).T
+
+    def _head_opinion(self, head_QN: Tensor) -> Tensor:
         """The papers' softmax, on one scale for every model, and with "none" as one more class."""
-        standard_QN = (evidence.head_QN.double() - self._absent_score) / self._absent_spread
+        standard_QN = (head_QN.double() - self._absent_score) / self._absent_spread
         return HEAD_WEIGHT * pad(standard_QN, (0, 1)).softmax(-1)[:, :-1]
 
     def _features(self, evidence: Evidence) -> Tensor:
         """[Q, F]: a vector of length 1 in which the views count alike, and a constant for the intercept."""
         directions = [
-            normalize(view - centre) for view, centre in zip(evidence.views, self._centres, strict=True)
+            normalize(view - centre) for view, centre in zip(evidence.vectors, self._centres, strict=True)
         ]
         return pad(normalize(torch.cat(directions, 1)).double(), (0, 1), value=1.0)
 

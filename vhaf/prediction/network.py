@@ -1,7 +1,7 @@
 """A trained detector as many classifiers in many threads share it. It keeps nothing of what it reads."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -35,12 +35,13 @@ class Network:
             return self._encoder(texts)
 
     @torch.no_grad()
-    def embed(self, texts: list[str]) -> list[Tensor]:
+    def embed(self, texts: list[str]) -> Iterator[Tensor]:
         """For each text, the [T, D] embeddings of its tokens, before any context."""
         with _TOKENIZER_LOCK:
             sentences = self._encoder.tokenise(texts)
         table = self._encoder.network.get_input_embeddings()
-        return [table(torch.from_numpy(ids).to(self.device)).float() for ids in sentences]
+        for ids in sentences:
+            yield table(torch.from_numpy(ids).to(self.device)).float()
 
     def label_texts(self, support: SupportSet) -> list[str]:
         """Each class's name or description, and the m words that its examples vote for."""

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 class WeightedWord(TypedDict):
     word: str
-    weight: float  # its share of the attention that the text's words got
+    weight: float  # its share of what the text's words added to the label
 
 
 @dataclass(frozen=True)

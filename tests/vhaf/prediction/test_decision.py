@@ -5,6 +5,7 @@ from sklearn.linear_model import Ridge
 
 from vhaf.prediction import decision
 from vhaf.prediction.decision import DecisionRule, Evidence, ridge, thresholds
+from vhaf.prediction.vectors import View
 
 
 @pytest.mark.parametrize("features", [3, 30])
@@ -52,3 +53,23 @@ def test_the_head_counts_and_its_scale_does_not():
 def test_a_head_that_tells_nothing_leaves_the_decision_to_the_vectors():
     evidence = Evidence(torch.zeros(12, 3), VIEWS)
     assert torch.equal(DecisionRule(evidence, LABELS, NO_LABEL_TEXTS).scores(evidence) >= 0.5, LABELS)
+
+
+def test_the_tokens_account_for_the_whole_difference_between_two_sentences():
+    generator = torch.Generator().manual_seed(0)
+
+    def draw(*shape):
+        return torch.randn(shape, generator=generator)
+
+    rule = DecisionRule(Evidence(draw(12, 3), [draw(12, 20), draw(12, 30)]), LABELS, NO_LABEL_TEXTS)
+
+    def unexplained(tokens):
+        head, views = (
+            draw(3),
+            [View(draw(tokens, width), draw(tokens, width).softmax(0)) for width in (20, 30)],
+        )
+        scores = rule.scores(Evidence(head[None], [view.vector_D[None] for view in views]))[0]
+        added = rule.contributions(head, draw(3, tokens).softmax(1), views)
+        return decision.SCORE_WIDTH * scores.logit() - added.sum(1)
+
+    torch.testing.assert_close(unexplained(4), unexplained(7), atol=1e-5, rtol=0)

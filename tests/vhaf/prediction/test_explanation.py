@@ -5,11 +5,15 @@ from vhaf.prediction.explanation import MOST_WORDS, weighted_words
 
 def test_pieces_add_up_to_their_word_and_marks_have_no_share():
     spans = [None, (0, 3), (4, 11), (4, 11), (11, 12), None]
-    attention = np.array([0.3, 0.1, 0.2, 0.1, 0.2, 0.1, 0, 0])
-    assert weighted_words("Bad battery!", spans, attention) == [
+    added = np.array([0.3, 0.1, 0.2, 0.1, 0.2, 0.1])
+    assert weighted_words("Bad battery!", spans, added) == [
         {"word": "battery", "weight": 0.75},
         {"word": "Bad", "weight": 0.25},
     ]
+
+
+def test_a_word_that_counts_against_the_label_is_left_out():
+    assert weighted_words("a b", [(0, 1), (2, 3)], np.array([-0.3, 0.1])) == [{"word": "b", "weight": 1.0}]
 
 
 def test_only_the_heaviest_words_are_listed():
