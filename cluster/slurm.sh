@@ -40,7 +40,7 @@ unset RAY_ADDRESS
 
 # Jobs may share a node, so each has its own folder and ports. Port 0 is any free port.
 export RAY_TMPDIR=/tmp/vhaf-ray.$SLURM_JOB_ID
-port=$((20000 + SLURM_JOB_ID % 5000 * 2))
+port=$((20000 + SLURM_JOB_ID % 4000 * 3))
 head=$(hostname):$port
 export RAY_API_SERVER_ADDRESS=http://127.0.0.1:$((port + 1))
 node=(--block --object-store-memory=2000000000 --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0)
@@ -51,7 +51,7 @@ trap 'jobs -p | xargs -r kill 2>/dev/null || true' EXIT
 trap 'scontrol requeue "$SLURM_JOB_ID"; exit 1' USR1
 
 ray start --head "${node[@]}" --num-cpus=0 --num-gpus=0 --port="$port" \
-    --dashboard-host=127.0.0.1 --dashboard-port=$((port + 1)) --ray-client-server-port=0 &
+    --dashboard-host=127.0.0.1 --dashboard-port=$((port + 1)) --ray-client-server-port=$((port + 2)) &
 head_process=$!
 deadline=$((SECONDS + 600))
 until ray job list >/dev/null 2>&1; do
@@ -62,7 +62,7 @@ done
 
 # A worker on every node, this one too. Each finds its GPUs in CUDA_VISIBLE_DEVICES.
 srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    ray start "${node[@]}" --address="$head" --num-cpus="$SLURM_CPUS_PER_TASK" &
+    ray start "${node[@]}" --address="$head" --num-cpus="$SLURM_CPUS_PER_TASK" --temp-dir="$RAY_TMPDIR/worker" &
 
 # The search plans with the nodes that it finds at its start.
 timeout 600 python -c '

@@ -68,8 +68,8 @@ def test_everything_starts_in_the_project_with_a_token_and_the_settings(sbatch, 
     assert set(settings) == {f"{ROOT} token=secret fewasp /users/me/.vhaf/searches http://mlflow"}
     assert "ray job submit -- python tuning/search.py --trials 3" in commands
     (head,) = (command for command in commands if "--head" in command)
-    assert {"--dashboard-host=127.0.0.1", "--port=20014"} <= set(head.split())
-    assert any("--address=first:20014" in command for command in commands)
+    assert {"--dashboard-host=127.0.0.1", "--port=20021"} <= set(head.split())
+    assert any("--address=first:20021" in command for command in commands)
     assert "secret" not in " ".join(commands), "other users can read arguments"
 
 
