@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: search test lint install
+.PHONY: search test faults lint install
 
 # More options: make search ARGS="--data reviews.csv"
 search: .venv/installed
@@ -9,6 +9,9 @@ search: .venv/installed
 
 test: .venv/installed
 	$(BIN)/python -m pytest $(ARGS)
+
+faults: .venv/installed
+	$(BIN)/python -m pytest -m long -rP --durations=0 $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -37,9 +37,14 @@ def promote(
         if version and holder and int(version.version) == int(holder.version):
             say(f"Trial {trial.number} is already models:/{name}@{alias}, as version {version.version}")
             return
-        version = version or candidate.register(registry)
+        is_new, version = version is None, version or candidate.register(registry)
         say(f"Trial {trial.number} is version {version.version} of {name!r} in MLflow at {store}")
-        verify(store, registry.uri(version), has_support=bool(support))
+        try:
+            verify(store, registry.uri(version), has_support=bool(support))
+        except VhafError:
+            if is_new:  # or every later promotion of this checkpoint would find the broken version
+                registry.client.delete_model_version(name, version.version)
+            raise
         say("It loads and predicts in a fresh process")
         verdict = _judge(candidate, holder, registry)
         for line in verdict.lines:

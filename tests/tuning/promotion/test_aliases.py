@@ -1,0 +1,101 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tuning.promotion import candidate, gate
+from tuning.record.entries import ranked
+
+SUPPORT = "text,labels\nThe pasta was delicious.,food\nOur waiter ignored us.,service\n"
+
+
+def holder(store):
+    return store.client().get_model_version_by_alias("vhaf", "champion")
+
+
+def test_one_checkpoint_is_one_version_that_needs_no_search_folder(search, machine, vhaf, store, unverified):
+    vhaf("promote", search)
+    assert "already" in vhaf("promote", search).out
+    vhaf("promote", search, "--alias", "staging")
+    record, client = machine.record(), store.client()
+    (version,) = client.search_model_versions("name = 'vhaf'")
+    assert version.run_id == record.links.trial_runs[record.leader.number]
+    assert [(each.alias, each.version) for each in record.promotions()] == [("champion", 1), ("staging", 1)]
+    logged = client.get_logged_model(version.source.removeprefix("models:/"))
+    assert {metric.key: metric.value for metric in logged.metrics}["val_auc"] == record.leader.best.val_auc
+    assert len(client.get_metric_history(version.run_id, "val_auc")) == len(record.leader.steps)
+
+    Path("support.csv").write_text(SUPPORT)
+    Path("input.txt").write_text("Lovely soup.\n")
+    arguments = ("--support", "support.csv", "input.txt", "--json")
+    from_folder = vhaf("predict", search / "best", *arguments).out
+    shutil.rmtree(search)
+    assert vhaf("predict", "models:/vhaf@champion", *arguments).out == from_folder
+    assert json.loads(from_folder)["scores"].keys() == {"food", "service"}
+    assert "did you mean 'champion'" in vhaf("predict", "models:/vhaf@champ", *arguments, status=2).err
+    assert "has no version 2" in vhaf("predict", "models:/vhaf/2", *arguments, status=2).err
+    assert not {"mlruns", "mlflow.db"} & {path.name for path in Path().iterdir()}
+
+
+def test_the_gate_decides_force_overrides_and_rollback_returns(
+    search, machine, vhaf, store, unverified, monkeypatch
+):
+    first, second, third = (trial.number for trial in ranked(machine.record().trials)[:3])
+    vhaf("promote", search, "--trial", first)
+    assert "had no holder before" in vhaf("rollback", status=1).err
+
+    # Which of these untrained models is better is chance; `decide` has tests of its own.
+    monkeypatch.setattr(gate, "decide", lambda gains: (False, "it is worse in AUC"))
+    refusal = vhaf("promote", search, "--trial", second, status=1)
+    assert "difference" in refusal.out
+    assert "--force" in refusal.err
+    assert holder(store).version == 1
+    assert store.client().get_model_version("vhaf", 2).tags["gate.decision"] == "refused"
+
+    vhaf("promote", search, "--trial", second, "--force")
+    tags = holder(store).tags
+    assert (holder(store).version, tags["gate.decision"], tags["gate.against_version"]) == (2, "forced", "1")
+    auc = {part: float(tags[f"gate.auc_{part}"]) for part in ("candidate", "holder", "difference")}
+    assert auc["difference"] == pytest.approx(auc["candidate"] - auc["holder"], abs=2e-5)
+
+    monkeypatch.setattr(gate, "decide", lambda gains: (True, "it is better in AUC"))
+    vhaf("promote", search, "--trial", third)
+    decisions = [each.decision for each in machine.record().promotions()]
+    assert decisions == ["promoted", "refused", "forced", "promoted"]
+    for expected in (2, 1):
+        vhaf("rollback")
+        assert holder(store).version == expected
+
+
+def test_a_version_that_does_not_load_never_gets_the_alias(search, vhaf, store, monkeypatch):
+    save = candidate.save_pyfunc
+
+    def save_damaged(model, support, target, *identifiers):
+        save(model, support, target, *identifiers)
+        (target / "artifacts" / "model" / "head.safetensors").write_bytes(b"")
+
+    monkeypatch.setattr(candidate, "save_pyfunc", save_damaged)
+    assert "head.safetensors has changed" in vhaf("promote", search, "--force", status=1).err
+    assert store.client().get_registered_model("vhaf").aliases == {}
+
+    monkeypatch.setattr(candidate, "save_pyfunc", save)
+    vhaf("promote", search)
+    assert len(store.client().search_model_versions("name = 'vhaf'")) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["promote", "nowhere"], "is not a search folder"),
+        (["promote", "search", "--trial", 99], "there is no trial 99"),
+        (["promote", "search", "--name", "x' OR '1"], "--name"),
+        (["promote", "search", "--alias", "latest"], "--alias"),
+        (["promote", "search", "--support", "missing.csv"], "missing.csv"),
+        (["rollback"], "has no model named 'vhaf'"),
+        (["prune", "nowhere"], "is not a search folder"),
+    ],
+)
+def test_bad_input_is_named(search, vhaf, arguments, named):
+    assert named in vhaf(*arguments, status=2).err
+    assert not Path("nowhere").exists()

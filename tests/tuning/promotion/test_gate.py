@@ -1,0 +1,37 @@
+import json
+import shutil
+
+import pytest
+
+from tuning.promotion.gate import compare, decide
+from vhaf.metrics import Estimate
+
+
+@pytest.mark.parametrize(
+    ("auc", "f1", "passes", "reason"),
+    [
+        (0.02, 0.0, True, "better in AUC"),
+        (-0.005, 0.02, True, "better in F1"),
+        (0.02, -0.02, False, "worse in F1"),
+        (0.005, 0.005, False, "cannot be told apart"),
+    ],
+)
+def test_better_means_beyond_the_interval_and_worse_in_neither(auc, f1, passes, reason):
+    decision, why = decide({"AUC": Estimate(auc, 0.01), "F1": Estimate(f1, 0.01)})
+    assert decision == passes
+    assert reason in why
+
+
+def test_a_model_ties_with_itself_because_the_episodes_are_paired(search, machine):
+    verdict = compare(search / "best", search / "best", machine.record().validation())
+    assert not verdict.passes
+    assert (verdict.figures["auc_difference"], verdict.figures["auc_margin"]) == (0, 0)
+
+
+def test_classes_that_either_was_trained_on_are_refused(search, machine, tmp_path):
+    validation, other = machine.record().validation(), shutil.copytree(search / "best", tmp_path / "other")
+    manifest = json.loads((other / "model.json").read_text())
+    manifest["provenance"]["classes"]["train"].append(validation.classes[0].upper())
+    (other / "model.json").write_text(json.dumps(manifest))
+    assert "the holder was trained on 1 of" in compare(search / "best", other, validation).reason
+    assert "the candidate was trained on 1 of" in compare(other, search / "best", validation).reason

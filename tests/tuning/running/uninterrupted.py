@@ -1,0 +1,34 @@
+"""Trains a recorded trial again in one go, in this process."""
+
+import torch
+
+from tests.vhaf.helpers import CPU, differing
+from tuning.record.record import trial_folder
+from tuning.studies.inputs import load_data, sources_for
+from tuning.studies.study import Study
+from vhaf import checkpoints
+from vhaf.config import Config
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.detector import Detector
+from vhaf.encoder.source import resolve
+from vhaf.training import Trainer
+
+
+def assert_as_if_uninterrupted(record, number):
+    """Every loss, every score and every checkpoint, to the last bit."""
+    study, trial = Study.parse(record.search.study), record.trial(number)
+    dataset, threads = load_data(study), torch.get_num_threads()
+    detector = Detector(Config.from_params(trial.params), sources_for(trial.params, resolve), CPU)
+    trainer = Trainer(detector, EpisodeSampler(dataset.train, study.episode, "train", study.seed))
+    validation = EpisodeSampler(dataset.val, study.episode, "val").first(study.evaluation.val_episodes)
+    assert len(trial.steps) > 1
+    torch.set_num_threads(1)
+    try:
+        for recorded in trial.steps:
+            step = trainer.step(study.asha.episodes_per_step, validation, dataset.val)
+            assert (step.train_loss, step.figures()) == (recorded.train_loss, recorded.figures())
+            if name := recorded.checkpoint:
+                weights = checkpoints.from_bytes(trial_folder(record.folder, number).read(name), name)
+                assert not differing(weights, detector.trainable())
+    finally:
+        torch.set_num_threads(threads)
