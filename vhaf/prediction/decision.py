@@ -15,7 +15,7 @@ from torch.nn.functional import normalize, pad
 
 from vhaf.prediction.vectors import View
 
-HEAD_WEIGHT = 0.3
+HEAD_WEIGHT = 0.5
 LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
 RIDGE_PENALTY = 0.1
 THRESHOLD_FLOOR = 0.25
