@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 os.environ.update(
-    AWS_EC2_METADATA_DISABLED="true", MLFLOW_DISABLE_TELEMETRY="true", HF_HUB_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false"
+    AWS_EC2_METADATA_DISABLED="true",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    TOKENIZERS_PARALLELISM="false",
 )
 
 
@@ -70,14 +73,3 @@ def cached_model():
                 pytest.skip(f"{name} is not in the Hugging Face cache")
 
     return find
-
-
-@pytest.fixture
-def one_thread():
-    """For bit-exact comparisons: how threads split a matmul depends on the size of the batch."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)

@@ -36,8 +36,21 @@ def test_an_installed_copy_searches(kind, tmp_path, tiny_bert):
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
 
     with closing(Machine(tmp_path, tiny_study(tiny_bert))) as machine:
-        settings = [f"encoder={tiny_bert}", "frozen_layers=1", "m=0", "episodes_per_step=1", "test_episodes=5"]
-        command = [venv / "bin" / "vhaf", "search", "--trials=1", "--set=gpus_per_trial=0", "--out", machine.out]
+        settings = [
+            f"encoder={tiny_bert}",
+            "frozen_layers=1",
+            "m=0",
+            "episodes_per_step=1",
+            "test_episodes=5",
+        ]
+        command = [
+            venv / "bin" / "vhaf",
+            "search",
+            "--trials=1",
+            "--set=gpus_per_trial=0",
+            "--out",
+            machine.out,
+        ]
         output = machine.start(*command, "quick", *(f"--set={each}" for each in settings)).finish()
         assert "Data:      sample" in output
         assert machine.summary()["state"] == "finished"

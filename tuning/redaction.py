@@ -4,7 +4,7 @@ import re
 
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^\s'\"]*:[^\s]*@|(?<=://)[^\s/@]+@")
 _SECRET_ARGUMENT = re.compile(
-    r"(?i)(?<=[?&])([\w-]*(?:key|secret|token|password|pwd|sig|signature)=)[^&\s'\"]+"
+    r"(?i)(?<=[?&])(?!viewStateShareKey=)([\w-]*(?:key|secret|token|password|pwd|sig|signature)=)[^&\s'\"]+"
 )
 
 

@@ -109,7 +109,10 @@ class Machine:
 
     def search(self, *arguments, faults=None, environment=(), prefix=()):
         script = ROOT / "tuning" / "search.py" if faults is None else Path(__file__).with_name("injected.py")
-        settings = {"FAULTS": json.dumps({"events": str(self._events), **(faults or {})}), **dict(environment)}
+        settings = {
+            "FAULTS": json.dumps({"events": str(self._events), **(faults or {})}),
+            **dict(environment),
+        }
         command = [*prefix, sys.executable, script, self.study, "--out", self.out, *arguments]
         return self.start(*command, environment=settings)
 

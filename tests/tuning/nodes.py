@@ -29,7 +29,7 @@ class Nodes:
             "RAY_USAGE_STATS_REPORT_URL": "none",
             "RAY_health_check_period_ms": "500",
         }
-        head = ["--head", f"--port={self._port}", "--include-dashboard=false", "--ray-client-server-port=0"]
+        head = ["--head", f"--port={self._port}", "--include-dashboard=false"]
         self._await(self._start("head", ["ray"], *head, "--num-cpus=4", "--num-gpus=0"))
 
     def add_gpu_nodes(self, names, hidden):

@@ -28,7 +28,8 @@ def make_trial(number, aucs=(), state="finished", params=None, episodes_per_step
         )
         for index, auc in enumerate(aucs)
     ]
-    return Trial(number=number, params=params or {"model": "vhaf"}, state=state, started=now(), steps=steps)
+    times = {"started": now(), "ended": None if state == "running" else now()}
+    return Trial(number=number, params=params or {"model": "vhaf"}, state=state, steps=steps, **times)
 
 
 def make_record(folder):

@@ -21,7 +21,10 @@ def test_a_secret_goes_and_the_host_stays(uri):
     assert shown.endswith("' (refused)")
 
 
-@pytest.mark.parametrize("text", ["models:/vhaf@champion", "http://127.0.0.1:5000/#/a?b=c", "sqlite:////a/b.db"])
+@pytest.mark.parametrize(
+    "text",
+    ["models:/vhaf@champion", "http://127.0.0.1:5000/#/a?viewStateShareKey=trials", "sqlite:////a/b.db"],
+)
 def test_other_text_is_left_alone(text):
     assert redact(text) == text
 

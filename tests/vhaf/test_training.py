@@ -146,7 +146,6 @@ def test_a_nan_stops_training_at_once(trainer):
     ],
     ids=["vhaf", "frozen dropout", "proto-slwla in bfloat16"],
 )
-@pytest.mark.usefixtures("one_thread")
 def test_a_resumed_run_has_exactly_the_weights_of_an_uninterrupted_one(trainer, params, hardware):
     whole, resumed = (trainer(params, hardware=hardware, cache=EncoderCache(1)) for _ in range(2))
     whole.step(3, sampler("val").first(2), sample("val"))

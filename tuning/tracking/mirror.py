@@ -45,13 +45,16 @@ class Mirror:
 
     def _run(self) -> None:
         runs: Runs | None = None
+        done: set[str] = set()
         pause = _PAUSE_SECONDS
         while True:
             is_last = self._closing.is_set()
             try:
                 runs = runs or Runs(self._record, self._store)
-                for _ in runs.catch_up():
-                    self._progressed = time.monotonic()
+                for piece in runs.catch_up():
+                    if piece not in done:  # repeating an upload before the same failure gains no ground
+                        done.add(piece)
+                        self._progressed = time.monotonic()
             except Exception as error:  # whatever it is, it must not end the search
                 if not self.problem:
                     complain(f"warning: MLflow at {self._store} fails ({explain(error)}); the record is safe")

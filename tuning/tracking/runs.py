@@ -58,8 +58,8 @@ class Runs:
             trial_runs={number: run.run_id for number, run in self._runs.items() if number is not None},
         )
 
-    def catch_up(self) -> Iterator[None]:
-        """Yields after each piece of progress."""
+    def catch_up(self) -> Iterator[str]:
+        """Yields a name for each piece of progress."""
         search = self._record.search
         for trial in self._record.trials:
             won = search.winner is not None and search.winner.number == trial.number
@@ -69,7 +69,7 @@ class Runs:
         mark = hash_json(search.model_dump(exclude={"seconds", "classes"}))[:16]
         if self._runs[None].mark != mark:
             self._mirror_search(search, mark)
-            yield
+            yield mark
 
     def _find(self, experiment: str) -> dict[int | None, _Mirrored]:
         runs: dict[int | None, _Mirrored] = {}
@@ -89,7 +89,7 @@ class Runs:
         run = self._client.create_run(self._experiment, started, tags, name)
         self._runs[number] = _Mirrored(run.info.run_id)
 
-    def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[None]:
+    def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[str]:
         if trial.number not in self._runs:
             place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
             self._create(trial.number, f"trial-{trial.number}", trial.started, place)
@@ -102,7 +102,7 @@ class Runs:
         for step in trial.steps[int(steps_done) :]:
             if step.checkpoint:
                 self._upload(run.run_id, trial_folder(self._record.folder, trial.number), step.checkpoint)
-                yield
+                yield f"{trial.number} {step.checkpoint}"
         if trial.traceback:
             self._client.log_text(run.run_id, trial.traceback, "traceback.txt")
         if trial.state != state_before or trial.state != "running":
@@ -111,7 +111,7 @@ class Runs:
         tags = {"state": trial.state, "error": trial.error, "hardware": trial.hardware}
         params = [] if run.mark else [Param(name, str(value)) for name, value in trial.params.items()]
         self._log(run, mark, metrics, params, tags)
-        yield
+        yield f"{trial.number} {mark}"
 
     def _mirror_search(self, search: Search, mark: str) -> None:
         run, study = self._runs[None], Study.parse(search.study)

@@ -49,7 +49,7 @@ class Encoder(nn.Module):
         self.network = pretrained.trainable_copy(params.frozen_layers)
         layers = layers_of(self.network)
         self._lower, self._upper = layers[: params.frozen_layers], layers[params.frozen_layers :]
-        self._cache = cache or EncoderCache(0)
+        self._cache, self._is_cached = cache or EncoderCache(0), cache is not None
         self.eval()
 
     def train(self, mode: bool = True) -> Self:
@@ -96,22 +96,23 @@ class Encoder(nn.Module):
     def _encode(self, sentences: list[np.ndarray]) -> Tensor:
         if not packed.supports(self.network):
             return run_padded(text_encoder_of(self.network), sentences, self.hardware)
-        if self.training and self.params.frozen_dropout:
-            states = self._run_frozen(sentences)
-        else:
+        if self._is_cached and not (self.training and self.params.frozen_dropout):
             states = torch.cat(self._cached_frozen(sentences))
+        else:
+            states = self._run_frozen(sentences, independent=False)
         return packed.run_layers(self._upper, states, [len(ids) for ids in sentences])
 
-    def _run_frozen(self, sentences: list[np.ndarray]) -> Tensor:
-        # Independent rounding makes a hit equal a miss, to the last bit on one CPU thread.
-        states = packed.embed(self.network, sentences, self.hardware)
-        return packed.run_layers(self._lower, states, [len(ids) for ids in sentences], independent=True)
+    def _run_frozen(self, sentences: list[np.ndarray], *, independent: bool) -> Tensor:
+        states, lengths = packed.embed(self.network, sentences, self.hardware), list(map(len, sentences))
+        return packed.run_layers(self._lower, states, lengths, independent=independent)
 
     def _cached_frozen(self, sentences: list[np.ndarray]) -> list[Tensor]:
         def compute(positions: list[int]) -> list[Tensor]:
             missing = [sentences[position] for position in positions]
+            # Independent, so that a hit equals a miss, and a resumed trial an uninterrupted one.
+            states = self._run_frozen(missing, independent=True)
             # Clones, because a view would keep the whole batch alive past its eviction.
-            return [part.clone() for part in self._run_frozen(missing).split([len(ids) for ids in missing])]
+            return [part.clone() for part in states.split([len(ids) for ids in missing])]
 
         scope = (self.pretrained.source.revision, self.params.frozen_layers, self.hardware)
         return self._cache.get_or_compute(scope, [ids.tobytes() for ids in sentences], compute)

@@ -65,6 +65,7 @@ class GroupedLayout:
                 part.view(group.count, group.length, heads, -1)
                 .transpose(1, 2)
                 .to(torch.float32, memory_format=torch.contiguous_format)
+                .contiguous()  # `to` leaves float32 as it is, and strides would change the rounding
                 for part in projections
             )
             scores = q @ k.mT

@@ -1,6 +1,6 @@
 """The BERT and RoBERTa families' forward pass on unpadded tokens, with the stock modules' weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ from torch.nn import functional
 from vhaf.encoder.dropout import dropout
 from vhaf.encoder.layout import Layout, layout_for
 from vhaf.hardware import Hardware
+from vhaf.linear import linear
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
-_STABLE_ROWS = 16  # with fewer rows, CPU matmuls switch to kernels that round differently
+_BLOCK_ROWS = 192
+
+Projection = Callable[[nn.Linear, Tensor], Tensor]
 
 
 def supports(network: Any) -> bool:
@@ -38,29 +41,28 @@ def run_layers(
 ) -> Tensor:
     """Run sentences of these `lengths`, best sorted, through `layers`.
 
-    With `independent`, a sentence's result on one CPU thread is the same to the last bit in any batch.
-    Several threads may split a matmul by the batch's size, which changes the rounding.
+    With `independent`, a sentence's result on the CPU is the same to the last bit in any batch: the
+    matmuls all have one shape, since how a library orders their sums may depend on it.
     """
-    tokens = len(states)
-    if independent and tokens < _STABLE_ROWS:
-        states, lengths = functional.pad(states, (0, 0, 0, _STABLE_ROWS)), [*lengths, _STABLE_ROWS]
     layout = layout_for(lengths, states.device, independent=independent)
+    project = _project_in_blocks if independent and states.is_cpu else _project
     for layer in layers:
-        states = _run_layer(layer, states, layout)
-    return states[:tokens]
+        states = _run_layer(layer, states, layout, project)
+    return states
 
 
-def _run_layer(layer: Any, states: Tensor, layout: Layout) -> Tensor:
+def _run_layer(layer: Any, states: Tensor, layout: Layout, project: Projection) -> Tensor:
     attention = layer.attention.self
-    query, key, value = (_linear(part, states) for part in (attention.query, attention.key, attention.value))
+    query, key, value = (project(part, states) for part in (attention.query, attention.key, attention.value))
     context = layout.attend(query, key, value, attention.num_attention_heads, _rate(attention.dropout))
-    states = _add_and_normalise(layer.attention.output, context, states)
-    inner = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, states))
-    return _add_and_normalise(layer.output, inner, states)
+    block = layer.attention.output
+    states = _add_and_normalise(block, project(block.dense, context), states)
+    inner = layer.intermediate.intermediate_act_fn(project(layer.intermediate.dense, states))
+    return _add_and_normalise(layer.output, project(layer.output.dense, inner), states)
 
 
-def _add_and_normalise(block: Any, inputs: Tensor, residual: Tensor) -> Tensor:
-    summed = dropout(_linear(block.dense, inputs), _rate(block.dropout)) + residual
+def _add_and_normalise(block: Any, projected: Tensor, residual: Tensor) -> Tensor:
+    summed = dropout(projected, _rate(block.dropout)) + residual
     norm = block.LayerNorm
     # Only the CPU's kernel takes float32 weights beside bf16 inputs.
     exact = summed if summed.device.type == "cpu" else summed.float()
@@ -69,8 +71,15 @@ def _add_and_normalise(block: Any, inputs: Tensor, residual: Tensor) -> Tensor:
     )
 
 
-def _linear(linear: nn.Linear, inputs: Tensor) -> Tensor:
-    return functional.linear(inputs, linear.weight.to(inputs.dtype), linear.bias.to(inputs.dtype))
+def _project(module: nn.Linear, inputs: Tensor) -> Tensor:
+    return linear(inputs, module.weight.to(inputs.dtype), module.bias.to(inputs.dtype))
+
+
+def _project_in_blocks(module: nn.Linear, inputs: Tensor) -> Tensor:
+    weight, bias = module.weight.to(inputs.dtype), module.bias.to(inputs.dtype)
+    *blocks, last = inputs.split(_BLOCK_ROWS)
+    blocks.append(functional.pad(last, (0, 0, 0, _BLOCK_ROWS - len(last))))
+    return torch.cat([linear(block, weight, bias) for block in blocks])[: len(inputs)]
 
 
 def _rate(module: nn.Dropout) -> float:

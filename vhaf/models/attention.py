@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from vhaf.linear import Linear
 from vhaf.models.head import Tokens
 
 
@@ -36,7 +37,7 @@ class SelfAttention(nn.Module):
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
-        self.w1 = nn.Linear(width, hidden, bias=False)
+        self.w1 = Linear(width, hidden, bias=False)
         self.w2 = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, tokens: Tokens) -> Tensor:

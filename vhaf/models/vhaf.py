@@ -9,6 +9,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from vhaf.linear import Linear
 from vhaf.models.attention import SelfAttention, attend, uniform_weights
 from vhaf.models.gaussian import Gaussian
 from vhaf.models.head import Head, Output, Support, Tokens
@@ -48,9 +49,9 @@ class VHAF(Head[Aspects]):
         super().__init__(width, params)
         self.params = params
         self.self_attention = SelfAttention(width, params.d1)
-        self.w3 = nn.Linear(2 * width, params.d3, bias=False)
-        self.w_mean = nn.Linear(params.d3, width, bias=False)  # d_z = d, as in the paper
-        self.w_log_variance = nn.Linear(params.d3, width, bias=False)
+        self.w3 = Linear(2 * width, params.d3, bias=False)
+        self.w_mean = Linear(params.d3, width, bias=False)  # d_z = d, as in the paper
+        self.w_log_variance = Linear(params.d3, width, bias=False)
         self.threshold = ThresholdNetwork(width, params.d4)
 
     @staticmethod

@@ -4,7 +4,18 @@ from vhaf.model_folder import read_manifest
 
 
 def test_a_trained_folder_scores_on_validation_as_training_said(machine, vhaf, tmp_path):
-    vhaf("train", machine.study, "--set", "precision=auto", "--set", "seed=7", "--set", "d3=8", "--out", "model")
+    vhaf(
+        "train",
+        machine.study,
+        "--set",
+        "precision=auto",
+        "--set",
+        "seed=7",
+        "--set",
+        "d3=8",
+        "--out",
+        "model",
+    )
     manifest = read_manifest(tmp_path / "model")
     assert (manifest.provenance.seed, manifest.params["d3"]) == (7, 8)
     printed = vhaf("evaluate", "model", "--data", "sample", "--split", "val", "--episodes", 6, "--json").out
@@ -12,4 +23,6 @@ def test_a_trained_folder_scores_on_validation_as_training_said(machine, vhaf, t
     assert abs(scores["auc"] - manifest.provenance.metrics["val_auc"]) < 1e-6
     assert abs(scores["f1"] - manifest.provenance.metrics["val_f1"]) < 1e-6
     assert "already exists" in vhaf("train", machine.study, "--out", "model", status=2).err
-    assert "was trained on" in vhaf("evaluate", "model", "--data", "sample", "--split=train", "--episodes=1").err
+    assert (
+        "was trained on" in vhaf("evaluate", "model", "--data", "sample", "--split=train", "--episodes=1").err
+    )

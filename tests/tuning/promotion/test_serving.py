@@ -61,7 +61,9 @@ def test_the_promoted_model_answers_http_with_a_fixed_or_a_sent_support_set(sear
     assert b"at least two classes" in refusal.value.read()
 
 
-def test_the_stored_model_has_no_pickle_and_requirements_that_suffice(search, machine, vhaf, store, unverified):
+def test_the_stored_model_has_no_pickle_and_requirements_that_suffice(
+    search, machine, vhaf, store, unverified
+):
     vhaf("promote", search)
     stored = Path(store.client().get_model_version_download_uri("vhaf", 1).removeprefix("file://"))
     model = Model.load(stored)

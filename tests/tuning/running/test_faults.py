@@ -55,7 +55,9 @@ def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vh
         wait_until(lambda: machine.summary()["state"] == "interrupted", 3)
     assert "The same command resumes" in launched.finish(128 + number)
     wait_until(lambda: not machine.processes(), 10, machine.processes)
-    assert [(trial["state"], trial["episodes"]) for trial in machine.summary()["trials"]] == [("interrupted", 4)]
+    assert [(trial["state"], trial["episodes"]) for trial in machine.summary()["trials"]] == [
+        ("interrupted", 4)
+    ]
     vhaf("sync", machine.out)
     assert_mirrored(machine.record(), store.uri)
 
@@ -64,8 +66,19 @@ def test_trials_that_fail_are_recorded_and_the_search_goes_on(machine, store):
     faults = {"0": "die once", "1": "raise", "2": "memory", "3": "nan", "4": "die"}
     output = machine.search("--trials", 6, "--set", "retries=1", faults=faults).finish()
     record = machine.record()
-    assert [trial.state for trial in record.trials[:5]] == ["finished", "failed", "failed", "diverged", "failed"]
-    causes = ["ZeroDivisionError: a bug in the model", "out of memory", "not finite", "its worker died 2 times"]
+    assert [trial.state for trial in record.trials[:5]] == [
+        "finished",
+        "failed",
+        "failed",
+        "diverged",
+        "failed",
+    ]
+    causes = [
+        "ZeroDivisionError: a bug in the model",
+        "out of memory",
+        "not finite",
+        "its worker died 2 times",
+    ]
     for trial, cause in zip(record.trials[1:5], causes, strict=True):
         assert cause in trial.error
         assert trial.error in output

@@ -21,7 +21,13 @@ def search(study, count, score=lambda params: 0.5):
 def test_each_papers_own_values_come_first():
     first, second = search(load_study("fewasp"), 2)
     assert [first, second] == [paper_params(model, 5, 5) for model in ("vhaf", "proto-slwla")]
-    assert [first[name] for name in ("lambda", "gamma", "alpha", "d3", "frozen_layers")] == [1, 5, 0.8, 1024, 6]
+    assert [first[name] for name in ("lambda", "gamma", "alpha", "d3", "frozen_layers")] == [
+        1,
+        5,
+        0.8,
+        1024,
+        6,
+    ]
     assert (second["tau"], second["m"]) == (0.3, 1)
 
 

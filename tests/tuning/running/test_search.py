@@ -40,7 +40,9 @@ def test_only_the_winner_meets_the_test_classes(finished):
     record = finished.machine.record()
     client = MlflowClient(record.links.tracking_uri)
     runs = {number: client.get_run(run_id) for number, run_id in record.links.trial_runs.items()}
-    assert [number for number, run in runs.items() if "test_auc" in run.data.metrics] == [record.leader.number]
+    assert [number for number, run in runs.items() if "test_auc" in run.data.metrics] == [
+        record.leader.number
+    ]
 
 
 def test_the_best_folder_scores_as_the_search_said(finished, vhaf, tmp_path):
@@ -59,7 +61,9 @@ def test_no_resume_state_is_left(finished):
 
 
 def test_the_log_is_plain_lines_of_our_own(finished):
-    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model):|Trial \d|Asking|trial +model|─+$| +\d+ "
+    ours = (
+        r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model):|Trial \d|Asking|trial +model|─+$| +\d+ "
+    )
     ours += "|6 trials:|The sample is|Compare the runs|Promote the winner"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output

@@ -10,6 +10,7 @@ from vhaf import checkpoints
 from vhaf.config import Config
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.detector import Detector
+from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import resolve
 from vhaf.training import Trainer
 
@@ -18,7 +19,8 @@ def assert_as_if_uninterrupted(record, number):
     """Every loss, every score and every checkpoint, to the last bit."""
     study, trial = Study.parse(record.search.study), record.trial(number)
     dataset, threads = load_data(study), torch.get_num_threads()
-    detector = Detector(Config.from_params(trial.params), sources_for(trial.params, resolve), CPU)
+    sources = sources_for(trial.params, resolve)
+    detector = Detector(Config.from_params(trial.params), sources, CPU, cache=EncoderCache(1))
     trainer = Trainer(detector, EpisodeSampler(dataset.train, study.episode, "train", study.seed))
     validation = EpisodeSampler(dataset.val, study.episode, "val").first(study.evaluation.val_episodes)
     assert len(trial.steps) > 1

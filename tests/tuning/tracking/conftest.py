@@ -15,7 +15,14 @@ def mlflow_server(tmp_path_factory, empty_database):
     database = shutil.copy(empty_database, folder)
     settings = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with closing(Machine(folder, {})) as machine:
-        command = ["mlflow", "server", "--port", port, "--workers=1", f"--backend-store-uri=sqlite:///{database}"]
+        command = [
+            "mlflow",
+            "server",
+            "--port",
+            port,
+            "--workers=1",
+            f"--backend-store-uri=sqlite:///{database}",
+        ]
         server = machine.start(*command, environment=settings)
         server.wait_for(lambda: "Uvicorn running" in server.output)
         yield port
@@ -30,12 +37,16 @@ class _Relay(BaseHTTPRequestHandler):
         if mode in ("hang", "down"):
             return
         status, content = 503, b"unavailable"
-        if mode != "503":
+        if mode != "503" and not (mode == "refuses metrics" and "log-batch" in self.path):
             with closing(HTTPConnection("127.0.0.1", self.server.behind)) as connection:
                 connection.request(self.command, self.path, body, dict(self.headers))
                 answer = connection.getresponse()
                 status, content = answer.status, answer.read()
-        if mode == "loses answers" and (self.path, body) not in self.server.lost and "search" not in self.path:
+        if (
+            mode == "loses answers"
+            and (self.path, body) not in self.server.lost
+            and "search" not in self.path
+        ):
             self.server.lost.add((self.path, body))
             status, content = 502, b"the request arrived, but its answer is lost"
         self.send_response(status)
@@ -51,7 +62,7 @@ class _Relay(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def gateway(mlflow_server):
-    """A real MLflow server behind a relay whose `mode` is up, down, hang, 503 or loses answers."""
+    """A real MLflow server behind a relay whose `mode` is up, or names a fault."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Relay) as relay:
         relay.behind, relay.mode, relay.troubled = mlflow_server, "up", 0
         relay.recovered, relay.lost = threading.Event(), set()

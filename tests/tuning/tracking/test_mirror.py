@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.tuning.launching import free_port, wait_until
@@ -32,6 +34,16 @@ def test_the_mirror_catches_up_after_an_outage(record, gateway, mode):
     assert running.close()
     gateway.mode = "up"
     assert_mirrored(record, gateway.uri)
+
+
+def test_the_mirror_gives_up_where_only_its_uploads_get_through(record, gateway, monkeypatch):
+    monkeypatch.setattr(mirror, "_OUTAGE_SECONDS", 1)
+    gateway.mode = "refuses metrics"
+    running, started = Mirror(record, Store(gateway.uri)), time.monotonic()
+    assert not running.close(60)
+    assert time.monotonic() - started < 30
+    gateway.mode = "up"
+    wait_until(lambda: running.close(1))
 
 
 def test_a_new_mirror_finds_the_runs_by_tag_and_doubles_nothing(record, store):

@@ -96,7 +96,6 @@ def test_a_mask_in_the_sentence_is_text(model, tokenizer):
 
 
 @pytest.mark.parametrize("hardware", [CPU, CPU_BF16], ids=str)
-@pytest.mark.usefixtures("one_thread")
 def test_candidates_do_not_depend_on_the_other_prompts(tiny_bert, tmp_path, hardware):
     model = CandidateModel(
         tiny_network("bert", tiny_bert, tmp_path, transformers.AutoModelForMaskedLM), hardware

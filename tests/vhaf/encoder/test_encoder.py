@@ -181,13 +181,12 @@ def test_a_later_encoder_reuses_the_cache(bert, frozen_runs):
 
 @pytest.mark.parametrize("hardware", [CPU, CPU_BF16], ids=str)
 @pytest.mark.parametrize("real", [False, True], ids=["tiny", "minilm"])
-@pytest.mark.usefixtures("one_thread")
 def test_a_hit_equals_a_miss_to_the_last_bit(bert, cached_model, real, hardware):
     source, texts = cached_model(MINILM) if real else bert, TEXTS[:6]
     warm = build(source, hardware, EncoderCache(1))
     for batch in (texts[:1], texts[1:2], sentences(30)):
         warm(batch)
-    assert torch.equal(states(warm, texts), states(build(source, hardware), texts))
+    assert torch.equal(states(warm, texts), states(build(source, hardware, EncoderCache(0)), texts))
 
 
 @pytest.mark.parametrize(
@@ -195,11 +194,11 @@ def test_a_hit_equals_a_miss_to_the_last_bit(bert, cached_model, real, hardware)
     [{"frozen_layers": 2}, {"special_tokens": True}, {"max_tokens": 5}, {"hardware": CPU_BF16}],
     ids=lambda change: next(iter(change)),
 )
-@pytest.mark.usefixtures("one_thread")
 def test_other_settings_never_get_these_entries(bert, change):
     cache = EncoderCache(1)
     build(bert, cache=cache)(TEXTS)
-    assert torch.equal(states(build(bert, cache=cache, **change)), states(build(bert, **change)))
+    warm, fresh = (states(build(bert, cache=each, **change)) for each in (cache, EncoderCache(0)))
+    assert torch.equal(warm, fresh)
 
 
 def test_other_weights_in_the_same_folder_never_get_these_entries(tiny_bert, tmp_path):
@@ -208,7 +207,7 @@ def test_other_weights_in_the_same_folder_never_get_these_entries(tiny_bert, tmp
     replaced = tiny_network("roberta", tiny_bert, tmp_path)
     after = states(build(replaced, cache=cache))
     assert not torch.equal(after, before)
-    assert torch.equal(after, states(build(replaced)))
+    assert torch.equal(after, states(build(replaced, cache=EncoderCache(0))))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

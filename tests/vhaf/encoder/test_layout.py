@@ -48,3 +48,13 @@ def test_attention_dropout_is_noisy_and_unbiased(layout):
     context = layout(lengths).attend(query, key, torch.ones_like(key), HEADS, 0.3)
     assert context.mean().item() == pytest.approx(1, abs=0.03)
     assert context.std() > 0.2
+
+
+def test_an_independent_sentence_has_the_same_bits_alone_and_among_its_equals():
+    torch.manual_seed(0)
+    for length in range(1, 20):
+        among = [torch.randn(3 * length, 384) for _ in "qkv"]
+        alone = GroupedLayout([length], independent=True).attend(*(part[:length] for part in among), 12, 0)
+        assert torch.equal(
+            GroupedLayout([length] * 3, independent=True).attend(*among, 12, 0)[:length], alone
+        )

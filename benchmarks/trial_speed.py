@@ -1,0 +1,237 @@
+"""One epoch of the papers (800 training and 600 validation episodes): their procedure against a trial's code.
+
+    python benchmarks/trial_speed.py --data DIR [--json]
+
+Each side runs in a process of its own, one after the other, on enough episodes to extrapolate from.
+"""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from plain_procedure import PlainProcedure
+
+from tuning.studies.study import Resources
+from vhaf import checkpoints
+from vhaf.config import BERT_BASE, Config, paper_params
+from vhaf.data.corpus import Corpus
+from vhaf.data.dataset import Dataset
+from vhaf.data.episodes import Episode, EpisodeSampler, EpisodeShape
+from vhaf.detector import Detector
+from vhaf.encoder.cache import EncoderCache
+from vhaf.encoder.source import resolve
+from vhaf.errors import VhafError
+from vhaf.evaluation import evaluate
+from vhaf.hardware import Hardware, Precision, has_bfloat16
+from vhaf.linear import linear
+from vhaf.training import Trainer
+
+TRAINING, VALIDATION = 800, 600
+SHAPE = EpisodeShape()
+_VALIDATION_PARTS = 4
+
+
+@dataclass(frozen=True)
+class Task:
+    config: Config
+    train: Corpus
+    val: Corpus
+
+    def updates(self, first: int, count: int) -> list[list[Episode]]:
+        sampler, size = EpisodeSampler(self.train, SHAPE, "train"), self.config.episodes_per_update
+        return [[sampler.episode(n * size + i) for i in range(size)] for n in range(first, first + count)]
+
+    def count(self, episodes: int, hardware: Hardware) -> int:
+        """Updates for this many episodes. A GPU has time for more."""
+        return max(
+            1, episodes * (1 if hardware.device.type == "cpu" else 10) // self.config.episodes_per_update
+        )
+
+
+@dataclass(frozen=True)
+class Epoch:
+    episode_seconds: float  # of one training episode
+    validation_seconds: float  # of all its episodes
+
+    @property
+    def seconds(self) -> float:
+        return TRAINING * self.episode_seconds + self.validation_seconds
+
+    def figures(self) -> dict[str, float]:
+        return asdict(self) | {"epoch_seconds": self.seconds}
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    wait = torch.cuda.synchronize if torch.cuda.is_available() else lambda: None
+    wait()
+    started = time.perf_counter()
+    work()
+    wait()
+    return time.perf_counter() - started
+
+
+def _peak_gb() -> float:
+    if torch.cuda.is_available():
+        return torch.cuda.max_memory_allocated() / 1e9
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    )
+
+
+def _plain(task: Task, careful: bool) -> dict[str, float]:
+    hardware = Hardware.detect("auto" if careful else "float32")
+    plain = PlainProcedure(task.config, resolve(task.config.encoder), hardware, careful=careful)
+    # Padded to a fixed length, every episode costs the same, and a few are enough.
+    count = task.count(8 if careful else 2, hardware)
+    warm_up, *updates = task.updates(0, 1 + count)
+    plain.update(warm_up[:1])
+    training = _seconds(lambda: [plain.update(episodes) for episodes in updates])
+    scored = EpisodeSampler(task.val, SHAPE, "val").first(count * task.config.episodes_per_update)
+    validation = _seconds(lambda: [plain.score(episode) for episode in scored])
+    epoch = Epoch(training / len(scored), validation / len(scored) * VALIDATION)
+    return epoch.figures() | {"peak_gb": _peak_gb()}
+
+
+def _validation_part(corpus: Corpus) -> tuple[list[Episode], int]:
+    """A share of the episodes on the same share of the sentences, so that sentences recur as often."""
+    smallest = min(map(len, corpus.examples.values()))
+    parts = _VALIDATION_PARTS if smallest >= 2 * _VALIDATION_PARTS * (SHAPE.shots + SHAPE.queries) else 1
+    part = corpus.select(np.arange(0, len(corpus), parts), corpus.classes)
+    return EpisodeSampler(part, SHAPE, "val").first(VALIDATION // parts), parts
+
+
+def _texts(episodes: list[Episode]) -> list[str]:
+    return list({text: 0 for episode in episodes for text in (*episode.support.texts, *episode.queries)})
+
+
+def _matmul_rate(hardware: Hardware) -> float:
+    """The best FLOP/s at the shape of a feed-forward layer."""
+    rows = 2048 if hardware.device.type == "cpu" else 32_768
+    left, right = (torch.randn(n, 768, device=hardware.device, dtype=hardware.dtype) for n in (rows, 3072))
+    return 2 * rows * right.numel() / min(_seconds(lambda: linear(left, right)) for _ in range(10))
+
+
+def _trial(task: Task, precision: Precision) -> dict[str, Any]:
+    hardware, cap = Hardware.detect(precision), Resources().cache_gb
+    cache = EncoderCache(cap)
+    detector = Detector(task.config, {"encoder": resolve(task.config.encoder)}, hardware, cache=cache)
+    trainer = Trainer(detector, EpisodeSampler(task.train, SHAPE, "train"))
+    size = task.config.episodes_per_update
+    validation, parts = _validation_part(task.val)
+
+    def epoch(updates: int) -> Epoch:
+        training = _seconds(lambda: trainer.train(updates * size))
+        return Epoch(training / (updates * size), parts * _seconds(lambda: evaluate(detector, validation)))
+
+    trainer.train(size)
+    cold = epoch(task.count(8, hardware))
+    # Episodes that it has not trained on: the libraries keep kernels for the shapes that they have seen.
+    coming = task.updates(trainer.episodes // size, task.count(16, hardware))
+    with torch.no_grad():
+        detector.encoder(_texts(list(chain(*coming))))
+    warm = epoch(len(coming))
+    checkpoints.to_bytes(trainer.state())  # a trial saves this after each step
+    peak = _peak_gb()
+
+    def tokens(episodes: list[Episode]) -> int:
+        return sum(map(len, detector.encoder.tokenise(_texts(episodes))))
+
+    trained = [weight for weight in detector.encoder.parameters() if weight.requires_grad]
+    forward = 2 * sum(weight.numel() for weight in trained if weight.ndim == 2)
+    per_episode = sum(map(tokens, coming)) / (len(coming) * size)
+    needed = forward * (3 * TRAINING * per_episode + parts * tokens(validation))
+    rate = _matmul_rate(hardware)
+    return {
+        "warm": warm.figures(),
+        "cold": cold.figures(),
+        "matmul_gflops": rate / 1e9,
+        "share_of_matmul_rate": needed / warm.seconds / rate,
+        "peak_gb": peak,
+        "peak_gb_with_full_cache": peak + cap - cache.used_bytes / 1e9,
+    }
+
+
+def _apart(function: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _measure(task: Task) -> dict[str, Any]:
+    precisions = ["float32", *(["bfloat16"] if has_bfloat16(Hardware.detect().device) else [])]
+    papers, careful = _apart(_plain, task, False), _apart(_plain, task, True)
+    ours = {precision: _apart(_trial, task, precision) for precision in precisions}
+
+    def ratios(baseline: dict[str, float], cache: str) -> dict[str, float]:
+        return {name: baseline["epoch_seconds"] / each[cache]["epoch_seconds"] for name, each in ours.items()}
+
+    return {
+        "speedup": ratios(papers, "warm"),
+        "cold_speedup": ratios(papers, "cold"),
+        "speedup_over_careful": ratios(careful, "warm"),
+        "papers": papers,
+        "careful": careful,
+        "ours": ours,
+    }
+
+
+def _print(model: str, found: dict[str, Any]) -> None:
+    rows = {"papers' procedure": found["papers"], "careful user": found["careful"]}
+    rows |= {
+        f"{name}, {cache}": each[cache] for name, each in found["ours"].items() for cache in ("cold", "warm")
+    }
+    print(
+        f"\n{model:20}{'episode, s':>12}{'validation, s':>15}{'epoch, s':>10}{'speed-up':>10}{'on careful':>12}"
+    )
+    for name, row in rows.items():
+        ratios = (
+            found[baseline]["epoch_seconds"] / row["epoch_seconds"] for baseline in ("papers", "careful")
+        )
+        times = f"{row['episode_seconds']:12.3f}{row['validation_seconds']:15.1f}{row['epoch_seconds']:10.0f}"
+        print(f"{name:20}{times}{next(ratios):9.1f}×{next(ratios):11.1f}×")
+    print(f"papers' procedure: peak memory {found['papers']['peak_gb']:.1f} GB")
+    for name, each in found["ours"].items():
+        print(
+            f"{name}: {each['share_of_matmul_rate']:.0%} of {each['matmul_gflops']:.0f} GFLOP/s; peak memory "
+            f"{each['peak_gb']:.1f} GB, or {each['peak_gb_with_full_cache']:.1f} GB with the cache full",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--data", required=True, help="as for vhaf search")
+    parser.add_argument(
+        "--encoder", default=BERT_BASE, help="a model of at least 6 layers, by name or folder"
+    )
+    parser.add_argument("--models", nargs="+", default=["vhaf", "proto-slwla"])
+    parser.add_argument("--json", action="store_true", help="the first model's figures are at the top level")
+    options = parser.parse_args()
+    results = {}
+    try:
+        dataset = Dataset.load(options.data, SHAPE)
+        for model in options.models:
+            # Label words are found once for a whole search, so neither side is charged for them.
+            params = paper_params(model, SHAPE.ways, SHAPE.shots) | {"encoder": options.encoder, "m": 0}
+            results[model] = _measure(Task(Config.from_params(params), dataset.train, dataset.val))
+            if not options.json:
+                _print(model, results[model])
+    except VhafError as error:
+        parser.error(str(error))
+    if options.json:
+        print(json.dumps(results.pop(options.models[0]) | results))
+
+
+if __name__ == "__main__":
+    main()
