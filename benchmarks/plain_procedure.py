@@ -24,6 +24,8 @@ class PlainProcedure:
     def __init__(self, config: Config, source: ModelSource, hardware: Hardware, *, careful: bool) -> None:
         self._config, self._hardware = config, hardware
         self._padding = "longest" if careful else "max_length"
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder)
         self._encoder = transformers.AutoModel.from_pretrained(source.folder).to(hardware.device)
         self._encoder.requires_grad_(False)

@@ -1,4 +1,4 @@
-"""What the driver costs per result, with the real Ray Tune, record and mirror, and a trial that takes no time.
+"""What the driver costs per result, with the real Ray Tune, record and mirror, and an instant trial.
 
 python -m benchmarks.scale [--trials 100 1000] [--json]
 """
@@ -35,10 +35,10 @@ class _StandInRun:
         figures = {"val_auc": auc, "val_auc_margin": 0, "val_f1": auc, "val_f1_margin": 0}
         return Step(episodes=self.steps * self.episodes_per_step, train_loss=1 - auc, seconds=0, **figures)
 
-    def checkpoint(self) -> bytes:
-        return bytes(1000)
+    def write_checkpoint(self, folder: Any, name: str) -> None:
+        folder.write(name, bytes(1000))
 
-    resume_state = checkpoint
+    write_resume_state = write_checkpoint
 
 
 class _StandInWorkload:

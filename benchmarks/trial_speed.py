@@ -10,11 +10,13 @@ import json
 import multiprocessing
 import resource
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -140,7 +142,8 @@ def _trial(task: Task, precision: Precision) -> dict[str, Any]:
     with torch.no_grad():
         detector.encoder(_texts(list(chain(*coming))))
     warm = epoch(len(coming))
-    checkpoints.to_bytes(trainer.state())  # a trial saves this after each step
+    with tempfile.TemporaryDirectory() as scratch:  # a trial saves this after each step
+        checkpoints.save(trainer.state(), Path(scratch, "state"))
     peak = _peak_gb()
 
     def tokens(episodes: list[Episode]) -> int:
@@ -189,9 +192,7 @@ def _print(model: str, found: dict[str, Any]) -> None:
     rows |= {
         f"{name}, {cache}": each[cache] for name, each in found["ours"].items() for cache in ("cold", "warm")
     }
-    print(
-        f"\n{model:20}{'episode, s':>12}{'validation, s':>15}{'epoch, s':>10}{'speed-up':>10}{'on careful':>12}"
-    )
+    print(f"\n{model:20}  episode, s  validation, s  epoch, s  speed-up  on careful")
     for name, row in rows.items():
         ratios = (
             found[baseline]["epoch_seconds"] / row["epoch_seconds"] for baseline in ("papers", "careful")

@@ -1,10 +1,10 @@
-"""Checkpoints and resume states as safetensors."""
+"""Checkpoints and resume states as safetensors files. As bytes they would take thrice the memory."""
 
-import json
 from collections.abc import Mapping
+from pathlib import Path
 
-import safetensors.torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor
 
 from vhaf.errors import InputError
@@ -12,18 +12,23 @@ from vhaf.errors import InputError
 FORMAT = 1
 
 
-def to_bytes(tensors: Mapping[str, Tensor]) -> bytes:
+def save(tensors: Mapping[str, Tensor], path: Path) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(plain, metadata={"vhaf_format": str(FORMAT)})
-
-
-def from_bytes(content: bytes, name: str) -> dict[str, Tensor]:
+    path.touch()
+    usual_mode = path.stat().st_mode  # safetensors writes for the owner alone
     try:
-        tensors = safetensors.torch.load(content)
+        save_file(plain, path, metadata={"vhaf_format": str(FORMAT)})
+    except SafetensorError as error:
+        raise OSError(str(error).rpartition("I/O error: ")[2]) from None
+    path.chmod(usual_mode)
+
+
+def load(path: Path, name: str) -> dict[str, Tensor]:
+    """`name` is how the user knows the file."""
+    try:
+        with safe_open(path, "pt", backend="pread") as file:
+            if (found := (file.metadata() or {}).get("vhaf_format", "unknown")) != str(FORMAT):
+                raise InputError(f"{name} has format {found}, and this vhaf reads {FORMAT}")
+            return file.get_tensors()
     except SafetensorError as error:
         raise InputError(f"{name} is damaged: {error}") from None
-    # safetensors gives the metadata of files only, so read it from the length-prefixed header.
-    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    if (found := (header.get("__metadata__") or {}).get("vhaf_format", "unknown")) != str(FORMAT):
-        raise InputError(f"{name} has format {found}, and this vhaf reads {FORMAT}")
-    return tensors

@@ -57,7 +57,7 @@ def save_model(detector: Detector, provenance: Provenance, folder: Path) -> None
         staged = Path(scratch, "model")
         detector.encoder.network.save_pretrained(staged / "encoder")
         detector.encoder.pretrained.tokenizer.save_pretrained(staged / "encoder")
-        (staged / "head.safetensors").write_bytes(checkpoints.to_bytes(detector.head.state_dict()))
+        checkpoints.save(detector.head.state_dict(), staged / "head.safetensors")
         if mlm := detector.label_writer.mlm:
             (staged / "mlm").mkdir()
             for path in mlm.files():
@@ -111,7 +111,7 @@ def load_model(folder: Path, hardware: Hardware) -> Detector:
     detector = Detector(Config.from_params(manifest.params), sources, hardware)
     head = folder / "head.safetensors"
     try:
-        detector.head.load_state_dict(checkpoints.from_bytes(head.read_bytes(), str(head)))
+        detector.head.load_state_dict(checkpoints.load(head, str(head)))
     except RuntimeError:
         raise InputError(
             f"the model folder {folder} is damaged: {MANIFEST} does not fit the weights"

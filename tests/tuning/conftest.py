@@ -63,7 +63,7 @@ def bucket(s3_server, tmp_path):
 
 @pytest.fixture
 def vhaf(capsys, monkeypatch, tmp_path):
-    """Runs a command that starts no Ray in this process, checks its exit status, and gives what it printed."""
+    """Runs a command that starts no Ray in this process, checks its exit status, and gives its output."""
     monkeypatch.setenv("RAY_ADDRESS", "local")
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.chdir(tmp_path)

@@ -81,10 +81,10 @@ def test_a_folder_in_use_is_not_overwritten(tiny_bert, folder):
 
 
 def test_a_failed_save_leaves_nothing(tiny_bert, tmp_path, monkeypatch):
-    def full_disk(_):
+    def full_disk(*_):
         raise OSError("no space left")
 
-    monkeypatch.setattr("vhaf.checkpoints.to_bytes", full_disk)
+    monkeypatch.setattr("vhaf.checkpoints.save", full_disk)
     with pytest.raises(OSError, match="no space left"):
         save_model(build_detector(tiny_bert), PROVENANCE, tmp_path / "model")
     assert list(tmp_path.iterdir()) == []

@@ -146,12 +146,12 @@ def test_a_nan_stops_training_at_once(trainer):
     ],
     ids=["vhaf", "frozen dropout", "proto-slwla in bfloat16"],
 )
-def test_a_resumed_run_has_exactly_the_weights_of_an_uninterrupted_one(trainer, params, hardware):
+def test_a_resumed_run_has_exactly_the_weights_of_an_uninterrupted_one(trainer, params, hardware, tmp_path):
     whole, resumed = (trainer(params, hardware=hardware, cache=EncoderCache(1)) for _ in range(2))
     whole.step(3, sampler("val").first(2), sample("val"))
-    saved = checkpoints.to_bytes(whole.state())
+    checkpoints.save(whole.state(), tmp_path / "state")
     expected = weights_after(whole, 3)
-    resumed.load_state(checkpoints.from_bytes(saved, "state"))
+    resumed.load_state(checkpoints.load(tmp_path / "state", "state"))
     assert not differing(weights_after(resumed, 3), expected)
     assert resumed.episodes == 6
 

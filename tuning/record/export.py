@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from tuning.record.entries import Search, Trial
 from tuning.record.folder import Folder
 from tuning.record.record import trial_folder
+from tuning.record.weights import read_weights
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from vhaf import checkpoints
 from vhaf.augmentation.candidates import Candidates, Prompt
 from vhaf.config import Config
 from vhaf.detector import Detector
@@ -29,8 +29,7 @@ def restore(
     detector = Detector(
         Config.from_params(trial.params), sources_for(trial.params, find), hardware, candidates=candidates
     )
-    own = trial_folder(folder, trial.number)
-    detector.load_trainable(checkpoints.from_bytes(own.read(name), str(own / name)))
+    detector.load_trainable(read_weights(trial_folder(folder, trial.number), name))
     return detector
 
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -61,19 +62,19 @@ class Folder:
         return None if self.scheme else Path(self.path)
 
     def exists(self, name: str) -> bool:
-        with self._explaining("read", name):
+        with self.explaining("read", name):
             return self.filesystem.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
 
     def files(self) -> dict[str, int]:
         """The size of every file below this folder, by its relative path."""
-        with self._explaining("list", ""):
+        with self.explaining("list", ""):
             found = self.filesystem.get_file_info(
                 fs.FileSelector(self.path, allow_not_found=True, recursive=True)
             )
         return {info.path.removeprefix(f"{self.path}/"): info.size for info in found if info.is_file}
 
     def read(self, name: str) -> bytes:
-        with self._explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
+        with self.explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
             return file.read()
 
     def write(self, name: str, content: bytes) -> None:
@@ -85,26 +86,51 @@ class Folder:
             shutil.copyfileobj(original, file, 2**23)
 
     def download(self, name: str, target: Path) -> None:
-        with self._explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
+        with self.explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
             target.parent.mkdir(parents=True, exist_ok=True)
             with target.open("wb") as copy:
                 shutil.copyfileobj(file, copy, 2**23)
 
     def delete(self, name: str) -> None:
-        with self._explaining("delete", name), suppress(FileNotFoundError):
+        with self.explaining("delete", name), suppress(FileNotFoundError):
             self.filesystem.delete_file(f"{self.path}/{name}")
 
     @contextmanager
+    def fetched(self, name: str) -> Iterator[Path]:
+        """The file on this machine, for a library that takes only paths."""
+        if self.on_disk:
+            yield self.on_disk / name
+            return
+        with tempfile.TemporaryDirectory(prefix="vhaf-download-") as scratch:
+            self.download(name, Path(scratch, name))
+            yield Path(scratch, name)
+
+    @contextmanager
+    def creating(self, name: str) -> Iterator[Path]:
+        """A path on this machine to write to, which then becomes the file."""
+        if self.on_disk:
+            with self._replacing(name) as partial:
+                yield Path(partial)
+            return
+        with self.explaining("write", name), tempfile.TemporaryDirectory(prefix="vhaf-upload-") as scratch:
+            yield Path(scratch, "file")
+            self.upload(Path(scratch, "file"), name)
+
+    @contextmanager
     def _writing(self, name: str) -> Iterator[pa.NativeFile]:
+        with self._replacing(name) as partial, self.filesystem.open_output_stream(partial) as file:
+            yield file
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[str]:
         # A bucket too needs the other name: Arrow commits what it has when a stream closes on an error.
         target = PurePosixPath(self.path, name)
         partial = str(target.with_name(f"{PARTIAL}{secrets.token_hex(4)}-{target.name}"))
-        with self._explaining("write", name):
+        with self.explaining("write", name):
             try:
                 if self.on_disk:
                     self.filesystem.create_dir(str(target.parent))
-                with self.filesystem.open_output_stream(partial) as file:
-                    yield file
+                yield partial
                 if self.on_disk:
                     with Path(partial).open("rb") as written:
                         os.fsync(written.fileno())
@@ -115,7 +141,7 @@ class Folder:
                 raise
 
     @contextmanager
-    def _explaining(self, action: str, name: str) -> Iterator[None]:
+    def explaining(self, action: str, name: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:

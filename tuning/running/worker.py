@@ -4,6 +4,7 @@ import gc
 import secrets
 import socket
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -80,14 +81,14 @@ class TrialWorker(tune.Trainable):
         steps = [*trial.steps, step]
         complete = is_complete(steps, self._workload.study.asha.max_steps, trial.params["patience"])
 
-        def keep(kind: str, content: bytes) -> str:
+        def keep(kind: str, write: Callable[[Folder, str], None]) -> str:
             # Never the same name twice: a worker that was given up for lost may still be writing.
             name = f"{kind}-{step.episodes:07d}-{secrets.token_hex(3)}.safetensors"
-            folder.write(name, content)
+            write(folder, name)
             return name
 
-        checkpoint = keep("checkpoint", run.checkpoint()) if steps_since_best(steps) == 0 else None
-        resume = None if complete else keep("resume", run.resume_state())
+        checkpoint = keep("checkpoint", run.write_checkpoint) if steps_since_best(steps) == 0 else None
+        resume = None if complete else keep("resume", run.write_resume_state)
         return trial.but(
             state="finished" if complete else "running",
             steps=[*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)],

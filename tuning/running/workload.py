@@ -7,11 +7,11 @@ import torch
 
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder
+from tuning.record.weights import read_weights, write_weights
 from tuning.running.plan import Plan
 from tuning.running.shipping import Shipment
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from vhaf import checkpoints
 from vhaf.augmentation.candidates import Candidates, Prompt
 from vhaf.config import Config
 from vhaf.data.corpus import Corpus
@@ -51,7 +51,7 @@ class Workload:
         )
         trainer = Trainer(detector, EpisodeSampler(self.train, self.study.episode, "train", self.study.seed))
         if trial.resume:
-            trainer.load_state(checkpoints.from_bytes(folder.read(trial.resume), str(folder / trial.resume)))
+            trainer.load_state(read_weights(folder, trial.resume))
         return Run(self, trainer)
 
     def check_health(self) -> None:
@@ -82,8 +82,8 @@ class Run:
         shared = self.workload
         return self.trainer.step(shared.study.asha.episodes_per_step, shared.validation, shared.val)
 
-    def checkpoint(self) -> bytes:
-        return checkpoints.to_bytes(self.trainer.detector.trainable())
+    def write_checkpoint(self, folder: Folder, name: str) -> None:
+        write_weights(folder, name, self.trainer.detector.trainable())
 
-    def resume_state(self) -> bytes:
-        return checkpoints.to_bytes(self.trainer.state())
+    def write_resume_state(self, folder: Folder, name: str) -> None:
+        write_weights(folder, name, self.trainer.state())

@@ -1,9 +1,7 @@
 """Brings MLflow's runs into line with the record. Doing it twice, or half, does no harm."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
@@ -163,12 +161,8 @@ class Runs:
     def _upload(self, run_id: str, folder: Folder, name: str) -> None:
         if not folder.exists(name):  # deleted by hand, which is no reason to hold up all the rest
             return
-        if folder.on_disk:
-            self._client.log_artifact(run_id, str(folder.on_disk / name), CHECKPOINTS)
-            return
-        with tempfile.TemporaryDirectory(prefix="vhaf-mirror-") as scratch:
-            folder.download(name, Path(scratch, name))
-            self._client.log_artifact(run_id, str(Path(scratch, name)), CHECKPOINTS)
+        with folder.fetched(name) as path:
+            self._client.log_artifact(run_id, str(path), CHECKPOINTS)
 
 
 def _search_runs(client: MlflowClient, experiment: str, search_id: str) -> Iterator[Run]:

@@ -6,13 +6,18 @@ from torch import Tensor
 _LEVELS = 2**16
 
 
-def dropout(values: Tensor, rate: float) -> Tensor:
-    """PyTorch's CPU dropout draws one number per element; one 64-bit draw here serves four."""
-    if rate == 0:
-        return values
-    if values.device.type != "cpu":
-        return torch.nn.functional.dropout(values, rate)
-    count = values.numel()
+def survivors(like: Tensor, rate: float) -> Tensor:
+    """Ones and zeros. PyTorch's CPU dropout draws a number per element; a 64-bit draw here serves four."""
+    count = like.numel()
     bits = torch.empty(count // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-    keep = bits[:count].view(values.shape) >= round(rate * _LEVELS) - _LEVELS // 2
-    return values * keep.view(torch.uint8).to(values.dtype) * (1 / (1 - rate))
+    # Clamping is a comparison that stays in 16-bit lanes, which is several times as fast as `>=`.
+    highest_dropped = max(round(rate * _LEVELS), 1) - _LEVELS // 2 - 1
+    keep = bits[:count].clamp_(highest_dropped, highest_dropped + 1).sub_(highest_dropped)
+    return keep.view(like.shape).to(like.dtype)
+
+
+def add_with_dropout(residual: Tensor, values: Tensor, rate: float) -> Tensor:
+    """residual + dropout(values)."""
+    if rate == 0 or not values.is_cpu:
+        return residual + torch.nn.functional.dropout(values, rate)
+    return torch.addcmul(residual, values, survivors(values, rate), value=1 / (1 - rate))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vhaf.encoder.dropout import dropout
+from vhaf.encoder.dropout import add_with_dropout
 from vhaf.encoder.layout import Layout, layout_for
 from vhaf.hardware import Hardware
 from vhaf.linear import linear
@@ -16,7 +16,7 @@ from vhaf.linear import linear
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 _BLOCK_ROWS = 192
 
-Projection = Callable[[nn.Linear, Tensor], Tensor]
+Projection = Callable[..., Tensor]  # (inputs, *linear layers) → their outputs side by side
 
 
 def supports(network: Any) -> bool:
@@ -53,16 +53,16 @@ def run_layers(
 
 def _run_layer(layer: Any, states: Tensor, layout: Layout, project: Projection) -> Tensor:
     attention = layer.attention.self
-    query, key, value = (project(part, states) for part in (attention.query, attention.key, attention.value))
-    context = layout.attend(query, key, value, attention.num_attention_heads, _rate(attention.dropout))
+    projections = project(states, attention.query, attention.key, attention.value)
+    context = layout.attend(projections, attention.num_attention_heads, _rate(attention.dropout))
     block = layer.attention.output
-    states = _add_and_normalise(block, project(block.dense, context), states)
-    inner = layer.intermediate.intermediate_act_fn(project(layer.intermediate.dense, states))
-    return _add_and_normalise(layer.output, project(layer.output.dense, inner), states)
+    states = _add_and_normalise(block, project(context, block.dense), states)
+    inner = layer.intermediate.intermediate_act_fn(project(states, layer.intermediate.dense))
+    return _add_and_normalise(layer.output, project(inner, layer.output.dense), states)
 
 
 def _add_and_normalise(block: Any, projected: Tensor, residual: Tensor) -> Tensor:
-    summed = dropout(projected, _rate(block.dropout)) + residual
+    summed = add_with_dropout(residual, projected, _rate(block.dropout))
     norm = block.LayerNorm
     # Only the CPU's kernel takes float32 weights beside bf16 inputs.
     exact = summed if summed.device.type == "cpu" else summed.float()
@@ -71,12 +71,20 @@ def _add_and_normalise(block: Any, projected: Tensor, residual: Tensor) -> Tenso
     )
 
 
-def _project(module: nn.Linear, inputs: Tensor) -> Tensor:
-    return linear(inputs, module.weight.to(inputs.dtype), module.bias.to(inputs.dtype))
+def _joined(parts: list[Tensor], dtype: torch.dtype) -> Tensor:
+    return torch.cat([part.to(dtype) for part in parts]) if len(parts) > 1 else parts[0].to(dtype)
 
 
-def _project_in_blocks(module: nn.Linear, inputs: Tensor) -> Tensor:
-    weight, bias = module.weight.to(inputs.dtype), module.bias.to(inputs.dtype)
+def _weight_and_bias(modules: Sequence[nn.Linear], dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    return _joined([each.weight for each in modules], dtype), _joined([each.bias for each in modules], dtype)
+
+
+def _project(inputs: Tensor, *modules: nn.Linear) -> Tensor:
+    return linear(inputs, *_weight_and_bias(modules, inputs.dtype))
+
+
+def _project_in_blocks(inputs: Tensor, *modules: nn.Linear) -> Tensor:
+    weight, bias = _weight_and_bias(modules, inputs.dtype)
     *blocks, last = inputs.split(_BLOCK_ROWS)
     blocks.append(functional.pad(last, (0, 0, 0, _BLOCK_ROWS - len(last))))
     return torch.cat([linear(block, weight, bias) for block in blocks])[: len(inputs)]

@@ -4,9 +4,9 @@ import torch
 
 from tests.vhaf.helpers import CPU, differing
 from tuning.record.record import trial_folder
+from tuning.record.weights import read_weights
 from tuning.studies.inputs import load_data, sources_for
 from tuning.studies.study import Study
-from vhaf import checkpoints
 from vhaf.config import Config
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.detector import Detector
@@ -30,7 +30,7 @@ def assert_as_if_uninterrupted(record, number):
             step = trainer.step(study.asha.episodes_per_step, validation, dataset.val)
             assert (step.train_loss, step.figures()) == (recorded.train_loss, recorded.figures())
             if name := recorded.checkpoint:
-                weights = checkpoints.from_bytes(trial_folder(record.folder, number).read(name), name)
+                weights = read_weights(trial_folder(record.folder, number), name)
                 assert not differing(weights, detector.trainable())
     finally:
         torch.set_num_threads(threads)

@@ -1,7 +1,11 @@
 import pytest
 import torch
 
-from vhaf.encoder.dropout import dropout
+from vhaf.encoder.dropout import add_with_dropout
+
+
+def dropout(values, rate):
+    return add_with_dropout(torch.zeros_like(values), values, rate)
 
 
 @pytest.fixture(autouse=True)

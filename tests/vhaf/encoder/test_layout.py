@@ -4,7 +4,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from vhaf.encoder.layout import GroupedLayout, ScatteredLayout
+from vhaf.encoder.grouped import GroupedLayout
+from vhaf.encoder.layout import ScatteredLayout
 
 HEADS, WIDTH = 2, 8
 LAYOUTS = {
@@ -33,7 +34,8 @@ def one_at_a_time(query, key, value, lengths):
 def test_each_sentence_attends_to_itself_alone(layout, lengths):
     torch.manual_seed(0)
     inputs = [torch.randn(sum(lengths), WIDTH, requires_grad=True) for _ in range(3)]
-    found, expected = layout(lengths).attend(*inputs, HEADS, 0.0), one_at_a_time(*inputs, lengths)
+    found = layout(lengths).attend(torch.cat(inputs, 1), HEADS, 0.0)
+    expected = one_at_a_time(*inputs, lengths)
     assert_close(found, expected)
     direction = torch.randn_like(found)
     assert_close(
@@ -45,7 +47,7 @@ def test_attention_dropout_is_noisy_and_unbiased(layout):
     torch.manual_seed(0)
     lengths = [5, 6, 7, 8] * 50
     query, key = torch.randn(2, sum(lengths), WIDTH)
-    context = layout(lengths).attend(query, key, torch.ones_like(key), HEADS, 0.3)
+    context = layout(lengths).attend(torch.cat([query, key, torch.ones_like(key)], 1), HEADS, 0.3)
     assert context.mean().item() == pytest.approx(1, abs=0.03)
     assert context.std() > 0.2
 
@@ -53,8 +55,21 @@ def test_attention_dropout_is_noisy_and_unbiased(layout):
 def test_an_independent_sentence_has_the_same_bits_alone_and_among_its_equals():
     torch.manual_seed(0)
     for length in range(1, 20):
-        among = [torch.randn(3 * length, 384) for _ in "qkv"]
-        alone = GroupedLayout([length], independent=True).attend(*(part[:length] for part in among), 12, 0)
-        assert torch.equal(
-            GroupedLayout([length] * 3, independent=True).attend(*among, 12, 0)[:length], alone
-        )
+        among = torch.randn(3 * length, 3 * 384)
+        alone = GroupedLayout([length], independent=True).attend(among[:length], 12, 0)
+        assert torch.equal(GroupedLayout([length] * 3, independent=True).attend(among, 12, 0)[:length], alone)
+
+
+def test_the_gradient_under_dropout_is_the_slope_under_the_same_mask(layout):
+    lengths = [2, 3, 3, 60]
+
+    def attend(projections):
+        torch.manual_seed(1)
+        return layout(lengths).attend(projections, HEADS, 0.4)
+
+    torch.manual_seed(0)
+    point, direction = torch.randn(2, sum(lengths), 3 * WIDTH)
+    output = attend(point.requires_grad_())
+    (gradient,) = torch.autograd.grad(output.square().sum(), point)
+    ahead, behind = (attend(point + step * direction).square().sum() for step in (1e-2, -1e-2))
+    assert (gradient * direction).sum().item() == pytest.approx((ahead - behind).item() / 2e-2, rel=5e-3)
