@@ -15,7 +15,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -131,17 +130,15 @@ def _trial(task: Task, precision: Precision) -> dict[str, Any]:
     size = task.config.episodes_per_update
     validation, parts = _validation_part(task.val)
 
-    def epoch(updates: int) -> Epoch:
-        training = _seconds(lambda: trainer.train(updates * size))
-        return Epoch(training / (updates * size), parts * _seconds(lambda: evaluate(detector, validation)))
+    timed = task.updates(1, task.count(16, hardware))
+
+    def epoch() -> Epoch:
+        trainer.episodes = size  # the same episodes each time, as for the trials of one worker
+        training = _seconds(lambda: trainer.train(len(timed) * size))
+        return Epoch(training / (len(timed) * size), parts * _seconds(lambda: evaluate(detector, validation)))
 
     trainer.train(size)
-    cold = epoch(task.count(8, hardware))
-    # Episodes that it has not trained on: the libraries keep kernels for the shapes that they have seen.
-    coming = task.updates(trainer.episodes // size, task.count(16, hardware))
-    with torch.no_grad():
-        detector.encoder(_texts(list(chain(*coming))))
-    warm = epoch(len(coming))
+    cold, warm = epoch(), epoch()
     with tempfile.TemporaryDirectory() as scratch:  # a trial saves this after each step
         checkpoints.save(trainer.state(), Path(scratch, "state"))
     peak = _peak_gb()
@@ -151,7 +148,7 @@ def _trial(task: Task, precision: Precision) -> dict[str, Any]:
 
     trained = [weight for weight in detector.encoder.parameters() if weight.requires_grad]
     forward = 2 * sum(weight.numel() for weight in trained if weight.ndim == 2)
-    per_episode = sum(map(tokens, coming)) / (len(coming) * size)
+    per_episode = sum(map(tokens, timed)) / (len(timed) * size)
     needed = forward * (3 * TRAINING * per_episode + parts * tokens(validation))
     rate = _matmul_rate(hardware)
     return {

@@ -15,6 +15,8 @@ from vhaf.linear import linear
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 _BLOCK_ROWS = 192
+# oneDNN compiles and keeps kernels for each new number of rows, and the heap grows around them.
+_ROW_MULTIPLE = 64
 
 Projection = Callable[..., Tensor]  # (inputs, *linear layers) → their outputs side by side
 
@@ -44,11 +46,14 @@ def run_layers(
     With `independent`, a sentence's result on the CPU is the same to the last bit in any batch: the
     matmuls all have one shape, since how a library orders their sums may depend on it.
     """
+    tokens = len(states)
+    if states.is_cpu and not independent and (filler := -tokens % _ROW_MULTIPLE):
+        states, lengths = functional.pad(states, (0, 0, 0, filler)), [*lengths, filler]
     layout = layout_for(lengths, states.device, independent=independent)
     project = _project_in_blocks if independent and states.is_cpu else _project
     for layer in layers:
         states = _run_layer(layer, states, layout, project)
-    return states
+    return states[:tokens]
 
 
 def _run_layer(layer: Any, states: Tensor, layout: Layout, project: Projection) -> Tensor:
