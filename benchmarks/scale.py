@@ -35,7 +35,7 @@ class _StandInRun:
         figures = {"val_auc": auc, "val_auc_margin": 0, "val_f1": auc, "val_f1_margin": 0}
         return Step(episodes=self.steps * self.episodes_per_step, train_loss=1 - auc, seconds=0, **figures)
 
-    def write_checkpoint(self, folder: Any, name: str) -> None:
+    def write_checkpoint(self, folder: Any, name: str, step: Step | None = None) -> None:
         folder.write(name, bytes(1000))
 
     write_resume_state = write_checkpoint

@@ -22,7 +22,9 @@ import numpy as np
 import torch
 from plain_procedure import PlainProcedure
 
+from tuning.studies.files import load_study
 from tuning.studies.study import Resources
+from tuning.studies.trainers import trainer_for
 from vhaf import checkpoints
 from vhaf.config import BERT_BASE, Config, paper_params
 from vhaf.data.corpus import Corpus
@@ -32,10 +34,8 @@ from vhaf.detector import Detector
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import resolve
 from vhaf.errors import VhafError
-from vhaf.evaluation import evaluate
 from vhaf.hardware import Hardware, Precision, has_bfloat16
 from vhaf.linear import linear
-from vhaf.training import Trainer
 
 TRAINING, VALIDATION = 800, 600
 SHAPE = EpisodeShape()
@@ -126,7 +126,7 @@ def _trial(task: Task, precision: Precision) -> dict[str, Any]:
     hardware, cap = Hardware.detect(precision), Resources().cache_gb
     cache = EncoderCache(cap)
     detector = Detector(task.config, {"encoder": resolve(task.config.encoder)}, hardware, cache=cache)
-    trainer = Trainer(detector, EpisodeSampler(task.train, SHAPE, "train"))
+    trainer = trainer_for(load_study("fewasp"), detector, task.train, seed=0)
     size = task.config.episodes_per_update
     validation, parts = _validation_part(task.val)
 
@@ -135,7 +135,7 @@ def _trial(task: Task, precision: Precision) -> dict[str, Any]:
     def epoch() -> Epoch:
         trainer.episodes = size  # the same episodes each time, as for the trials of one worker
         training = _seconds(lambda: trainer.train(len(timed) * size))
-        return Epoch(training / (len(timed) * size), parts * _seconds(lambda: evaluate(detector, validation)))
+        return Epoch(training / (len(timed) * size), parts * _seconds(lambda: trainer.validate(validation)))
 
     trainer.train(size)
     cold, warm = epoch(), epoch()

@@ -12,12 +12,17 @@ resources: {gpus_per_trial: 0.5, concurrent_trials: 16, precision: auto, retries
 asha: {episodes_per_step: 800, min_steps: 1, max_steps: 30, reduction: 3}
 evaluation: {val_episodes: 600, test_episodes: 600}
 
+# After the search, the best three and each paper's setting run on three further seeds, unpruned.
+confirmation: {top: 3, seeds: 3, reference: true}
+
 space:
   encoder: google-bert/bert-base-uncased   # a list compares encoders
   frozen_layers: {int: [0, 11]}    # of 12
   special_tokens: [false, true]    # [CLS] and [SEP]
   lr: {log: [5e-6, 1e-4]}          # of the encoder
   head_lr: {log: [1e-5, 1e-3]}
+  schedule: [constant, linear]     # of both learning rates
+  averaging: [0, 800]              # episodes over which the weights are averaged
   m: {int: [0, 3]}                 # words that BERT-base adds to each label
   model:
     vhaf:

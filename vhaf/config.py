@@ -23,6 +23,8 @@ class CommonParams(Settings):
     max_tokens: int = Field(100, ge=4)
     lr: float = Field(1e-5, gt=0)
     head_lr: float = Field(1e-5, gt=0)
+    schedule: Literal["constant", "linear"] = "constant"
+    averaging: int = Field(0, ge=0)
     weight_decay: float = Field(0.0, ge=0)
     episodes_per_update: int = Field(1, ge=1)
     patience: int = Field(0, ge=0)

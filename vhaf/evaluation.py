@@ -11,6 +11,7 @@ from vhaf.data.episodes import Episode
 from vhaf.detector import Detector
 from vhaf.errors import DivergedError, InputError
 from vhaf.metrics import Estimate, macro_auc, macro_f1
+from vhaf.models.head import ThresholdBank
 
 _PAIRS_PER_BATCH = {"cpu": 1000, "cuda": 16_000}  # (sentence, class) pairs that the head takes at once
 
@@ -34,18 +35,30 @@ class Evaluation:
         return {prefix + name: value for name, value in named.items()}
 
 
-@torch.no_grad()
+def batch_size_for(detector: Detector, episode: Episode) -> int:
+    pairs = episode.support.labels_SN.size + episode.labels_QN.size
+    return max(1, _PAIRS_PER_BATCH[detector.hardware.device.type] // pairs)
+
+
 def evaluate(detector: Detector, episodes: Sequence[Episode], corpus: Corpus | None = None) -> Evaluation:
+    return evaluate_settings(detector, episodes, corpus, None)[0]
+
+
+@torch.no_grad()
+def evaluate_settings(
+    detector: Detector, episodes: Sequence[Episode], corpus: Corpus | None, bank: ThresholdBank | None
+) -> list[Evaluation]:
+    """One for each of the bank's settings, or else one for the head's own thresholds."""
     detector.eval()
-    pairs = episodes[0].support.labels_SN.size + episodes[0].labels_QN.size
-    batch_size = max(1, _PAIRS_PER_BATCH[detector.hardware.device.type] // pairs)
     aucs, f1s = [], []
-    for output, true_labels in detector(episodes, corpus, batch_size):
+    for output, true_labels in detector(episodes, corpus, batch_size_for(detector, episodes[0])):
         log_odds, labels = output.log_odds_BQN.cpu().numpy(), true_labels.cpu().numpy()
         if not np.isfinite(log_odds).all():
             raise DivergedError("the scores are not finite")
         aucs.append(macro_auc(log_odds, labels))
-        f1s.append(macro_f1(output.predicted_BQN.cpu().numpy(), labels))
-    if np.isnan(np.concatenate(aucs)).all():
+        thresholds_CBN = bank(output) if bank else output.thresholds_BN[None]
+        f1s.append(macro_f1(output.predicted_at(thresholds_CBN).cpu().numpy(), labels))
+    auc_per_episode = np.concatenate(aucs)
+    if np.isnan(auc_per_episode).all():
         raise InputError("data: every query has every class of its episode, so there is no AUC")
-    return Evaluation(np.concatenate(aucs), np.concatenate(f1s))
+    return [Evaluation(auc_per_episode, f1_per_episode) for f1_per_episode in np.concatenate(f1s, 1)]

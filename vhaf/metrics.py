@@ -19,9 +19,9 @@ def macro_auc(scores_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
 
 
 def macro_f1(predicted_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
-    """[B]."""
-    hits_BN = (predicted_BQN & labels_BQN).sum(1)
-    return (2 * hits_BN / np.maximum(predicted_BQN.sum(1) + labels_BQN.sum(1), 1)).mean(-1)
+    """[B], after any further leading dimensions."""
+    hits_BN = (predicted_BQN & labels_BQN).sum(-2)
+    return (2 * hits_BN / np.maximum(predicted_BQN.sum(-2) + labels_BQN.sum(-2), 1)).mean(-1)
 
 
 @dataclass(frozen=True)

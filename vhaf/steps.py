@@ -13,6 +13,17 @@ class Step(Settings):
     val_f1: float
     val_f1_margin: float
     seconds: float  # of training and validation
+    thresholds: list[dict[str, float]] = []  # each setting that was tried, with its `val_f1`
+
+    @property
+    def kept_index(self) -> int:
+        return max(range(len(self.thresholds)), key=lambda index: self.thresholds[index]["val_f1"])
+
+    @property
+    def kept(self) -> dict[str, float]:
+        """The threshold setting with the best F1, to which the step's figures belong."""
+        row = self.thresholds[self.kept_index] if self.thresholds else {}
+        return {name: value for name, value in row.items() if name != "val_f1"}
 
     def figures(self) -> dict[str, float]:
         return self.model_dump(include={"val_auc", "val_auc_margin", "val_f1", "val_f1_margin"})

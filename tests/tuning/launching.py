@@ -35,7 +35,10 @@ def tiny_study(encoder, **sections):
             "patience": 0,
             "lr": {"log": [1e-4, 1e-2]},
             "head_lr": {"log": [1e-4, 1e-2]},
-            "model": {"vhaf": {"d3": [16, 32]}, "proto-slwla": {}},
+            "model": {
+                "vhaf": {"d3": [16, 32], "alpha": {"float": [0.5, 0.99]}},
+                "proto-slwla": {"tau": {"float": [0.1, 0.5]}},
+            },
         },
     } | sections
 

@@ -32,11 +32,11 @@ def make_trial(number, aucs=(), state="finished", params=None, episodes_per_step
     return Trial(number=number, params=params or {"model": "vhaf"}, state=state, steps=steps, **times)
 
 
-def make_record(folder):
+def make_record(folder, study=None):
     search = Search(
         id=folder.name,
         name=folder.name,
-        study=Study().model_dump(),
+        study=(study or Study()).model_dump(),
         data_fingerprint="0" * 64,
         classes={},
         revisions={},
@@ -65,7 +65,9 @@ def assert_mirrored(record, uri):
         run = client.get_run(links.trial_runs[trial.number])
         assert run.data.tags["mlflow.parentRunId"] == links.run_id
         assert (run.data.tags["state"], run.info.status) == (trial.state, STATUS.get(trial.state, "FAILED"))
-        assert run.data.params == {name: str(value) for name, value in trial.params.items()}
+        undecided = () if trial.has_ended else Study.parse(record.search.study).tuned_in_trial(trial.model)
+        params = {name: str(value) for name, value in trial.kept_params.items() if name not in undecided}
+        assert run.data.params == params
         for name in ("val_auc", "val_f1", "train_loss"):
             points = sorted((p.step, p.value) for p in client.get_metric_history(run.info.run_id, name))
             assert points == [(step.episodes, getattr(step, name)) for step in trial.steps]

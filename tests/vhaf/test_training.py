@@ -160,3 +160,24 @@ def test_a_resumed_run_has_exactly_the_weights_of_an_uninterrupted_one(trainer, 
 def test_the_state_of_another_configuration_is_refused(trainer, other):
     with pytest.raises(InputError, match="does not fit its configuration"):
         trainer().load_state(trainer(other).state())
+
+
+def test_the_average_is_the_mean_of_the_weights_and_does_not_steer_training(trainer):
+    plain, averaged = trainer(), trainer({"averaging": 10})
+    history = [weights_after(plain, 1) for _ in range(3)]
+    step = averaged.step(3, sampler("val").first(2), sample("val"))
+    assert not differing(averaged.detector.trainable(), history[-1])
+    mean = {name: sum(weights[name] for weights in history) / 3 for name in history[0]}
+    torch.testing.assert_close(averaged.checkpoint(step), mean)
+
+
+def test_the_linear_schedule_warms_up_and_ends_at_rest(tiny_bert):
+    run = Trainer(build_detector(tiny_bert, FAST | {"schedule": "linear"}), sampler(), horizon=40)
+    before, moved = snapshot(run.detector.trainable()), []
+    for _ in range(40):
+        after = weights_after(run, 1)
+        moved.append(max((after[name] - before[name]).abs().max().item() for name in after))
+        before = after
+    # Adam's first update is the learning rate itself, here a quarter of the way up.
+    assert moved[0] == pytest.approx(FAST["lr"] / 4, rel=1e-2)
+    assert moved[2] > 3 * moved[0] > 20 * moved[-1]

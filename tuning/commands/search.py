@@ -25,6 +25,9 @@ def search(
         str | None,
         typer.Option(metavar="DIR", help="The search folder or bucket. Default: under $VHAF_HOME."),
     ] = None,
+    warm_start: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Try that search's best configurations first.")
+    ] = None,
     assignments: Assignments = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the study, resources and disk, and stop.")
@@ -37,7 +40,7 @@ def search(
     interruption = Interruption()
     interruption.listen()
     try:
-        _search(study_name, assignments, read, flags, out, dry_run, interruption)
+        _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
     except BaseException:
         if not interruption.signal:
             raise
@@ -51,6 +54,7 @@ def _search(
     read: ReadFlags,
     flags: dict[str, Any],
     out: str | None,
+    warm_start: str | None,
     dry_run: bool,
     interruption: Interruption,
 ) -> None:
@@ -65,6 +69,7 @@ def _search(
 
     from tuning.record.lock import exclusive
     from tuning.record.opening import check_same_search, choose_folder, open_or_create
+    from tuning.record.warm_start import best_configurations
     from tuning.running import outline
     from tuning.running.driver import drive, store_for_launch
     from tuning.running.plan import Plan
@@ -72,6 +77,7 @@ def _search(
     from tuning.studies.files import to_yaml
     from tuning.studies.inputs import PretrainedModels, load_data
 
+    tried_first = best_configurations(warm_start, study) if warm_start else []
     dataset = load_data(study)
     fingerprint = dataset.fingerprint()
     folder = choose_folder(out, name, study, fingerprint)
@@ -83,12 +89,16 @@ def _search(
     pretrained = PretrainedModels.fetch(study, earlier.revisions if earlier else None)
     plan = Plan.make(study, cluster, pretrained.trainable_bytes)
     outline.print_plan(study, dataset, folder, cluster, plan, store)
+    if tried_first:
+        say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
     if dry_run:
         outline.print_disk(study, pretrained, folder, plan)
         say(f"\n{to_yaml(study)}")
         return
     with exclusive(folder) as holds_folder:
         record = open_or_create(folder, study, dataset, fingerprint, pretrained)
+        if tried_first:
+            record.update_search(warm_start=tried_first)
         if record.trials:
             say(f"So far:    {tally(record.trials)}")
         drive(study, dataset, pretrained, record, cluster, plan, store, holds_folder, interruption)

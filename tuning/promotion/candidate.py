@@ -91,7 +91,7 @@ class Candidate:
     def register(self, registry: Registry) -> ModelVersion:
         client, links, trial = registry.client, self.record.links, self.trial
         run_id, folder = links.trial_runs[trial.number], self.folder
-        params = {name: str(value) for name, value in trial.params.items()}
+        params = {name: str(value) for name, value in trial.kept_params.items()}
         logged = client.create_logged_model(
             str(links.experiment_id), f"trial-{trial.number}", run_id, params=params
         )

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from tuning.record.folder import Folder
+from tuning.record.verdict import Verdict
 from vhaf.errors import InputError, first_line
 from vhaf.steps import Step, best_index
 
@@ -52,7 +53,10 @@ class RecordedStep(Step):
 
 class Trial(Entry):
     number: int
-    params: dict[str, Any]
+    params: dict[str, Any]  # as suggested
+    seed: int = 0
+    role: Literal["search", "rerun", "reference"] = "search"
+    origin: int | None = None  # the trial whose configuration a rerun has
     state: TrialState = "running"
     started: int
     ended: int | None = None
@@ -65,6 +69,12 @@ class Trial(Entry):
     @property
     def model(self) -> str:
         return self.params["model"]
+
+    @property
+    def purpose(self) -> str:
+        """Empty for a trial of the search itself."""
+        of = f"trial {self.origin}" if self.role == "rerun" else "the paper's setting"
+        return "" if self.role == "search" else f"{of} with seed {self.seed}"
 
     @property
     def has_ended(self) -> bool:
@@ -81,6 +91,11 @@ class Trial(Entry):
     @property
     def best(self) -> RecordedStep:
         return self.steps[best_index(self.steps)]
+
+    @property
+    def kept_params(self) -> dict[str, Any]:
+        """Those of its best checkpoint."""
+        return self.params | (self.best.kept if self.steps else {})
 
     @property
     def checkpoints(self) -> list[str]:
@@ -115,7 +130,10 @@ class Search(Entry):
     ended: int | None = None
     seconds: float = 0  # of the time budget, used by all launches
     error: str | None = None
+    warm_start: list[dict[str, Any]] = []  # another search's best configurations
+    verdict: Verdict | None = None
     winner: Winner | None = None
+    reported: int | None = None  # when the latest launch wrote the report
 
 
 class Links(Entry):

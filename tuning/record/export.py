@@ -27,7 +27,10 @@ def restore(
     if not (name := trial.best.checkpoint):
         raise InputError(f"the checkpoints of trial {trial.number} were deleted by `vhaf prune`")
     detector = Detector(
-        Config.from_params(trial.params), sources_for(trial.params, find), hardware, candidates=candidates
+        Config.from_params(trial.kept_params),
+        sources_for(trial.params, find),
+        hardware,
+        candidates=candidates,
     )
     detector.load_trainable(read_weights(trial_folder(folder, trial.number), name))
     return detector
@@ -37,7 +40,7 @@ def provenance_of(search: Search, trial: Trial, test: Mapping[str, float]) -> Pr
     study = Study.parse(search.study)
     return Provenance(
         episode=study.episode,
-        seed=study.seed,
+        seed=trial.seed,
         episodes=trial.best.episodes,
         data_fingerprint=search.data_fingerprint,
         classes=search.classes,

@@ -17,6 +17,8 @@ SEARCH = "search.json"
 TRIAL = "trial.json"
 LINKS = "mlflow.json"
 BEST = "best"
+ANALYSIS = "analysis.json"
+REPORT = "report.html"
 VALIDATION = "validation.parquet"
 
 
@@ -71,8 +73,15 @@ class Record:
         return list(self._trials.values())
 
     @property
+    def searched(self) -> list[Trial]:
+        """Without the reruns that confirm a winner."""
+        return [trial for trial in self.trials if trial.role == "search"]
+
+    @property
     def leader(self) -> Trial | None:
-        return next(iter(ranked(self.trials)), None)
+        if (verdict := self.search.verdict) and verdict.winner is not None:
+            return self.trial(verdict.winner)
+        return next(iter(ranked(self.searched)), None)
 
     @property
     def winner_is_current(self) -> bool:

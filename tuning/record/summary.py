@@ -23,7 +23,10 @@ def _row(trial: Trial, record: Record) -> dict[str, Any]:
     return {
         "number": trial.number,
         "model": trial.model,
-        "params": {name: value for name, value in trial.params.items() if name != "model"},
+        "params": {name: value for name, value in trial.kept_params.items() if name != "model"},
+        "role": trial.role,
+        "origin": trial.origin,
+        "seed": trial.seed,
         "state": trial.state,
         "episodes": trial.episodes,
         "best_episodes": trial.best.episodes if trial.steps else None,
@@ -39,6 +42,7 @@ def summarise(record: Record) -> dict[str, Any]:
     if leader := record.leader:
         test = search.winner.test if search.winner and record.winner_is_current else {}
         best = _row(leader, record) | {"test_auc": None, "test_f1": None} | test
+        best["thresholds"] = leader.best.thresholds
     return {
         "format": FORMAT,
         "state": search.state,
@@ -46,6 +50,7 @@ def summarise(record: Record) -> dict[str, Any]:
         "mlflow": record.links.model_dump(include={"tracking_uri", "experiment_id", "run_id"}),
         "trials": [_row(trial, record) for trial in record.trials],
         "best": best,
+        "confirmation": search.verdict.model_dump()["contenders"] if search.verdict else None,
     }
 
 

@@ -1,17 +1,20 @@
 """One launch of a search. Starting, resuming and extending are the same path."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from tuning.record.entries import SearchState
+from tuning.record.entries import SearchState, Trial, now
 from tuning.record.folder import Folder, StorageError
 from tuning.record.lock import Guard
 from tuning.record.record import Record, read_links
 from tuning.record.summary import summary_kept_current, write_summary
 from tuning.redaction import redact
+from tuning.report.page import write_report
+from tuning.running.agenda import Agenda
 from tuning.running.cluster import Cluster, live_nodes
-from tuning.running.label_words import candidates_for, prompts_of
+from tuning.running.confirmation import confirm, is_confirmed, wanted_reruns
+from tuning.running.label_words import candidates_for_training
 from tuning.running.launch import Launch
 from tuning.running.plan import Plan
 from tuning.running.probe import check_nodes
@@ -28,9 +31,7 @@ from tuning.terminal import complain, say
 from tuning.tracking.mirror import Mirror
 from tuning.tracking.store import Store
 from tuning.versions import versions
-from vhaf.augmentation.candidates import Candidates, Prompt
 from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import EpisodeSampler
 from vhaf.errors import first_line
 
 
@@ -44,7 +45,7 @@ def store_for_launch(folder: Folder) -> Store:
 
 
 def has_trials_left(record: Record, study: Study, sampler: Sampler) -> bool:
-    trials, budget = record.trials, study.budget
+    trials, budget = record.searched, study.budget
     if (
         budget.time is not None
         and record.search.seconds >= budget.time
@@ -71,40 +72,46 @@ def drive(
         interruption.check()
         holds_folder()
 
-    sampler = Sampler(study, pretrained.depths)
-    trials_left = has_trials_left(record, study, sampler)
-    if not trials_left and is_crowned(record) and record.search.state == "finished":
-        say("Nothing is left to do within this budget. A larger --trials or --time extends the search")
-        with mirrored(record, store, holds_folder, interruption):
-            return
-    with mirrored(record, store, holds_folder, interruption), _recording_the_end(record, study, holds_folder):
-        cluster.start()
-        interruption.listen()
-        check_nodes(plan.usable(live_nodes()), record.folder)
-        launch = Launch(study, record, plan, Shipment.of(pretrained.sources), guard)
-        if trials_left:
-            candidates = _label_words(launch, dataset)
-            run_trials(
-                launch, sampler, Workload(study, plan, dataset.train, dataset.val, launch.models, candidates)
-            )
-        record.interrupt_trials()
-        if not (leader := record.leader):
-            raise all_failed(record.trials)
-        if not is_crowned(record):
-            crown(launch, leader, dataset.test)
+    sampler = Sampler(study, pretrained.depths, record.search.warm_start)
+    agenda = Agenda.of_search(record, study, sampler) if has_trials_left(record, study, sampler) else None
+    is_settled = is_confirmed(record, wanted_reruns(record, study, pretrained.depths)) and is_crowned(record)
+    with mirrored(record, store, holds_folder, interruption):
+        if not agenda and is_settled and record.search.state == "finished":
+            say("Nothing is left to do within this budget. A larger --trials or --time extends the search")
+        else:
+            with _recording_the_end(record, study, holds_folder):
+                cluster.start()
+                interruption.listen()
+                check_nodes(plan.usable(live_nodes()), record.folder)
+                launch = Launch(study, record, plan, Shipment.of(pretrained.sources), guard)
+                _search(launch, dataset, agenda, pretrained.depths)
+        if not record.search.reported:
+            write_report(record)
+            record.update_search(reported=now())
 
 
-def _label_words(launch: Launch, dataset: Dataset) -> dict[str, dict[Prompt, Candidates]]:
-    study = launch.study
-    train = EpisodeSampler(dataset.train, study.episode, "train", study.seed)
-    val = EpisodeSampler(dataset.val, study.episode, "val")
-    prompts: dict[str, set[Prompt]] = {}
-    for mlm, voters in sorted(label_word_settings(study)):
-        prompts.setdefault(mlm, set()).update(
-            prompts_of(train, study.asha.max_episodes, voters),
-            prompts_of(val, study.evaluation.val_episodes, voters),
+def _search(launch: Launch, dataset: Dataset, agenda: Agenda | None, depths: Mapping[str, int]) -> None:
+    study, record = launch.study, launch.record
+
+    def workload(label_words: Iterable[tuple[str, str, int]]) -> Workload:
+        candidates = candidates_for_training(launch, dataset, label_words)
+        return Workload(study, launch.plan, dataset.train, dataset.val, launch.models, candidates)
+
+    def workload_for(trials: list[Trial]) -> Workload:
+        augmented = [trial for trial in trials if trial.params["m"]]
+        return workload(
+            (each.params["mlm"], each.params["label_words_from"], each.seed) for each in augmented
         )
-    return {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts.items()}
+
+    if agenda:
+        record.update_search(verdict=None)
+        run_trials(launch, agenda, workload((*each, study.seed) for each in label_word_settings(study)))
+    record.interrupt_trials()
+    confirm(launch, depths, dataset.val, workload_for)
+    if not (leader := record.leader):
+        raise all_failed(record.trials)
+    if not is_crowned(record):
+        crown(launch, leader, dataset)
 
 
 @contextmanager
@@ -114,7 +121,7 @@ def _recording_the_end(record: Record, study: Study, holds_folder: Guard) -> Ite
         record.end(state, error)
 
     record.update_search(
-        state="running", ended=None, error=None, study=study.model_dump(), versions=versions()
+        state="running", ended=None, error=None, reported=None, study=study.model_dump(), versions=versions()
     )
     try:
         yield

@@ -18,6 +18,7 @@ from tuning.studies.study import Study
 from tuning.terminal import say
 from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
 from vhaf.augmentation.labels import voters
+from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.home import vhaf_home
 
@@ -35,6 +36,22 @@ def prompts_of(sampler: EpisodeSampler, episodes: int, label_words_from: str) ->
             prompts.update(chain.from_iterable(voters(support, label_words_from, sampler.corpus)))
             seen.update(support.classes)
     return prompts
+
+
+def candidates_for_training(
+    launch: Launch, dataset: Dataset, settings: Iterable[tuple[str, str, int]]
+) -> dict[str, dict[Prompt, Candidates]]:
+    """By masked language model, for trials of each (mlm, label_words_from, seed)."""
+    study = launch.study
+    val = EpisodeSampler(dataset.val, study.episode, "val")
+    prompts: dict[str, set[Prompt]] = {}
+    for mlm, source, seed in sorted(set(settings)):
+        train = EpisodeSampler(dataset.train, study.episode, "train", seed)
+        prompts.setdefault(mlm, set()).update(
+            prompts_of(train, study.asha.max_episodes, source),
+            prompts_of(val, study.evaluation.val_episodes, source),
+        )
+    return {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts.items()}
 
 
 def candidates_for(launch: Launch, mlm: str, prompts: set[Prompt]) -> dict[Prompt, Candidates]:

@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 from tuning.record.folder import Folder
-from tuning.record.record import BEST, Record
+from tuning.record.record import BEST, REPORT, Record
 from tuning.running.cluster import Cluster
 from tuning.running.plan import Plan
 from tuning.running.progress import print_leaderboard
@@ -18,6 +18,11 @@ from vhaf.data.dataset import Dataset
 _HEAD_BYTES = 26e6  # VHAF's on BERT-base at the largest d3 of the shipped studies
 
 
+def _reruns(study: Study) -> int:
+    asked = study.confirmation
+    return asked.seeds * (max(asked.top, asked.reference) + asked.reference * len(study.search_space.models))
+
+
 def print_plan(
     study: Study, dataset: Dataset, folder: Folder, cluster: Cluster, plan: Plan, store: Store
 ) -> None:
@@ -28,6 +33,8 @@ def print_plan(
         say(f"           {note}")
     time = f" or {format_duration(study.budget.time)}" if study.budget.time else ""
     say(f"Budget:    {study.budget.trials} trials{time}, each of up to {study.asha.max_episodes:,} episodes")
+    if reruns := _reruns(study):
+        say(f"           and then {reruns} full reruns, to confirm the winner")
     say(f"Resources: {cluster}; {plan.live_limit(cluster.nodes)} trials at a time, each with {plan.need}")
     say(f"Folder:    {folder}")
     say(f"MLflow:    {store}")
@@ -37,13 +44,13 @@ def print_disk(study: Study, pretrained: PretrainedModels, folder: Folder, plan:
     checkpoint = pretrained.trainable_bytes + _HEAD_BYTES
     asha, trials = study.asha, study.budget.trials
     # ASHA lets one trial in `reduction` pass each rung.
-    likely_steps, passing, rung = 0.0, 1.0, float(asha.min_steps)
-    for step in range(1, asha.max_steps + 1):
-        likely_steps += passing
-        if step >= rung:
-            passing, rung = passing / asha.reduction, rung * asha.reduction
+    likely_steps = sum(
+        asha.reduction ** -sum(rung <= done for rung in asha.rungs)
+        for done in range(0, asha.max_episodes, asha.episodes_per_step)
+    )
     best = sum(path.stat().st_size for source in pretrained.sources.values() for path in source.files())
     fixed = best + 3 * checkpoint * plan.concurrent  # a resume state holds weights and two moments
+    fixed += _reruns(study) * asha.max_steps * checkpoint
     likely, most = (fixed + trials * steps * checkpoint for steps in (likely_steps, asha.max_steps))
     say(f"Disk:      about {likely / 1e9:.1f} GB, at most {most / 1e9:.1f} GB, and as much again in MLflow")
     if path := folder.on_disk:
@@ -54,6 +61,8 @@ def print_disk(study: Study, pretrained: PretrainedModels, folder: Folder, plan:
 def print_outcome(record: Record, study: Study, store: Store) -> None:
     say()
     print_leaderboard(record, study)
+    if verdict := record.search.verdict:
+        say("\n".join(["", *verdict.sentences()]))
     if winner := record.search.winner:
         scores = ", ".join(
             f"{label} {winner.test[name]:.4f} ± {winner.test[f'{name}_margin']:.4f}"
@@ -62,7 +71,8 @@ def print_outcome(record: Record, study: Study, store: Store) -> None:
         say(f"\nBest: trial {winner.number}. On the test classes: {scores}")
     if study.data == "sample":
         say("The sample is model-written and model-labelled: its scores are a demonstration, not a result")
-    say(f"Model: {record.folder / BEST}\n")
+    say(f"Model: {record.folder / BEST}")
+    say(f"Report: {record.folder / REPORT}\n")
     experiment = record.links.experiment_id
     view = comparison_url(str(store), experiment) if store.is_server and experiment else "vhaf ui"
     say(f"Compare the runs:   {view}")

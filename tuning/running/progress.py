@@ -19,10 +19,7 @@ _LEADERBOARD_ROWS = 10
 
 
 def _settings(trial: Trial, study: Study) -> str:
-    """The parameters that the study searches."""
-    names = study.search_space.searched(trial.model)
-    values = (f"{value:.3g}" if isinstance(value, float) else value for value in map(trial.params.get, names))
-    return " ".join(f"{name}={value}" for name, value in zip(names, values, strict=True))
+    return trial.purpose or study.describe(trial.kept_params)
 
 
 def _table(trials: Sequence[Trial], study: Study, *, with_settings: bool) -> Table:
@@ -47,9 +44,9 @@ def tally(trials: Sequence[Trial]) -> str:
 def print_leaderboard(record: Record, study: Study) -> None:
     console = Console(width=None if Console().is_terminal else 220)
     with console.capture() as captured:
-        console.print(_table(ranked(record.trials)[:_LEADERBOARD_ROWS], study, with_settings=True))
+        console.print(_table(ranked(record.searched)[:_LEADERBOARD_ROWS], study, with_settings=True))
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
-    say(f"{len(record.trials)} trials: {tally(record.trials)}")
+    say(f"{len(record.searched)} trials: {tally(record.searched)}")
 
 
 class Progress:
@@ -83,7 +80,9 @@ def show_progress(record: Record, study: Study) -> Iterator[Progress]:
         table = _table(
             [*running, *others][: max(3, console.height - 6)], study, with_settings=console.width >= 160
         )
-        table.caption = f"{len(trials)} of {study.budget.trials} trials: {tally(trials)}"
+        table.caption = f"{len(record.searched)} of {study.budget.trials} trials: {tally(record.searched)}"
+        if reruns := [trial for trial in trials if trial.role != "search"]:
+            table.caption += f"; reruns: {tally(reruns)}"
         return table
 
     with Live(get_renderable=current, console=console, refresh_per_second=1, transient=True):

@@ -1,16 +1,17 @@
-"""Chooses the next configuration from the trials so far: the papers' settings first, then Optuna's TPE."""
+"""Chooses the next configuration: a warm start and the papers' settings first, then Optuna's TPE."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from tuning.record.entries import Trial, ranked
-from tuning.studies.dimensions import Choice, Dimension
+from tuning.studies.dimensions import Choice
+from tuning.studies.optuna_space import OptunaSpace
 from tuning.studies.study import Study
 
 _RANDOM_TRIALS = 5  # before TPE has anything to model
@@ -18,35 +19,32 @@ _BEST_KEPT, _LATEST_KEPT = 25, 75  # TPE's history is bounded, so that a long se
 _REDRAWS = 2000
 
 
-def _distribution(dimension: Dimension) -> BaseDistribution:
-    if isinstance(dimension, Choice):
-        return CategoricalDistribution(dimension.values)
-    if dimension.scale == "int":
-        return IntDistribution(int(dimension.low), int(dimension.high))
-    return FloatDistribution(dimension.low, dimension.high, log=dimension.scale == "log")
-
-
 class Sampler:
     """Optuna's study is rebuilt from the record for each choice, so a resumed search is no special case."""
 
-    def __init__(self, study: Study, depths: Mapping[str, int]) -> None:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
+    def __init__(
+        self, study: Study, depths: Mapping[str, int], warm_start: Sequence[Mapping[str, Any]] = ()
+    ) -> None:
         self._study, self._depths, self._space = study, depths, study.search_space
-        self._models = CategoricalDistribution(list(self._space.models))
-        # Model → parameter → (Optuna's name, distribution). A model's own parameter has a name of its own.
-        self._searched = {
-            model: {
-                name: (f"{model}/{name}" if name in own else name, _distribution(dimension))
-                for name, dimension in self._space.searched(model).items()
-            }
-            for model, own in self._space.models.items()
+        self._optuna = OptunaSpace(study)
+        self._first = [self._space.nearest(params, study.episode, depths) for params in warm_start]
+        self._first += [self._complete(model, {}) for model in self._space.models]
+        # What tells two trials apart: not the thresholds, where each trial tries many of them.
+        self._telling = {
+            model: ["model", *(self._space.searched(model).keys() - study.tuned_in_trial(model).keys())]
+            for model in self._space.models
         }
 
     def choose(self, trials: Sequence[Trial]) -> dict[str, Any] | None:
         """A configuration that none of `trials` has, or None if the space has no more."""
-        models = list(self._space.models)
-        if untried := [model for model in models if all(trial.model != model for trial in trials)]:
-            return self._complete(untried[0], {})
+        tried = {self._identity(trial.params) for trial in trials}
+        proposals = chain(self._first, islice(self._draws(trials), _REDRAWS))
+        return next((params for params in proposals if self._identity(params) not in tried), None)
+
+    def _identity(self, params: Mapping[str, Any]) -> tuple[Any, ...]:
+        return tuple(params[name] for name in self._telling[params["model"]])
+
+    def _draws(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
         seed = int(np.random.SeedSequence([self._study.seed, len(trials)]).generate_state(1)[0])
         with warnings.catch_warnings(category=optuna.exceptions.ExperimentalWarning, action="ignore"):
             tpe = optuna.samplers.TPESampler(
@@ -55,26 +53,23 @@ class Sampler:
         history = optuna.create_study(direction="maximize", sampler=tpe)
         kept = {trial.number: trial for trial in (*ranked(trials)[:_BEST_KEPT], *trials[-_LATEST_KEPT:])}
         history.add_trials([self._as_optuna(kept[number]) for number in sorted(kept)])
-        at_random = optuna.samplers.RandomSampler(seed)
-        for _ in range(_REDRAWS):
-            params = self._draw(history.ask())
-            if all(trial.params != params for trial in trials):
-                return params
+        at_random, generator = optuna.samplers.RandomSampler(seed), np.random.default_rng(seed)
+        while True:
+            yield self._draw(history.ask(), generator)
             history.sampler = at_random
-        return None
 
-    def _draw(self, asked: optuna.Trial) -> dict[str, Any]:
-        model = str(asked.suggest_categorical("model", self._models.choices))
-        chosen: dict[str, Any] = {}
-        for name, (key, found) in self._searched[model].items():
-            if isinstance(found, CategoricalDistribution):
-                chosen[name] = asked.suggest_categorical(key, found.choices)
-            elif isinstance(found, IntDistribution):
-                chosen[name] = asked.suggest_int(key, found.low, found.high)
-            elif isinstance(found, FloatDistribution):
-                # Three digits are as good as seventeen, and can be read and typed.
-                value = asked.suggest_float(key, found.low, found.high, log=found.log)
-                chosen[name] = min(max(float(f"{value:.3g}"), found.low), found.high)
+    def _draw(self, asked: optuna.Trial, generator: np.random.Generator) -> dict[str, Any]:
+        model = str(asked.suggest_categorical("model", self._optuna.models.choices))
+        # Against AUC, TPE would only fit noise to the thresholds.
+        chosen = {name: found.at(generator.random()) for name, found in self._space.searched(model).items()}
+        for name, (key, found) in self._optuna.dimensions[model].items():
+            if isinstance(found, Choice):
+                chosen[name] = asked.suggest_categorical(key, found.values)
+            elif found.scale == "int":
+                chosen[name] = asked.suggest_int(key, int(found.low), int(found.high))
+            else:
+                value = asked.suggest_float(key, found.low, found.high, log=found.scale == "log")
+                chosen[name] = found.rounded(value)
         return self._complete(model, chosen)
 
     def _complete(self, model: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
@@ -82,7 +77,6 @@ class Sampler:
 
     def _as_optuna(self, trial: Trial) -> FrozenTrial:
         """A failure is a pruned trial with no score, the worst there is; TPE would ignore a failed one."""
-        searched = self._searched[trial.model]
         state, value, curve = TrialState.PRUNED, None, {}
         if trial.state == "finished":
             state, value = TrialState.COMPLETE, trial.best.val_auc
@@ -90,10 +84,4 @@ class Sampler:
             curve = {trial.episodes: trial.best.val_auc}
         elif not trial.has_ended:
             state = TrialState.RUNNING
-        return optuna.trial.create_trial(
-            state=state,
-            value=value,
-            intermediate_values=curve,
-            params={"model": trial.model} | {key: trial.params[name] for name, (key, _) in searched.items()},
-            distributions={"model": self._models} | dict(searched.values()),
-        )
+        return self._optuna.frozen(trial.params, state=state, value=value, intermediate_values=curve)

@@ -9,10 +9,10 @@ from ray.tune.search import Searcher
 
 from tuning.record.entries import Trial, now
 from tuning.redaction import redact
+from tuning.running.agenda import Agenda
 from tuning.running.cluster import live_nodes
 from tuning.running.launch import Launch
 from tuning.running.progress import Progress
-from tuning.running.sampler import Sampler
 from tuning.running.scheduler import Scheduler
 from tuning.running.waiting import Starvation
 from tuning.running.worker import Report
@@ -29,14 +29,14 @@ def all_failed(trials: list[Trial]) -> VhafError:
 
 
 class Supervisor(tune.Callback):
-    def __init__(self, launch: Launch, sampler: Sampler, progress: Progress) -> None:
+    def __init__(self, launch: Launch, agenda: Agenda, progress: Progress) -> None:
         study, record, plan = launch.study, launch.record, launch.plan
         self._study, self._record, self._plan, self._guard = study, record, plan, launch.guard
-        self._sampler, self._progress = sampler, progress
-        self.scheduler = Scheduler(study.asha, record.trials, self._is_out_of_time)
+        self._agenda, self._progress = agenda, progress
+        self.scheduler = Scheduler(study.asha, record.searched, self._is_out_of_time)
         self.space_is_exhausted = False
         self._count = self._count_at_launch = len(record.trials)
-        self._unfinished = deque(trial.number for trial in record.trials if not trial.has_ended)
+        self._unfinished = deque(agenda.unfinished)
         self._live: dict[int, Any] = {}  # number → Tune's trial, once it has a worker
         self._clock_started: float | None = None
         self._seconds_before = record.search.seconds
@@ -49,21 +49,25 @@ class Supervisor(tune.Callback):
     @property
     def seconds(self) -> float:
         """Of the time budget. The clock starts with the first worker, so waiting for nodes is free."""
-        return self._seconds_before + (time.monotonic() - self._clock_started if self._clock_started else 0)
+        if not (self._clock_started and self._agenda.is_search):
+            return self._seconds_before
+        return self._seconds_before + time.monotonic() - self._clock_started
 
     def _is_out_of_time(self) -> bool:
-        return self._study.budget.time is not None and self.seconds >= self._study.budget.time
+        limit = self._study.budget.time
+        return self._agenda.is_search and limit is not None and self.seconds >= limit
 
     def next_config(self) -> dict[str, int] | str | None:
         """Unfinished trials come first. None asks Tune to come back later."""
-        if self._is_out_of_time() or (not self._unfinished and self._count >= self._study.budget.trials):
+        has_room = self._count - self._count_at_launch < self._agenda.room
+        if self._is_out_of_time() or not (self._unfinished or has_room):
             return Searcher.FINISHED
         if len(self._live) >= self._limit:
             return None
         if self._unfinished:
             trial = self._record.trial(self._unfinished.popleft()).but(state="running", ended=None)
-        elif params := self._sampler.choose(self._record.trials):
-            trial = Trial(number=self._count, params=params, started=now())
+        elif proposed := self._agenda.propose():
+            trial = proposed.but(number=self._count)
             self._count += 1
         else:
             self.space_is_exhausted = True

@@ -1,4 +1,4 @@
-"""One Tuner for one launch."""
+"""One Tuner for one agenda."""
 
 import logging
 import os
@@ -6,9 +6,9 @@ import tempfile
 
 from ray import tune
 
+from tuning.running.agenda import Agenda
 from tuning.running.launch import Launch
 from tuning.running.progress import show_progress
-from tuning.running.sampler import Sampler
 from tuning.running.supervisor import Halt, NextTrial, Supervisor
 from tuning.running.worker import TrialWorker
 from tuning.running.workload import Workload
@@ -24,7 +24,7 @@ _TUNE_SETTINGS = {
 }
 
 
-def run_trials(launch: Launch, sampler: Sampler, workload: Workload) -> None:
+def run_trials(launch: Launch, agenda: Agenda, workload: Workload) -> None:
     study, record, plan = launch.study, launch.record, launch.plan
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(plan.concurrent))
     logging.getLogger("ray").setLevel(logging.CRITICAL)
@@ -33,12 +33,12 @@ def run_trials(launch: Launch, sampler: Sampler, workload: Workload) -> None:
         tempfile.TemporaryDirectory(prefix="vhaf-tune-", ignore_cleanup_errors=True) as scratch,
         show_progress(record, study) as progress,
     ):
-        supervisor = Supervisor(launch, sampler, progress)
+        supervisor = Supervisor(launch, agenda, progress)
         tuner = tune.Tuner(
             tune.with_resources(trainable, {"cpu": plan.cpus, "gpu": plan.gpus}),
             tune_config=tune.TuneConfig(
                 search_alg=NextTrial(supervisor),
-                scheduler=supervisor.scheduler,
+                scheduler=supervisor.scheduler if agenda.is_search else None,
                 num_samples=-1,
                 reuse_actors=True,
             ),
@@ -57,4 +57,4 @@ def run_trials(launch: Launch, sampler: Sampler, workload: Workload) -> None:
             raise halt.args[0] from None
     record.update_search(seconds=supervisor.seconds)
     if supervisor.space_is_exhausted:
-        say(f"The space holds only {len(record.trials)} different configurations")
+        say(f"The space holds only {len(record.searched)} different configurations")

@@ -1,57 +1,55 @@
 """Scores the best trial on the test classes, which nothing else sees, and writes `best/`."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from tuning.record.entries import Search, Trial, Winner, now
-from tuning.record.export import provenance_of, restore
+from tuning.record.export import provenance_of
+from tuning.record.findings import Findings
 from tuning.record.folder import Folder
-from tuning.record.record import BEST, Record
-from tuning.running.label_words import candidates_for, prompts_of
+from tuning.record.record import ANALYSIS, BEST, Record
 from tuning.running.launch import Launch
-from tuning.running.plan import Plan
-from tuning.running.shipping import Shipment
-from tuning.running.workload import claim_hardware
-from tuning.studies.study import Study
+from tuning.running.on_workers import Job, run_jobs
 from tuning.terminal import say
-from vhaf.augmentation.candidates import Candidates, Prompt
+from vhaf.analysis import analyse
 from vhaf.data.corpus import Corpus
-from vhaf.data.episodes import EpisodeSampler
+from vhaf.data.dataset import Dataset
+from vhaf.data.episodes import Episode, EpisodeSampler
+from vhaf.detector import Detector
 from vhaf.evaluation import evaluate
 from vhaf.model_folder import MANIFEST, save_model
+
+_ANALYSED_EPISODES = 200
 
 
 def is_crowned(record: Record) -> bool:
     return record.winner_is_current and (record.folder / BEST).exists(MANIFEST)
 
 
-def crown(launch: Launch, trial: Trial, test: Corpus) -> None:
-    study, record = launch.study, launch.record
+def crown(launch: Launch, trial: Trial, dataset: Dataset) -> None:
+    shape, counts, record = launch.study.episode, launch.study.evaluation, launch.record
     say(f"Trial {trial.number} is the best on validation, and goes on to the test classes")
-    candidates = {}
-    if trial.params["m"]:
-        sampler = EpisodeSampler(test, study.episode, "test")
-        prompts = prompts_of(sampler, study.evaluation.test_episodes, trial.params["label_words_from"])
-        candidates = candidates_for(launch, trial.params["mlm"], prompts)
-    call = (study, launch.plan, launch.models, record.folder, record.search, trial, test, candidates)
-    ((_, figures),) = launch.run_tasks(_test_and_export, [call])
-    record.update_search(
-        winner=Winner(number=trial.number, episodes=trial.best.episodes, at=now(), test=figures)
-    )
+    export = partial(_test_and_export, record.folder, record.search, trial)
+    jobs = [
+        Job(export, trial, EpisodeSampler(dataset.test, shape, "test"), counts.test_episodes),
+        # On validation, because users will choose by what the report shows them.
+        Job(
+            analyse,
+            trial,
+            EpisodeSampler(dataset.val, shape, "val"),
+            min(_ANALYSED_EPISODES, counts.val_episodes),
+        ),
+    ]
+    done = dict(run_jobs(launch, jobs))
+    winner = Winner(number=trial.number, episodes=trial.best.episodes, at=now(), test=done[0])
+    Findings(winner_at=winner.at, analysis=done[1]).write(record.folder, ANALYSIS)
+    record.update_search(winner=winner)
 
 
 def _test_and_export(
-    study: Study,
-    plan: Plan,
-    models: Shipment,
-    folder: Folder,
-    search: Search,
-    trial: Trial,
-    test: Corpus,
-    candidates: dict[Prompt, Candidates],
+    folder: Folder, search: Search, trial: Trial, detector: Detector, episodes: list[Episode], test: Corpus
 ) -> dict[str, float]:
-    detector = restore(folder, trial, models.__getitem__, claim_hardware(study, plan), candidates)
-    episodes = EpisodeSampler(test, study.episode, "test").first(study.evaluation.test_episodes)
     figures = evaluate(detector, episodes, test).figures("test_")
     with tempfile.TemporaryDirectory(prefix="vhaf-best-") as scratch:
         model = Path(scratch, BEST)

@@ -6,6 +6,7 @@ import socket
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ray import tune
@@ -15,7 +16,7 @@ from tuning.record.folder import Folder, StorageError
 from tuning.record.record import TRIAL, trial_folder
 from tuning.redaction import redact
 from vhaf.errors import DivergedError, VhafError, first_line
-from vhaf.steps import is_complete, steps_since_best
+from vhaf.steps import best_index, is_complete, steps_since_best
 
 if TYPE_CHECKING:
     from tuning.running.workload import Run, Workload
@@ -87,11 +88,18 @@ class TrialWorker(tune.Trainable):
             write(folder, name)
             return name
 
-        checkpoint = keep("checkpoint", run.write_checkpoint) if steps_since_best(steps) == 0 else None
+        is_best = steps_since_best(steps) == 0
+        checkpoint = keep("checkpoint", partial(run.write_checkpoint, step=step)) if is_best else None
         resume = None if complete else keep("resume", run.write_resume_state)
+        recorded = [*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)]
+        best = best_index(recorded)
         return trial.but(
             state="finished" if complete else "running",
-            steps=[*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)],
+            # Only the best step keeps its table, or it would be most of the record.
+            steps=[
+                each if index == best else each.model_copy(update={"thresholds": []})
+                for index, each in enumerate(recorded)
+            ],
             resume=resume,
             hardware=f"{socket.gethostname()}, {self._workload.hardware}",
         )

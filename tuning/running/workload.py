@@ -12,6 +12,7 @@ from tuning.running.plan import Plan
 from tuning.running.shipping import Shipment
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
+from tuning.studies.trainers import trainer_for
 from vhaf.augmentation.candidates import Candidates, Prompt
 from vhaf.config import Config
 from vhaf.data.corpus import Corpus
@@ -45,11 +46,12 @@ class Workload:
             Config.from_params(trial.params),
             sources_for(trial.params, self.models.__getitem__),
             self.hardware,
-            seed=self.study.seed,
+            seed=trial.seed,
             cache=self._cache,
             candidates=self.candidates.get(trial.params["mlm"]),
         )
-        trainer = Trainer(detector, EpisodeSampler(self.train, self.study.episode, "train", self.study.seed))
+        tuned = trial.role != "reference"
+        trainer = trainer_for(self.study, detector, self.train, trial.seed, tune_thresholds=tuned)
         if trial.resume:
             trainer.load_state(read_weights(folder, trial.resume))
         return Run(self, trainer)
@@ -82,8 +84,8 @@ class Run:
         shared = self.workload
         return self.trainer.step(shared.study.asha.episodes_per_step, shared.validation, shared.val)
 
-    def write_checkpoint(self, folder: Folder, name: str) -> None:
-        write_weights(folder, name, self.trainer.detector.trainable())
+    def write_checkpoint(self, folder: Folder, name: str, step: Step) -> None:
+        write_weights(folder, name, self.trainer.checkpoint(step))
 
     def write_resume_state(self, folder: Folder, name: str) -> None:
         write_weights(folder, name, self.trainer.state())

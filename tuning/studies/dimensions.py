@@ -1,5 +1,6 @@
 """The values that one parameter may take: a list of choices, of which a fixed value is one, or a range."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,9 @@ class Choice:
             return min(self.values, key=lambda value: abs(value - wanted))
         return wanted if wanted in self.values else self.values[0]
 
+    def at(self, quantile: float) -> Any:
+        return self.values[min(int(quantile * len(self.values)), len(self.values) - 1)]
+
     def written(self) -> Any:
         return list(self.values) if len(self.values) > 1 else self.values[0]
 
@@ -41,6 +45,20 @@ class Range:
     def nearest(self, wanted: float) -> float:
         inside = min(max(wanted, self.low), self.high)
         return round(inside) if self.scale == "int" else float(inside)
+
+    def at(self, quantile: float) -> float:
+        if self.scale == "log":
+            return self.rounded(self.low * (self.high / self.low) ** quantile)
+        return self.rounded(self.low + (self.high - self.low) * quantile)
+
+    def quantile_of(self, value: float) -> float:
+        if self.scale == "log":
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+    def rounded(self, value: float) -> float:
+        """Three digits are as good as seventeen, and can be read and typed."""
+        return self.nearest(value if self.scale == "int" else float(f"{value:.3g}"))
 
     def written(self) -> Any:
         return {self.scale: [self.low, self.high]}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tuning.studies.inputs import PretrainedModels, sources_for
 from tuning.studies.study import Study
+from tuning.studies.trainers import trainer_for
 from tuning.terminal import say
 from vhaf.config import Config
 from vhaf.data.dataset import Dataset
@@ -13,7 +14,6 @@ from vhaf.encoder.cache import EncoderCache
 from vhaf.hardware import Hardware
 from vhaf.model_folder import Provenance, save_model
 from vhaf.steps import Step, best_index, is_complete, steps_since_best
-from vhaf.training import Trainer
 
 
 def train_one(study: Study, dataset: Dataset, pretrained: PretrainedModels, out: Path) -> Step:
@@ -22,26 +22,25 @@ def train_one(study: Study, dataset: Dataset, pretrained: PretrainedModels, out:
     params = space.complete(next(iter(space.models)), {}, study.episode, pretrained.depths)
     hardware = Hardware.detect(study.resources.precision, allow_gpu=study.resources.gpus_per_trial != 0)
     say(f"Training on {hardware}: {', '.join(f'{name}={value}' for name, value in params.items())}")
-    detector = Detector(
-        Config.from_params(params),
+    sources, cache = (
         sources_for(params, pretrained.sources.__getitem__),
-        hardware,
-        seed=study.seed,
-        cache=EncoderCache(study.resources.cache_gb),
+        EncoderCache(study.resources.cache_gb),
     )
-    trainer = Trainer(detector, EpisodeSampler(dataset.train, study.episode, "train", study.seed))
+    detector = Detector(Config.from_params(params), sources, hardware, seed=study.seed, cache=cache)
+    trainer = trainer_for(study, detector, dataset.train, study.seed)
     validation = EpisodeSampler(dataset.val, study.episode, "val").first(study.evaluation.val_episodes)
     steps: list[Step] = []
     try:
         while not steps or not is_complete(steps, study.asha.max_steps, detector.config.patience):
             step = trainer.step(study.asha.episodes_per_step, validation, dataset.val)
             if steps_since_best([*steps, step]) == 0:
-                weights = {name: weight.detach().clone() for name, weight in detector.trainable().items()}
+                weights = {name: weight.detach().clone() for name, weight in trainer.checkpoint(step).items()}
             steps.append(step)
             say(f"{step}")
     finally:
         if steps:
             best = steps[best_index(steps)]
+            detector = Detector(Config.from_params(params | best.kept), sources, hardware)
             detector.load_trainable(weights)
             provenance = Provenance(
                 episode=study.episode,

@@ -11,6 +11,9 @@ from vhaf.errors import InputError
 from vhaf.models import HEADS
 from vhaf.settings import Settings, unknown
 
+# Only the values that the space allows for these have been fetched and checked.
+_BOUND_TO_MODELS = ("encoder", "mlm", "frozen_layers", "max_tokens")
+
 
 def model_sections(written: Any) -> dict[str, Any]:
     """`model` may be one name, a list of names, or a section for each."""
@@ -86,7 +89,29 @@ class Space:
         """Every choice of a parameter, or both ends of its range."""
         if dimension := self.dimensions(model).get(name):
             return dimension.extremes()
-        return (paper_params(model, shape.ways, shape.shots)[name],)
+        return (self.paper_values(model, shape)[name],)
+
+    @staticmethod
+    def threshold_params(model: str) -> tuple[str, ...]:
+        return HEADS[model].threshold_params
+
+    @staticmethod
+    def paper_values(model: str, shape: EpisodeShape) -> dict[str, Any]:
+        return paper_params(model, shape.ways, shape.shots)
+
+    def paper_setting(self, model: str, shape: EpisodeShape, depths: Mapping[str, int]) -> dict[str, Any]:
+        """What the study fixes, and the paper's value, in range or not, of all that it searches."""
+        paper = self.paper_values(model, shape)
+        chosen = {name: paper[name] for name in self.searched(model) if name not in _BOUND_TO_MODELS}
+        return self.complete(model, chosen, shape, depths)
+
+    def nearest(
+        self, params: Mapping[str, Any], shape: EpisodeShape, depths: Mapping[str, int]
+    ) -> dict[str, Any]:
+        """The configuration of this space that is most like one from another."""
+        dimensions = self.dimensions(params["model"])
+        chosen = {name: found.nearest(params[name]) for name, found in dimensions.items() if name in params}
+        return self.complete(params["model"], chosen, shape, depths)
 
     def complete(
         self, model: str, chosen: Mapping[str, Any], shape: EpisodeShape, depths: Mapping[str, int]
@@ -100,6 +125,6 @@ class Space:
         def settle(name: str, paper: Any) -> Any:
             return chosen.get(name, dimensions[name].nearest(paper) if name in dimensions else paper)
 
-        paper = paper_params(model, shape.ways, shape.shots)
+        paper = self.paper_values(model, shape)
         paper["frozen_layers"] = depths[settle("encoder", paper["encoder"])] // 2
         return Config.from_params({name: settle(name, value) for name, value in paper.items()}).params()

@@ -1,10 +1,13 @@
 """The settings of a study file."""
 
+import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tuning.studies.dimensions import Dimension
 from tuning.studies.duration import Duration
 from tuning.studies.space import Space
 from vhaf.data.episodes import EpisodeShape
@@ -52,10 +55,27 @@ class Asha(Settings):
     def max_episodes(self) -> int:
         return self.max_steps * self.episodes_per_step
 
+    @property
+    def rungs(self) -> list[int]:
+        """The training episodes after which trials are compared."""
+        found: set[int] = set()
+        steps = float(self.min_steps)
+        while math.ceil(steps) < self.max_steps:
+            found.add(math.ceil(steps) * self.episodes_per_step)
+            steps *= self.reduction
+        return sorted(found)
+
 
 class EvaluationEpisodes(Settings):
     val_episodes: int = Field(600, ge=1)
     test_episodes: int = Field(600, ge=1)
+    threshold_settings: int = Field(16, ge=1, le=256)
+
+
+class Confirmation(Settings):
+    top: int = Field(0, ge=0)
+    seeds: int = Field(3, ge=2)
+    reference: bool = False
 
 
 class Study(Settings):
@@ -68,6 +88,7 @@ class Study(Settings):
     resources: Resources = Resources()
     asha: Asha = Asha()
     evaluation: EvaluationEpisodes = EvaluationEpisodes()
+    confirmation: Confirmation = Confirmation()
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -88,8 +109,22 @@ class Study(Settings):
     def search_space(self) -> Space:
         return Space.parse(self.space)
 
+    def tuned_in_trial(self, model: str) -> dict[str, Dimension]:
+        """The searched parameters that cannot move AUC. Each trial tries many settings of them at once."""
+        space = self.search_space
+        names = space.threshold_params(model) if self.evaluation.threshold_settings > 1 else ()
+        return {name: found for name, found in space.searched(model).items() if name in names}
+
+    def describe(self, params: Mapping[str, Any]) -> str:
+        """A configuration's values of the parameters that are searched."""
+        values = {name: params[name] for name in self.search_space.searched(params["model"])}
+        return " ".join(
+            f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+            for name, value in values.items()
+        )
+
     def deciding(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that decide what trials compute. The data counts by its content, not its place."""
         return self.model_dump(
-            exclude={"data", "read", "budget", "resources"}, exclude_defaults=exclude_defaults
+            exclude={"data", "read", "budget", "resources", "confirmation"}, exclude_defaults=exclude_defaults
         )

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from tuning.record.entries import Links, Search, Trial
 from tuning.record.folder import Folder
-from tuning.record.record import Record, trial_folder
+from tuning.record.record import REPORT, Record, trial_folder
 from tuning.studies.files import to_yaml
 from tuning.studies.study import Study
 from tuning.tracking.store import Store
@@ -39,6 +40,7 @@ class Runs:
 
     def __init__(self, record: Record, store: Store) -> None:
         self._record, self._client = record, store.client()
+        self._study = Study.parse(record.search.study)
         links = record.links
         found = (
             self._find(links.experiment_id)
@@ -99,7 +101,9 @@ class Runs:
         steps_done, state_before, *_ = run.mark.split() or ("0", "running")
         for step in trial.steps[int(steps_done) :]:
             if step.checkpoint:
-                self._upload(run.run_id, trial_folder(self._record.folder, trial.number), step.checkpoint)
+                self._upload(
+                    run.run_id, trial_folder(self._record.folder, trial.number), step.checkpoint, CHECKPOINTS
+                )
                 yield f"{trial.number} {step.checkpoint}"
         if trial.traceback:
             self._client.log_text(run.run_id, trial.traceback, "traceback.txt")
@@ -107,17 +111,29 @@ class Runs:
             self._set_status(run.run_id, trial.state, trial.ended)
         metrics = [*_curves(trial, int(steps_done)), *(_test_scores(search) if won else ())]
         tags = {"state": trial.state, "error": trial.error, "hardware": trial.hardware}
-        params = [] if run.mark else [Param(name, str(value)) for name, value in trial.params.items()]
-        self._log(run, mark, metrics, params, tags)
+        tags |= {"role": trial.role, "seed": str(trial.seed), "mlflow.note.content": trial.purpose}
+        # MLflow never changes a parameter, so those that the trial is still choosing wait for its end.
+        undecided = () if trial.has_ended else self._study.tuned_in_trial(trial.model)
+        params = [
+            Param(name, str(value)) for name, value in trial.kept_params.items() if name not in undecided
+        ]
+        if trial.steps and (table := trial.best.thresholds):
+            tags["thresholds"] = " ".join(f"{name}={value:g}" for name, value in trial.best.kept.items())
+            if trial.state != "running":
+                self._client.log_text(run.run_id, pd.DataFrame(table).to_csv(index=False), "thresholds.csv")
+        self._log(run, mark, metrics, params if trial.has_ended or not run.mark else [], tags)
         yield f"{trial.number} {mark}"
 
     def _mirror_search(self, search: Search, mark: str) -> None:
         run, study = self._runs[None], Study.parse(search.study)
         self._client.log_text(run.run_id, to_yaml(study), "study.yaml")
+        if search.reported:
+            self._upload(run.run_id, self._record.folder, REPORT, None)
         self._set_status(run.run_id, search.state, search.ended)
         tags = {
             "state": search.state,
             "last_error": search.error,
+            "verdict": ". ".join(search.verdict.sentences()) if search.verdict else None,
             "folder": str(self._record.folder),
             "data": str(study.data),
             "data_fingerprint": search.data_fingerprint,
@@ -158,11 +174,11 @@ class Runs:
         self._client.log_batch(run.run_id, metrics, params, named, synchronous=True)
         run.mark = mark
 
-    def _upload(self, run_id: str, folder: Folder, name: str) -> None:
+    def _upload(self, run_id: str, folder: Folder, name: str, under: str | None) -> None:
         if not folder.exists(name):  # deleted by hand, which is no reason to hold up all the rest
             return
         with folder.fetched(name) as path:
-            self._client.log_artifact(run_id, str(path), CHECKPOINTS)
+            self._client.log_artifact(run_id, str(path), under)
 
 
 def _search_runs(client: MlflowClient, experiment: str, search_id: str) -> Iterator[Run]:

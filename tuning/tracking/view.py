@@ -15,6 +15,7 @@ def experiment_tags() -> dict[str, str]:
         "tags.`state`",
         *(f"metrics.`{name}`" for name in _METRICS),
         *(f"params.`{name}`" for name in _PARAMS),
+        "tags.`role`",
         "tags.`search`",
     ]
     view = {

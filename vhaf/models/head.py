@@ -1,7 +1,8 @@
 """The interface between a method and training, evaluation and serving.
 
 A tensor's name ends in its shape: B episodes, N classes, S support sentences, Q queries, I sentences of
-either kind, T tokens, D the encoder's width, Z latent dimensions. None but D and Z is fixed at construction.
+either kind, T tokens, D the encoder's width, Z latent dimensions, C threshold settings. No head fixes any
+but D and Z at construction.
 """
 
 from abc import ABC, abstractmethod
@@ -40,10 +41,24 @@ class Support:
 
 
 @dataclass(frozen=True)
+class Separation:
+    """How far each class lies from the support sentences that lack it: what a threshold is learnt from."""
+
+    divergence_BNZ: Tensor
+    has_negatives_BN: Tensor
+
+    def where_known(self, thresholds_BN: Tensor) -> Tensor:
+        """A class that every support sentence has gets 1/N."""
+        return torch.where(self.has_negatives_BN, thresholds_BN, 1 / thresholds_BN.shape[-1])
+
+
+@dataclass(frozen=True)
 class Output:
     scores_BQN: Tensor  # before the softmax over the classes
     thresholds_BN: Tensor
     attention_BQNT: Tensor  # how much each token counted for each class
+    classes_BND: Tensor  # a vector for each class, to look at
+    separation: Separation | None = None
 
     @property
     def probabilities_BQN(self) -> Tensor:
@@ -58,9 +73,43 @@ class Output:
 
     @property
     def predicted_BQN(self) -> Tensor:
-        """The papers' rule: every class that reaches its threshold, and the most probable one."""
-        reached = self.probabilities_BQN >= self.thresholds_BN[:, None]
-        return reached.scatter(-1, self.scores_BQN.argmax(-1, keepdim=True), True)
+        return self.predicted_at(self.thresholds_BN)
+
+    def predicted_at(self, thresholds_BN: Tensor) -> Tensor:
+        """The papers' rule: every class that reaches its threshold, and the most probable one.
+
+        Leading dimensions of the thresholds carry over to the result.
+        """
+        top_BQN = nn.functional.one_hot(self.scores_BQN.argmax(-1), self.scores_BQN.shape[-1]).bool()
+        return (self.probabilities_BQN >= thresholds_BN[..., None, :]) | top_BQN
+
+
+ThresholdSetting = dict[str, float]
+
+
+class ThresholdBank(nn.Module, ABC):
+    """The thresholds that a head would have under each of several settings. It never acts on the head."""
+
+    def __init__(self, settings: list[ThresholdSetting]) -> None:
+        super().__init__()
+        self.settings = settings
+
+    def column(self, name: str) -> Tensor:
+        return torch.tensor([float(setting[name]) for setting in self.settings])
+
+    @abstractmethod
+    def forward(self, output: Output) -> Tensor:
+        """[C, B, N]."""
+
+    def loss(self, output: Output, labels_BQN: Tensor) -> Tensor | float:
+        return 0
+
+    def clip_gradients(self, max_norm: float) -> None:
+        """Each setting's apart."""
+
+    def head_weights(self, index: int) -> dict[str, Tensor]:
+        """What the head needs in place of its own weights to have that setting's thresholds."""
+        return {}
 
 
 Classes = TypeVar("Classes")
@@ -70,6 +119,7 @@ class Head(nn.Module, ABC, Generic[Classes]):
     """A method: `summarise` reads the support set once, and `classify` scores any number of queries."""
 
     Params: ClassVar[type[Settings]]
+    threshold_params: ClassVar[tuple[str, ...]] = ()  # those that cannot change a score
 
     def __init__(self, width: int, params: Any) -> None:
         super().__init__()
@@ -90,6 +140,10 @@ class Head(nn.Module, ABC, Generic[Classes]):
 
     def forward(self, support: Support, queries: Tokens) -> Output:
         return self.classify(self.summarise(support), queries)
+
+    def threshold_bank(self, settings: list[ThresholdSetting]) -> ThresholdBank:
+        """For a head that has `threshold_params`."""
+        raise NotImplementedError
 
     def parameter_groups(self) -> list[list[nn.Parameter]]:
         """Groups whose gradients are clipped apart."""

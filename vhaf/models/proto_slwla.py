@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity
 
 from vhaf.models.attention import attend, masked_softmax, mean_pool, pool, uniform_weights
-from vhaf.models.head import Head, Output, Support, Tokens
+from vhaf.models.head import Head, Output, Support, ThresholdSetting, Tokens
+from vhaf.models.threshold_banks import ConstantBank
 from vhaf.settings import Settings
 
 
@@ -36,6 +37,7 @@ class DynamicAttention(nn.Module):
 
 class ProtoSLWLA(Head[Tensor]):
     Params = ProtoSLWLAParams
+    threshold_params = ("tau",)
 
     def __init__(self, width: int, params: ProtoSLWLAParams) -> None:
         super().__init__(width, params)
@@ -62,11 +64,16 @@ class ProtoSLWLA(Head[Tensor]):
         h = queries.states_BITD
         attention_BQNT = attend(classes, h.tanh(), queries.mask_BIT)  # Eq. 12
         distance_BQN = torch.linalg.vector_norm(attention_BQNT @ h - classes[:, None], dim=-1)  # Eq. 13
-        return Output(-distance_BQN, torch.full_like(classes[..., 0], self.params.tau), attention_BQNT)
+        return Output(
+            -distance_BQN, torch.full_like(classes[..., 0], self.params.tau), attention_BQNT, classes
+        )
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
         probabilities = output.probabilities_BQN
         return (probabilities - uniform_weights(labels_BQN, probabilities)).square().sum(-1).mean()  # Eq. 14
+
+    def threshold_bank(self, settings: list[ThresholdSetting]) -> ConstantBank:
+        return ConstantBank(settings)
 
     def _denoise(self, support: Support) -> Tensor:
         """Word-level attention: one vector r per support sentence."""

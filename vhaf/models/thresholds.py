@@ -17,9 +17,11 @@ class ThresholdNetwork(nn.Module):
         return self.w5(self.w4(divergence_BNZ).tanh()).squeeze(-1).sigmoid()
 
 
-def focal_loss(margin_BQN: Tensor, labels_BQN: Tensor, *, gamma: float, alpha: float) -> Tensor:
-    """Eq. 14 and 15, averaged. The margin is p − t."""
+def focal_loss(
+    margin_BQN: Tensor, labels_BQN: Tensor, *, gamma: float | Tensor, alpha: float | Tensor
+) -> Tensor:
+    """Eq. 14 and 15, averaged over B, Q and N. The margin is p − t."""
     s = margin_BQN.sigmoid()
     positive = -alpha * (1 - s) ** gamma * logsigmoid(margin_BQN)
     negative = -(1 - alpha) * s**gamma * logsigmoid(-margin_BQN)
-    return torch.where(labels_BQN, positive, negative).mean()
+    return torch.where(labels_BQN, positive, negative).mean((-3, -2, -1))

@@ -12,7 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from vhaf.linear import Linear
 from vhaf.models.attention import SelfAttention, attend, uniform_weights
 from vhaf.models.gaussian import Gaussian
-from vhaf.models.head import Head, Output, Support, Tokens
+from vhaf.models.head import Head, Output, Separation, Support, ThresholdSetting, Tokens
+from vhaf.models.threshold_banks import NetworkBank
 from vhaf.models.thresholds import ThresholdNetwork, focal_loss
 from vhaf.settings import Settings
 
@@ -39,11 +40,13 @@ class Probes:
 class Aspects:
     probes: Probes
     prior_BNZ: Gaussian
+    separation: Separation
     thresholds_BN: Tensor
 
 
 class VHAF(Head[Aspects]):
     Params = VHAFParams
+    threshold_params = ("lambda", "gamma", "alpha")
 
     def __init__(self, width: int, params: VHAFParams) -> None:
         super().__init__(width, params)
@@ -68,12 +71,17 @@ class VHAF(Head[Aspects]):
         m_BSNE, _ = self._hybrid_attention(probes, support.sentences)
         own_BS1E = m_BSNE.take_along_dim(support.assignment_BS[..., None, None], dim=2)
         prior_BNZ = self._distribution(own_BS1E).aggregate(probes.members_BNS.mT)  # Eq. 10
-        return Aspects(probes, prior_BNZ, self._thresholds(m_BSNE, prior_BNZ, ~support.labels_BSN))
+        separation = self._separation(m_BSNE, prior_BNZ, ~support.labels_BSN)
+        thresholds_BN = separation.where_known(self.threshold(separation.divergence_BNZ))  # Eq. 13
+        return Aspects(probes, prior_BNZ, separation, thresholds_BN)
 
     def classify(self, classes: Aspects, queries: Tokens) -> Output:
         m_BQNE, attention_BQNT = self._hybrid_attention(classes.probes, queries)
         divergence_BQNZ = self._distribution(m_BQNE).divergence_from(classes.prior_BNZ.unsqueeze(1))
-        return Output(-divergence_BQNZ.sum(-1), classes.thresholds_BN, attention_BQNT)  # Eq. 11
+        scores_BQN = -divergence_BQNZ.sum(-1)  # Eq. 11
+        return Output(
+            scores_BQN, classes.thresholds_BN, attention_BQNT, classes.prior_BNZ.mean, classes.separation
+        )
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
         log_odds = output.log_odds_BQN
@@ -81,6 +89,9 @@ class VHAF(Head[Aspects]):
         margin_BQN = output.probabilities_BQN.detach() - output.thresholds_BN[:, None]
         focal = focal_loss(margin_BQN, labels_BQN, gamma=self.params.gamma, alpha=self.params.alpha)
         return cross_entropy + self.params.lambda_ * focal  # Eq. 16
+
+    def threshold_bank(self, settings: list[ThresholdSetting]) -> NetworkBank:
+        return NetworkBank(settings, self.threshold)
 
     def parameter_groups(self) -> list[list[nn.Parameter]]:
         # Clipped with the rest, the threshold network would let λ scale every other update.
@@ -99,10 +110,9 @@ class VHAF(Head[Aspects]):
         hidden = self.w3(m)
         return Gaussian(self.w_mean(hidden), self.w_log_variance(hidden))  # Eq. 9
 
-    def _thresholds(self, m_BSNE: Tensor, prior_BNZ: Gaussian, lacks_BSN: Tensor) -> Tensor:
-        """Eq. 13. A class that every support sentence has gets 1/N."""
+    @torch.no_grad()
+    def _separation(self, m_BSNE: Tensor, prior_BNZ: Gaussian, lacks_BSN: Tensor) -> Separation:
+        """The r of Eq. 13."""
         has_negatives_BN = lacks_BSN.any(1)
-        with torch.no_grad():
-            negative_BNZ = self._distribution(m_BSNE).aggregate(lacks_BSN | ~has_negatives_BN[:, None])
-            r_BNZ = negative_BNZ.divergence_from(prior_BNZ)
-        return torch.where(has_negatives_BN, self.threshold(r_BNZ), 1 / lacks_BSN.shape[-1])
+        negative_BNZ = self._distribution(m_BSNE).aggregate(lacks_BSN | ~has_negatives_BN[:, None])
+        return Separation(negative_BNZ.divergence_from(prior_BNZ), has_negatives_BN)

@@ -55,3 +55,19 @@ def test_later_choices_gather_where_the_scores_are_high():
     study = Study.parse({"space": {"lr": {"log": [1e-8, 1e-1]}, "model": "vhaf"}})
     chosen = search(study, 40, lambda params: 1 - distance(params) / 10)
     assert median(map(distance, chosen[20:])) < 1  # at random it would be 2.5
+
+
+def test_thresholds_neither_make_a_new_trial_nor_follow_the_auc():
+    space = {"model": {"proto-slwla": {"tau": {"float": [0.1, 0.9]}}}}
+    assert len(search(Study.parse({"space": space}), 3)) == 1
+    study = Study.parse({"space": space, "evaluation": {"threshold_settings": 1}})
+    taus = [params["tau"] for params in search(study, 40, lambda params: params["tau"])]
+    assert sum(tau < 0.5 for tau in taus[20:]) >= 6
+
+
+def test_a_warm_start_comes_first_as_nearly_as_the_space_allows():
+    earlier = paper_params("vhaf", 5, 5) | {"lr": 0.5, "d3": 500, "m": 2, "encoder": "gone", "d1": 7}
+    sampler = Sampler(load_study("fewasp"), DEPTHS, [earlier])
+    first = sampler.choose([])
+    assert first == paper_params("vhaf", 5, 5) | {"lr": 1e-4, "d3": 512, "m": 2}
+    assert sampler.choose([make_trial(0, params=first)]) == paper_params("vhaf", 5, 5)

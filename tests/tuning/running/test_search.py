@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from mlflow import MlflowClient
@@ -61,9 +62,7 @@ def test_no_resume_state_is_left(finished):
 
 
 def test_the_log_is_plain_lines_of_our_own(finished):
-    ours = (
-        r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model):|Trial \d|Asking|trial +model|─+$| +\d+ "
-    )
+    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d|Asking|trial +model|─+$| +\d+ "
     ours += "|6 trials:|The sample is|Compare the runs|Promote the winner"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output
@@ -101,3 +100,16 @@ def test_the_same_budget_has_nothing_left_to_do(finished, vhaf, store, tmp_path)
 def test_another_search_is_refused_the_folder(finished, vhaf, change, named):
     machine = finished.machine
     assert named in vhaf("search", machine.study, "--out", machine.out, *change, status=2).err
+
+
+def test_the_kept_thresholds_are_the_same_everywhere(finished):
+    record, best = finished.machine.record(), finished.machine.summary()["best"]
+    name = {"vhaf": "alpha", "proto-slwla": "tau"}[best["model"]]
+    kept = max(best["thresholds"], key=lambda row: row["val_f1"])
+    assert len(best["thresholds"]) == 16
+    assert (best["params"][name], best["val_f1"]) == (kept[name], kept["val_f1"])
+    assert read_manifest(finished.machine.out / "best").params[name] == kept[name]
+    client = MlflowClient(record.links.tracking_uri)
+    table = pd.read_csv(client.download_artifacts(best["run_id"], "thresholds.csv"))
+    assert table[name].tolist() == pytest.approx([row[name] for row in best["thresholds"]])
+    assert any(trial.kept_params != trial.params for trial in record.trials)

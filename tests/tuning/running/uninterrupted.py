@@ -7,12 +7,12 @@ from tuning.record.record import trial_folder
 from tuning.record.weights import read_weights
 from tuning.studies.inputs import load_data, sources_for
 from tuning.studies.study import Study
+from tuning.studies.trainers import trainer_for
 from vhaf.config import Config
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.detector import Detector
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import resolve
-from vhaf.training import Trainer
 
 
 def assert_as_if_uninterrupted(record, number):
@@ -20,8 +20,10 @@ def assert_as_if_uninterrupted(record, number):
     study, trial = Study.parse(record.search.study), record.trial(number)
     dataset, threads = load_data(study), torch.get_num_threads()
     sources = sources_for(trial.params, resolve)
-    detector = Detector(Config.from_params(trial.params), sources, CPU, cache=EncoderCache(1))
-    trainer = Trainer(detector, EpisodeSampler(dataset.train, study.episode, "train", study.seed))
+    detector = Detector(
+        Config.from_params(trial.params), sources, CPU, seed=trial.seed, cache=EncoderCache(1)
+    )
+    trainer = trainer_for(study, detector, dataset.train, trial.seed)
     validation = EpisodeSampler(dataset.val, study.episode, "val").first(study.evaluation.val_episodes)
     assert len(trial.steps) > 1
     torch.set_num_threads(1)
@@ -31,6 +33,6 @@ def assert_as_if_uninterrupted(record, number):
             assert (step.train_loss, step.figures()) == (recorded.train_loss, recorded.figures())
             if name := recorded.checkpoint:
                 weights = read_weights(trial_folder(record.folder, number), name)
-                assert not differing(weights, detector.trainable())
+                assert not differing(weights, trainer.checkpoint(step))
     finally:
         torch.set_num_threads(threads)

@@ -95,7 +95,7 @@ def test_every_weight_is_in_one_parameter_group(head):
 
 
 def output_of(scores, thresholds=(0.5, 0.5, 0.5)):
-    return Output(torch.tensor([scores]), torch.tensor([thresholds]), torch.empty(0))
+    return Output(torch.tensor([scores]), torch.tensor([thresholds]), torch.empty(0), torch.empty(0))
 
 
 def test_log_odds_are_the_logit_of_the_probabilities():

@@ -1,0 +1,19 @@
+"""The analysis of a winner, kept so that a report needs neither model nor data."""
+
+from typing import Self
+
+from tuning.record.entries import Entry
+from tuning.record.record import ANALYSIS, Record
+from vhaf.analysis import Analysis
+
+
+class Findings(Entry):
+    winner_at: int
+    analysis: Analysis
+
+    @classmethod
+    def of_leader(cls, record: Record) -> Self | None:
+        if not (record.search.winner and record.winner_is_current and record.folder.exists(ANALYSIS)):
+            return None
+        found = cls.read(record.folder, ANALYSIS)
+        return found if found.winner_at == record.search.winner.at else None

@@ -1,0 +1,1 @@
+"""`report.html`: what a search found, and why."""

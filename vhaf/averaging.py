@@ -1,0 +1,32 @@
+"""A moving average of the weights, which is scored and saved in place of the latest ones."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+
+class WeightAverage:
+    """The plain mean until `window` episodes have passed, then an exponential one. A window of 0 is off."""
+
+    def __init__(self, weights: Mapping[str, Tensor], window: int) -> None:
+        self._weights, self._window = weights, window
+        self.tensors = {name: weight.detach().clone() for name, weight in weights.items()} if window else {}
+
+    @torch.no_grad()
+    def update(self, new_episodes: int, all_episodes: int) -> None:
+        for name, average in self.tensors.items():
+            average.lerp_(self._weights[name], min(1, new_episodes / min(all_episodes, self._window)))
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        for name, average in self.tensors.items():
+            average.data, self._weights[name].data = self._weights[name].data, average.data
