@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from vhaf.settings import Settings
 
 
@@ -13,7 +15,7 @@ class Step(Settings):
     val_f1: float
     val_f1_margin: float
     seconds: float  # of training and validation
-    thresholds: list[dict[str, float]] = []  # each setting that was tried, with its `val_f1`
+    thresholds: list[dict[str, float]] = Field(default_factory=list)  # each setting, with its `val_f1`
 
     @property
     def kept_index(self) -> int:

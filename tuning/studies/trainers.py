@@ -14,7 +14,7 @@ from vhaf.training import Trainer
 
 
 def threshold_settings(study: Study, params: Mapping[str, Any]) -> list[ThresholdSetting]:
-    """The configuration's own, the paper's or the nearest allowed, and others spread evenly over the ranges."""
+    """The configuration's own, the paper's or the nearest allowed, and others spread over the ranges."""
     model, count = params["model"], study.evaluation.threshold_settings
     if not (dimensions := study.tuned_in_trial(model)):
         return []

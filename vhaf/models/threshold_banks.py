@@ -21,7 +21,7 @@ class ConstantBank(ThresholdBank):
 
 
 class NetworkBank(ThresholdBank):
-    """A copy of VHAF's threshold network for each (λ, γ, α). Each trains as the head's own would with them."""
+    """A copy of VHAF's threshold network for each (λ, γ, α), trained as the head's own would be."""
 
     lambda_C: Tensor
     gamma_C: Tensor

@@ -62,8 +62,8 @@ def test_no_resume_state_is_left(finished):
 
 
 def test_the_log_is_plain_lines_of_our_own(finished):
-    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d|Asking|trial +model|─+$| +\d+ "
-    ours += "|6 trials:|The sample is|Compare the runs|Promote the winner"
+    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d|Asking"
+    ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|Compare the runs|Promote the winner"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output
     assert finished.output.endswith(f"vhaf promote {finished.machine.out}\n")
