@@ -83,4 +83,8 @@ print(json.dumps(sorted({{name.partition(".")[0] for name in names if name}})))"
     owners = packages_distributions()
     needed = {distribution(owners[name][0]).name for name in json.loads(printed) if name in owners}
     assert {"torch", "transformers"} <= needed
-    assert needed - {"vhaf"} <= {distribution(line.partition("==")[0]).name for line in requirements}
+    listed = {distribution(line.partition("==")[0]).name for line in requirements}
+    assert needed - listed <= {
+        "vhaf",
+        "pydantic_core",
+    }  # one is stored with the model, one comes with pydantic

@@ -31,7 +31,8 @@ def test_a_killed_driver_resumes_and_a_larger_budget_extends(machine, store, vha
     assert f"in use by process {launched.process.pid}" in refusal
     launched.wait_for(lambda: machine.record().trials[-1].steps)
     launched.process.kill()
-    wait_until(lambda: not machine.processes(), 60, machine.processes)
+    # Ray's two idle agents spend a further minute trying to tell the dead head.
+    wait_until(lambda: all("Agent" in each.name() for each in machine.processes()), 60, machine.processes)
     killed = machine.record().trials
     assert (killed[-1].state, killed[-1].episodes) == ("running", 2)
 
