@@ -37,8 +37,12 @@ class PlainProcedure:
         trained = [weight for weight in self._modules.parameters() if weight.requires_grad]
         self._optimiser = torch.optim.AdamW(trained, config.lr, weight_decay=config.weight_decay)
 
-    def update(self, episodes: Sequence[Episode]) -> None:
+    def train(self, updates: Sequence[Sequence[Episode]]) -> None:
         self._modules.train()
+        for episodes in updates:
+            self._update(episodes)
+
+    def _update(self, episodes: Sequence[Episode]) -> None:
         for episode in episodes:  # one at a time, or four padded episodes would need 20 GB
             loss = self._head.loss(self._output(episode), self._tensor(episode.labels_QN))
             (loss / len(episodes)).backward()

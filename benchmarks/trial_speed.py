@@ -95,8 +95,8 @@ def _plain(task: Task, careful: bool) -> dict[str, float]:
     # Padded to a fixed length, every episode costs the same, and a few are enough.
     count = task.count(8 if careful else 2, hardware)
     warm_up, *updates = task.updates(0, 1 + count)
-    plain.update(warm_up[:1])
-    training = _seconds(lambda: [plain.update(episodes) for episodes in updates])
+    plain.train([warm_up[:1]])
+    training = _seconds(lambda: plain.train(updates))
     scored = EpisodeSampler(task.val, SHAPE, "val").first(count * task.config.episodes_per_update)
     validation = _seconds(lambda: [plain.score(episode) for episode in scored])
     epoch = Epoch(training / len(scored), validation / len(scored) * VALIDATION)
