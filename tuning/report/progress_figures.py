@@ -35,11 +35,15 @@ def learning_curves(trials: Sequence[Trial], asha: Asha, winner: int) -> go.Figu
         drawn.add_scatter(x=x, y=y, name="cut by ASHA", mode="markers", marker=marker, hoverinfo="skip")
     for episodes in asha.rungs:
         drawn.add_vline(episodes, line={"dash": "dot", "color": STOPPED, "width": 1}, opacity=1)
-    # A few hopeless trials would flatten all the others.
-    scores = np.array([100 * step.val_auc for trial in trials for step in trial.steps])
-    low = max(scores.min(), scores.max() - 6 * (scores.max() - np.median(scores)) - 0.5)
-    room = 0.05 * (scores.max() - low) + 0.01
-    return drawn.update_yaxes(range=[low - room, scores.max() + room])
+    return _zoomed(drawn, [100 * step.val_auc for trial in trials for step in trial.steps])
+
+
+def _zoomed(drawn: go.Figure, scores: list[float]) -> go.Figure:
+    """A few hopeless scores would flatten all the others."""
+    top = max(scores)
+    low = max(min(scores), top - 6 * (top - np.median(scores)) - 0.5)
+    room = 0.05 * (top - low) + 0.01
+    return drawn.update_yaxes(range=[low - room, top + room])
 
 
 def best_against_compute(trials: Sequence[Trial], asha: Asha) -> go.Figure:
@@ -50,7 +54,7 @@ def best_against_compute(trials: Sequence[Trial], asha: Asha) -> go.Figure:
     )
     _, seconds, scores = np.array(steps).T
     best = np.maximum.accumulate(scores)
-    drawn = figure("training episodes, all trials together", f"best {_AUC}")
+    drawn = _zoomed(figure("training episodes, all trials together", f"best {_AUC}"), (100 * scores).tolist())
     return drawn.add_scatter(
         x=(asha.episodes_per_step * np.arange(1, len(best) + 1)).tolist(),
         y=[100 * score or None for score in best.tolist()],
