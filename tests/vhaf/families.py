@@ -7,8 +7,8 @@ import transformers
 
 from vhaf.encoder.source import resolve
 
-PACKED = ["bert", "roberta", "xlm-roberta", "camembert"]
-STOCK = ["mpnet", "modernbert", "distilbert", "t5", "gpt2"]
+PACKED = ["bert", "roberta", "xlm-roberta", "camembert", "mpnet"]
+STOCK = ["modernbert", "distilbert", "t5", "gpt2"]
 
 _SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "pad_token_id": 0}
 _USUAL = _SIZES | {"intermediate_size": 64, "max_position_embeddings": 128, "initializer_range": 0.2}

@@ -85,7 +85,7 @@ class CandidateModel:
             return run_padded(network, sentences, self._hardware)[masks]
         states = packed.embed(network, sentences, self._hardware)
         # A prompt's words are computed once for all trials, so its batch should not affect them.
-        states = packed.run_layers(layers_of(network), states, lengths, independent=True)
+        states = packed.run_layers(network, layers_of(network), states, lengths, independent=True)
         head = network.cls if network.config.model_type == "bert" else network.lm_head
         return head(states[masks].float())
 

@@ -100,11 +100,11 @@ class Encoder(nn.Module):
             states = torch.cat(self._cached_frozen(sentences))
         else:
             states = self._run_frozen(sentences, independent=False)
-        return packed.run_layers(self._upper, states, [len(ids) for ids in sentences])
+        return packed.run_layers(self.network, self._upper, states, [len(ids) for ids in sentences])
 
     def _run_frozen(self, sentences: list[np.ndarray], *, independent: bool) -> Tensor:
         states, lengths = packed.embed(self.network, sentences, self.hardware), list(map(len, sentences))
-        return packed.run_layers(self._lower, states, lengths, independent=independent)
+        return packed.run_layers(self.network, self._lower, states, lengths, independent=independent)
 
     def _cached_frozen(self, sentences: list[np.ndarray]) -> list[Tensor]:
         def compute(positions: list[int]) -> list[Tensor]:

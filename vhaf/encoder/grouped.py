@@ -1,8 +1,9 @@
 """Self-attention on the CPU, where float32 matmuls beat the fused kernel and copies cost the most."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -11,13 +12,18 @@ from vhaf.encoder.dropout import survivors
 
 _BLOCK_TOKENS = 48  # a larger block wastes arithmetic, a smaller one calls
 
+DistanceBias = Callable[[int], Tensor]  # length → [heads, length, length], by how far apart two tokens are
+
 
 @dataclass(frozen=True)
 class _Group:
     rows: slice
     count: int
     length: int
-    bias: Tensor | None = None  # keeps several sentences in one block apart
+    bias: Tensor | None = None  # of the scores; it also keeps several sentences in one block apart
+
+    def with_bias(self, more: Tensor) -> Self:
+        return replace(self, bias=more if self.bias is None else self.bias + more)
 
     def by_head(self, packed: Tensor, parts: int, heads: int) -> Tensor:
         """A view of this group's rows as [parts, count, heads, length, d]."""
@@ -39,7 +45,9 @@ class GroupedLayout:
     must be `independent` of its neighbours.
     """
 
-    def __init__(self, lengths: list[int], *, independent: bool) -> None:
+    def __init__(
+        self, lengths: list[int], by_distance: DistanceBias | None = None, *, independent: bool
+    ) -> None:
         blocks: list[list[int]] = []
         for _, same in groupby(lengths):
             run = list(same)
@@ -51,6 +59,11 @@ class GroupedLayout:
         for block in blocks:
             start = self._groups[-1].rows.stop if self._groups else 0
             self._groups.append(self._group(slice(start, start + sum(block)), block))
+        if by_distance:
+            table = by_distance(max(group.length for group in self._groups))
+            self._groups = [
+                group.with_bias(table[:, : group.length, : group.length]) for group in self._groups
+            ]
 
     @staticmethod
     def _group(rows: slice, lengths: list[int]) -> _Group:
@@ -74,7 +87,9 @@ class _Attention(torch.autograd.Function):
         for group in groups:
             q, k, v = group.take(projections, 3, heads)
             scores = torch.bmm(q, k.mT).mul_(scale)
-            weights = (scores if group.bias is None else scores.add_(group.bias)).softmax(-1)
+            if group.bias is not None:
+                scores.unflatten(0, (group.count, heads)).add_(group.bias)
+            weights = scores.softmax(-1)
             kept = survivors(weights, drop).mul_(weights).div_(1 - drop) if drop else weights
             group.put(context, torch.bmm(kept, v)[None], heads)
             if ctx.needs_input_grad[0]:

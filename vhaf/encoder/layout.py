@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from vhaf.encoder.grouped import GroupedLayout
+from vhaf.encoder.grouped import DistanceBias, GroupedLayout
 
 
 class Layout(Protocol):
@@ -15,19 +15,24 @@ class Layout(Protocol):
         """[tokens, 3D], each token's query, key and value → [tokens, D]."""
 
 
-def layout_for(lengths: list[int], device: torch.device, *, independent: bool) -> Layout:
+def layout_for(
+    lengths: list[int], by_distance: DistanceBias | None, device: torch.device, *, independent: bool
+) -> Layout:
     if device.type == "cpu":
-        return GroupedLayout(lengths, independent=independent)
-    return ScatteredLayout(lengths, device)
+        return GroupedLayout(lengths, by_distance, independent=independent)
+    return ScatteredLayout(lengths, by_distance, device=device)
 
 
 class ScatteredLayout:
     """For a GPU, where launches cost more than arithmetic: pad for one fused attention call only."""
 
-    def __init__(self, lengths: list[int], device: torch.device) -> None:
+    def __init__(
+        self, lengths: list[int], by_distance: DistanceBias | None = None, *, device: torch.device
+    ) -> None:
         mask = np.arange(max(lengths)) < np.array(lengths)[:, None]
         self._mask = torch.from_numpy(mask).to(device, non_blocking=True)
         self._real = torch.from_numpy(np.flatnonzero(mask)).to(device, non_blocking=True)
+        self._bias = by_distance(max(lengths)) if by_distance else None
 
     def attend(self, projections: Tensor, heads: int, drop: float) -> Tensor:
         padded = projections.new_zeros(self._mask.numel(), projections.shape[-1])
@@ -36,5 +41,8 @@ class ScatteredLayout:
             .view(*self._mask.shape, 3, heads, -1)
             .permute(2, 0, 3, 1, 4)
         )
-        context = scaled_dot_product_attention(q, k, v, self._mask[:, None, None], dropout_p=drop)
+        mask = self._mask[:, None, None]
+        if self._bias is not None:
+            mask = torch.where(mask, self._bias.to(q.dtype), -torch.inf)
+        context = scaled_dot_product_attention(q, k, v, mask, dropout_p=drop)
         return context.transpose(1, 2).reshape(self._mask.numel(), -1).index_select(0, self._real)

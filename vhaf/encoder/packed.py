@@ -1,4 +1,4 @@
-"""The BERT and RoBERTa families' forward pass on unpadded tokens, with the stock modules' weights."""
+"""The BERT, RoBERTa and MPNet families' forward pass on unpadded tokens, with the stock modules' weights."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vhaf.encoder.dropout import add_with_dropout
+from vhaf.encoder.grouped import DistanceBias
 from vhaf.encoder.layout import Layout, layout_for
 from vhaf.hardware import Hardware
 from vhaf.linear import linear
 
-_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "mpnet")
 _BLOCK_ROWS = 192
 # oneDNN compiles and keeps kernels for each new number of rows, and the heap grows around them.
 _ROW_MULTIPLE = 64
@@ -22,7 +23,7 @@ Projection = Callable[..., Tensor]  # (inputs, *linear layers) → their outputs
 
 
 def supports(network: Any) -> bool:
-    return network.config.model_type in _FAMILIES and not network.config.is_decoder
+    return network.config.model_type in _FAMILIES and not getattr(network.config, "is_decoder", False)
 
 
 def embed(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware) -> Tensor:
@@ -39,9 +40,14 @@ def embed(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware) -> 
 
 
 def run_layers(
-    layers: Sequence[nn.Module], states: Tensor, lengths: list[int], *, independent: bool = False
+    network: Any,
+    layers: Sequence[nn.Module],
+    states: Tensor,
+    lengths: list[int],
+    *,
+    independent: bool = False,
 ) -> Tensor:
-    """Run sentences of these `lengths`, best sorted, through `layers`.
+    """Run sentences of these `lengths`, best sorted, through some of the network's `layers`.
 
     With `independent`, a sentence's result on the CPU is the same to the last bit in any batch: the
     matmuls all have one shape, since how a library orders their sums may depend on it.
@@ -49,19 +55,29 @@ def run_layers(
     tokens = len(states)
     if states.is_cpu and not independent and (filler := -tokens % _ROW_MULTIPLE):
         states, lengths = functional.pad(states, (0, 0, 0, filler)), [*lengths, filler]
-    layout = layout_for(lengths, states.device, independent=independent)
+    layout = layout_for(lengths, _distance_bias(network), states.device, independent=independent)
     project = _project_in_blocks if independent and states.is_cpu else _project
     for layer in layers:
         states = _run_layer(layer, states, layout, project)
     return states[:tokens]
 
 
+def _distance_bias(network: Any) -> DistanceBias | None:
+    if network.config.model_type != "mpnet":
+        return None
+    compute = network.base_model.encoder.compute_position_bias
+    return lambda length: compute(torch.empty(1, length, device=network.device))[0]
+
+
 def _run_layer(layer: Any, states: Tensor, layout: Layout, project: Projection) -> Tensor:
-    attention = layer.attention.self
-    projections = project(states, attention.query, attention.key, attention.value)
-    context = layout.attend(projections, attention.num_attention_heads, _rate(attention.dropout))
-    block = layer.attention.output
-    states = _add_and_normalise(block, project(context, block.dense), states)
+    if hasattr(layer.attention, "attn"):  # MPNet's names
+        attention, block = layer.attention.attn, layer.attention
+        inputs, output = (attention.q, attention.k, attention.v), attention.o
+    else:
+        attention, block = layer.attention.self, layer.attention.output
+        inputs, output = (attention.query, attention.key, attention.value), block.dense
+    context = layout.attend(project(states, *inputs), attention.num_attention_heads, _rate(attention.dropout))
+    states = _add_and_normalise(block, project(context, output), states)
     inner = layer.intermediate.intermediate_act_fn(project(states, layer.intermediate.dense))
     return _add_and_normalise(layer.output, project(inner, layer.output.dense), states)
 

@@ -20,22 +20,31 @@ def layout(request):
     return LAYOUTS[request.param]
 
 
-def one_at_a_time(query, key, value, lengths):
+def nearness(length):
+    distance = torch.arange(length) - torch.arange(length)[:, None]
+    return torch.stack([distance.sin(), -distance.abs() / 5])
+
+
+def one_at_a_time(query, key, value, lengths, by_distance):
     contexts = []
     for sentence in zip(query.split(lengths), key.split(lengths), value.split(lengths), strict=True):
-        heads = zip(*(part.chunk(HEADS, -1) for part in sentence), strict=True)
-        contexts.append(torch.cat([(q @ k.T / q.shape[1] ** 0.5).softmax(-1) @ v for q, k, v in heads], -1))
+        bias = by_distance(len(sentence[0])) if by_distance else [0] * HEADS
+        heads = zip(*(part.chunk(HEADS, -1) for part in sentence), bias, strict=True)
+        contexts.append(
+            torch.cat([(q @ k.T / q.shape[1] ** 0.5 + b).softmax(-1) @ v for q, k, v, b in heads], -1)
+        )
     return torch.cat(contexts)
 
 
 @pytest.mark.parametrize(
     "lengths", [[1], [4, 4, 4], [1, 2, 2, 3, 30, 30, 41, 90], [7, 2, 7, 85, 1, 2]], ids=str
 )
-def test_each_sentence_attends_to_itself_alone(layout, lengths):
+@pytest.mark.parametrize("by_distance", [None, nearness])
+def test_each_sentence_attends_to_itself_alone(layout, lengths, by_distance):
     torch.manual_seed(0)
     inputs = [torch.randn(sum(lengths), WIDTH, requires_grad=True) for _ in range(3)]
-    found = layout(lengths).attend(torch.cat(inputs, 1), HEADS, 0.0)
-    expected = one_at_a_time(*inputs, lengths)
+    found = layout(lengths, by_distance).attend(torch.cat(inputs, 1), HEADS, 0.0)
+    expected = one_at_a_time(*inputs, lengths, by_distance)
     assert_close(found, expected)
     direction = torch.randn_like(found)
     assert_close(
