@@ -48,8 +48,8 @@ class Contender(BaseModel):
         return f"the paper's setting of {self.model}" if self.origin is None else f"trial {self.origin}"
 
     @property
-    def is_clearly_behind(self) -> bool:
-        return any(gap.mean > gap.margin for gap in (self.auc_behind, self.f1_behind))
+    def differs_from_best(self) -> bool:
+        return any(abs(gap.mean) > gap.margin for gap in (self.auc_behind, self.f1_behind))
 
     @property
     def gap(self) -> str:
@@ -91,6 +91,6 @@ class Verdict(BaseModel):
             return ["No configuration worked on two further seeds, so the winner is not confirmed"]
         best, *others = self.contenders
         lines = [f"Over {len(best.trials)} further seeds, {best.name} has the best mean on fresh episodes"]
-        if close := [each.name for each in others if not each.is_clearly_behind]:
+        if close := [each.name for each in others if not each.differs_from_best]:
             lines.append(f"It cannot be told apart from {' or '.join(close)}")
         return lines + [f"{each.gap} over {each.name}" for each in others]
