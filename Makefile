@@ -8,7 +8,7 @@ search: .venv/installed
 	$(BIN)/python tuning/search.py quick $(ARGS)
 
 test: .venv/installed
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 faults: .venv/installed
 	$(BIN)/python -m pytest -m long -rP --durations=0 $(ARGS)

@@ -50,9 +50,8 @@ def main() -> None:
             else:
                 trainers[tuned].validate(validation, dataset.val)
             seconds[tuned] += time.perf_counter() - started
-    print(
-        f"{seconds[False]:.1f} s without, {seconds[True]:.1f} s with: {seconds[True] / seconds[False] - 1:+.1%}"
-    )
+    added = seconds[True] / seconds[False] - 1
+    print(f"{seconds[False]:.1f} s without, {seconds[True]:.1f} s with: {added:+.1%}")
 
 
 if __name__ == "__main__":
