@@ -1,8 +1,8 @@
 # All 36 configurations to their full length, for benchmarks/search_efficiency.py.
 data: fewasp-single
 budget: {trials: 36}
-asha: {episodes_per_step: 40, min_steps: 9, max_steps: 9}
-evaluation: {val_episodes: 100, test_episodes: 10}
+asha: {episodes_per_step: 30, min_steps: 9, max_steps: 9}
+evaluation: {val_episodes: 60, test_episodes: 10}
 
 space:
   encoder: sentence-transformers/all-MiniLM-L6-v2

@@ -37,8 +37,8 @@ class Nodes:
         hide = [*PRIVATE_MOUNTS, "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
         ray = [*hide, sys.executable, "-c", _RAY_ON_LOOPBACK]
         options = [f"--address=127.0.0.1:{self._port}", "--num-cpus=4", "--num-gpus=1"]
-        for node in [self._start(name, ray, *options) for name in names]:
-            self._await(node)
+        for name in names:  # nodes that start together may choose the same name for their sockets
+            self._await(self._start(name, ray, *options))
 
     def _start(self, name, ray, *options):
         any_ports = ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
