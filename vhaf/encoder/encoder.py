@@ -91,7 +91,10 @@ class Encoder(nn.Module):
     def _batch_tokens(self) -> int:
         if self.hardware.device.type == "cuda":
             return 32_768
-        return 4096 if packed.supports(self.network) else 384  # the stock forward pays for padding
+        if not packed.supports(self.network):
+            return 384  # the stock forward pays for padding
+        # Training takes an episode at once. Over a stream of texts, such batches would fragment the heap.
+        return 4096 if self._is_cached else 1024
 
     def _encode(self, sentences: list[np.ndarray]) -> Tensor:
         if not packed.supports(self.network):
