@@ -49,6 +49,7 @@ def test_a_killed_driver_resumes_and_a_larger_budget_extends(machine, store, vha
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.long)])
 def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vhaf, number):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     launched = held_in_mid_trial(machine)
     launched.wait_for(lambda: machine.summary()["trials"][0]["run_id"])
     launched.process.send_signal(number)
