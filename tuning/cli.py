@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tuning.commands import data
+from tuning.commands.compare import compare
 from tuning.commands.evaluate import evaluate
 from tuning.commands.predict import predict
 from tuning.commands.promote import promote, rollback
@@ -33,7 +34,7 @@ _QUIET_AND_PRIVATE = {
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(data.app, name="data")
-for command in (search, train, evaluate, ui, report, promote, rollback, predict, sync, prune):
+for command in (search, compare, train, evaluate, ui, report, promote, rollback, predict, sync, prune):
     app.command()(command)
 
 

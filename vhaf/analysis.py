@@ -44,7 +44,7 @@ def analyse(detector: Detector, episodes: Sequence[Episode], corpus: Corpus) -> 
     detector.eval()
     batches = []
     for output, labels in detector(episodes, corpus, batch_size_for(detector, episodes[0])):
-        constant = torch.from_numpy(_THRESHOLDS).to(output.thresholds_BN).view(-1, 1, 1)
+        constant = torch.from_numpy(_THRESHOLDS).to(output.scores_BQN).view(-1, 1, 1, 1)
         by_threshold = output.predicted_at(constant).transpose(0, 1)
         batches.append((output.log_odds_BQN, output.predicted_BQN, labels, by_threshold, output.classes_BND))
     log_odds_BQN, predicted_BQN, labels_BQN, predicted_BCQN, classes_BND = (

@@ -56,8 +56,8 @@ def evaluate_settings(
         if not np.isfinite(log_odds).all():
             raise DivergedError("the scores are not finite")
         aucs.append(macro_auc(log_odds, labels))
-        thresholds_CBN = bank(output) if bank else output.thresholds_BN[None]
-        f1s.append(macro_f1(output.predicted_at(thresholds_CBN).cpu().numpy(), labels))
+        thresholds_CBQN = bank(output) if bank else output.thresholds_BQN[None]
+        f1s.append(macro_f1(output.predicted_at(thresholds_CBQN).cpu().numpy(), labels))
     auc_per_episode = np.concatenate(aucs)
     if np.isnan(auc_per_episode).all():
         raise InputError("data: every query has every class of its episode, so there is no AUC")

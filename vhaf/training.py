@@ -49,9 +49,9 @@ class Trainer:
         groups = [(encoder, config.lr), *((group, config.head_lr) for group in head.parameter_groups())]
         self._clipped = [weights for weights, _ in groups if weights]
         groups.append((list(self._bank.parameters()) if self._bank else [], config.head_lr))
-        self._peak_rates = [rate for weights, rate in groups if weights]
+        self._peak_rates = [rate for _, rate in groups]
         self._optimiser = torch.optim.AdamW(
-            [{"params": weights, "lr": rate} for weights, rate in groups if weights],
+            [{"params": weights, "lr": rate} for weights, rate in groups],
             weight_decay=config.weight_decay,
             fused=True,
         )
@@ -97,7 +97,8 @@ class Trainer:
         )
         ((output, labels),) = self.detector(episodes, self._sampler.corpus, len(episodes))
         loss = self.detector.head.loss(output, labels)
-        (loss + (self._bank.loss(output, labels) if self._bank else 0)).backward()
+        if loss.requires_grad:  # a head without weights on a frozen encoder has nothing to learn
+            (loss + (self._bank.loss(output, labels) if self._bank else 0)).backward()
         for weights in self._clipped:
             torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
         if self._bank:

@@ -10,12 +10,19 @@ from vhaf.data.episodes import EpisodeSampler, EpisodeShape
 from vhaf.detector import Detector
 from vhaf.encoder.source import resolve
 from vhaf.hardware import Hardware
+from vhaf.models import HEADS
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 CPU_BF16 = Hardware(torch.device("cpu"), torch.bfloat16)
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SHAPE = EpisodeShape(ways=3, shots=2, queries=2)
 SMALL_HEADS = {"vhaf": {"d1": 5, "d3": 7, "d4": 6}}
+METHODS = {model: {"model": model} for model in HEADS} | {
+    "proto-awatt-fixed": {"model": "proto-awatt", "learned_threshold": False},
+    "vhaf-fixed": {"model": "vhaf", "learned_threshold": False},
+    "vhaf-points": {"model": "vhaf", "variational": False},
+    **{f"vhaf-{kind}": {"model": "vhaf", "attention": kind} for kind in ("aspect", "instance", "none")},
+}
 
 
 @cache

@@ -36,7 +36,7 @@ def test_proto_slwlas_paper_values(ways, per_update):
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"model": "vhaf", "tau": 0.3}, "unknown key 'tau'"),
+        ({"model": "vhaf", "e_m": 3}, "unknown key 'e_m'"),
         ({"model": "vhaf", "frozen_layer": 3}, "did you mean 'frozen_layers'"),
         ({"model": "vhaf", "lambda": -1}, "^lambda: .* not -1"),
         ({"model": "vhaf", "lr": float("nan")}, "^lr: "),

@@ -5,8 +5,10 @@ import socket
 import pytest
 import torch
 
+import vhaf
 from tests.vhaf.families import tiny_network
-from tests.vhaf.helpers import CPU, SHAPE, build_detector, sampler
+from tests.vhaf.helpers import CPU, METHODS, SHAPE, build_detector, sampler
+from tests.vhaf.prediction.cases import support_rows
 from vhaf.errors import InputError
 from vhaf.model_folder import Provenance, load_model, read_manifest, save_model
 from vhaf.training import Trainer
@@ -23,7 +25,7 @@ PROVENANCE = Provenance(
 
 def results(detector):
     ((output, _),) = detector.eval()(sampler("test").first(2), batch_size=2)
-    return torch.cat([output.scores_BQN.flatten(), output.thresholds_BN.flatten()])
+    return torch.cat([output.scores_BQN.flatten(), output.thresholds_BQN.flatten()])
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +43,17 @@ def folder(saved, tmp_path):
 def edit_manifest(folder, **fields):
     path = folder / "model.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_is_saved_loaded_and_served(tiny_bert, tmp_path, method):
+    detector = build_detector(tiny_bert, {"lr": 0.01, "head_lr": 0.01, **METHODS[method]})
+    Trainer(detector, sampler()).train(2)
+    save_model(detector, PROVENANCE, tmp_path)
+    torch.testing.assert_close(results(load_model(tmp_path, CPU)), results(detector))
+    rows = support_rows(3, 1, 2)
+    predictions = vhaf.load(tmp_path).with_support(rows).predict([row["text"] for row in rows], explain=True)
+    assert [each.labels for each in predictions] == [row["labels"] for row in rows]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tests.vhaf.helpers import build_detector, differing, sample, sampler, snapshot
+from tests.vhaf.helpers import METHODS, build_detector, differing, sample, sampler, snapshot
 from vhaf import checkpoints, training
 from vhaf.evaluation import evaluate
 from vhaf.training import Trainer
@@ -14,6 +14,7 @@ SETTINGS = {
         {"lambda": 0.1, "gamma": 2, "alpha": 0.8},
     ],
     "proto-slwla": [{"tau": 0.9}, {"tau": 0.01}, {"tau": 0.34}],
+    "vhaf-fixed": [{"tau": 0.9}, {"tau": 0.01}, {"tau": 0.34}],
 }
 
 
@@ -32,7 +33,7 @@ def step(trainer):
 @pytest.mark.parametrize("model", SETTINGS)
 def test_the_settings_leave_every_other_weight_untouched(trainer, monkeypatch, model):
     monkeypatch.setattr(training, "MAX_GRADIENT_NORM", 1e-3)  # so that every update is clipped
-    alone, accompanied = trainer({"model": model}), trainer({"model": model}, SETTINGS[model])
+    alone, accompanied = trainer(METHODS[model]), trainer(METHODS[model], SETTINGS[model])
     first, second = step(alone), step(accompanied)
     assert not differing(alone.detector.trainable(), accompanied.detector.trainable())
     assert (first.val_auc, first.train_loss) == (second.val_auc, second.train_loss)
@@ -41,9 +42,9 @@ def test_the_settings_leave_every_other_weight_untouched(trainer, monkeypatch, m
 @pytest.mark.parametrize("model", SETTINGS)
 def test_each_setting_scores_as_a_trial_of_its_own_would(trainer, monkeypatch, model):
     monkeypatch.setattr(training, "MAX_GRADIENT_NORM", 1e-2)
-    together = trainer({"model": model}, SETTINGS[model])
+    together = trainer(METHODS[model], SETTINGS[model])
     scored = step(together)
-    apart = [trainer({"model": model} | setting) for setting in SETTINGS[model]]
+    apart = [trainer(METHODS[model] | setting) for setting in SETTINGS[model]]
     f1s = [step(each).val_f1 for each in apart]
     assert len(set(f1s)) > 1
     assert [row["val_f1"] for row in scored.thresholds] == pytest.approx(f1s)
@@ -55,9 +56,9 @@ def test_each_setting_scores_as_a_trial_of_its_own_would(trainer, monkeypatch, m
 
 @pytest.mark.parametrize("model", SETTINGS)
 def test_a_checkpoint_scores_as_its_step_said(trainer, model):
-    run = trainer({"model": model, "averaging": 3}, SETTINGS[model])
+    run = trainer(METHODS[model] | {"averaging": 3}, SETTINGS[model])
     scored = step(run)
-    restored = trainer({"model": model} | scored.kept).detector
+    restored = trainer(METHODS[model] | scored.kept).detector
     restored.load_trainable(run.checkpoint(scored))
     assert evaluate(restored, sampler("val").first(20)).figures("val_") == pytest.approx(scored.figures())
 

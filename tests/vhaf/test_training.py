@@ -2,7 +2,17 @@ import numpy as np
 import pytest
 import torch
 
-from tests.vhaf.helpers import CPU, CPU_BF16, SHAPE, build_detector, differing, sample, sampler, snapshot
+from tests.vhaf.helpers import (
+    CPU,
+    CPU_BF16,
+    METHODS,
+    SHAPE,
+    build_detector,
+    differing,
+    sample,
+    sampler,
+    snapshot,
+)
 from vhaf import checkpoints, training
 from vhaf.data.corpus import Corpus, Row
 from vhaf.data.episodes import EpisodeSampler
@@ -43,15 +53,23 @@ def keyword_task(seed):
 def assert_learns(detector):
     held_out = keyword_task(1).first(20)
     before = evaluate(detector, held_out)
-    Trainer(detector, keyword_task(0)).train(80)
+    Trainer(detector, keyword_task(0)).train(120)
     after = evaluate(detector, held_out)
     assert before.auc.mean < 0.85 < 0.97 < after.auc.mean
     assert after.f1.mean > 0.85
 
 
-@pytest.mark.parametrize("model", HEADS)
-def test_a_small_task_is_learnt(tiny_bert, model):
-    assert_learns(build_detector(tiny_bert, FAST | {"model": model}))
+@pytest.mark.parametrize("method", METHODS)
+def test_a_small_task_is_learnt(tiny_bert, method):
+    assert_learns(build_detector(tiny_bert, FAST | METHODS[method]))
+
+
+def test_a_model_with_nothing_to_train_is_a_baseline_like_any_other(trainer, tmp_path):
+    run = trainer({"model": "prototypical", "frozen_layers": 2, "averaging": 2})
+    first, second = (run.step(2, sampler("val").first(4), sample("val")) for _ in range(2))
+    checkpoints.save(run.checkpoint(second), tmp_path / "checkpoint")
+    assert checkpoints.load(tmp_path / "checkpoint", "checkpoint") == {}
+    assert first.val_auc == second.val_auc
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

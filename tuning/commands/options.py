@@ -15,7 +15,7 @@ StudyName = Annotated[
     str | None,
     typer.Argument(
         metavar="[STUDY]",
-        help="A YAML file, quick or fewasp. Default: $VHAF_STUDY, else fewasp with a GPU, else quick.",
+        help="A YAML file or a shipped study. Default: $VHAF_STUDY, else fewasp with a GPU, else quick.",
         show_default=False,
     ),
 ]
@@ -32,6 +32,11 @@ Model = Annotated[
 ]
 SearchFolder = Annotated[str, typer.Argument(metavar="DIR", help="A search folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, resources and disk, and stop.")]
+
+
+def model_names(listed: str | None) -> list[str] | None:
+    return None if listed is None else listed.replace(",", " ").split()
 
 
 def named_study(given: str | None) -> tuple[str, str] | None:

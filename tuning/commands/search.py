@@ -1,14 +1,22 @@
 """`vhaf search`."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
 
-from tuning.commands.options import Assignments, Data, StudyName, default_study, named_study, study_with_flags
+from tuning.commands.options import (
+    Assignments,
+    Data,
+    DryRun,
+    StudyName,
+    default_study,
+    model_names,
+    named_study,
+    study_with_flags,
+)
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.running.signals import Interruption
-from tuning.terminal import complain, say
+from tuning.running.signals import Interruption, resumable
+from tuning.terminal import say
 
 
 @with_read_flags
@@ -29,23 +37,13 @@ def search(
         str | None, typer.Option(metavar="DIR", help="Try that search's best configurations first.")
     ] = None,
     assignments: Assignments = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the study, resources and disk, and stop.")
-    ] = False,
+    dry_run: DryRun = False,
     read: ReadFlags,
 ) -> None:
     """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
-    chosen = None if models is None else models.replace(",", " ").split()
-    flags = {"data": data, "model": chosen, "budget.trials": trials, "budget.time": time}
-    interruption = Interruption()
-    interruption.listen()
-    try:
+    flags = {"data": data, "model": model_names(models), "budget.trials": trials, "budget.time": time}
+    with resumable("search") as interruption:
         _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
-    except BaseException:
-        if not interruption.signal:
-            raise
-        complain("Interrupted. The same command resumes the search")
-        sys.exit(128 + interruption.signal)
 
 
 def _search(
@@ -71,7 +69,8 @@ def _search(
     from tuning.record.opening import check_same_search, choose_folder, open_or_create
     from tuning.record.warm_start import best_configurations
     from tuning.running import outline
-    from tuning.running.driver import drive, store_for_launch
+    from tuning.running.driver import drive
+    from tuning.running.lifecycle import store_for_launch
     from tuning.running.plan import Plan
     from tuning.running.progress import tally
     from tuning.studies.files import to_yaml
@@ -86,7 +85,7 @@ def _search(
     interruption.listen()
     Plan.make(study, cluster, 0)  # refuses before any download
     store = store_for_launch(folder)
-    pretrained = PretrainedModels.fetch(study, earlier.revisions if earlier else None)
+    pretrained = PretrainedModels.fetch(study, revisions=earlier.revisions if earlier else None)
     plan = Plan.make(study, cluster, pretrained.trainable_bytes)
     outline.print_plan(study, dataset, folder, cluster, plan, store)
     if tried_first:

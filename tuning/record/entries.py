@@ -55,8 +55,9 @@ class Trial(Entry):
     number: int
     params: dict[str, Any]  # as suggested
     seed: int = 0
-    role: Literal["search", "rerun", "reference"] = "search"
+    role: Literal["search", "rerun", "reference", "compared"] = "search"
     origin: int | None = None  # the trial whose configuration a rerun has
+    method: str | None = None  # its row in a comparison
     state: TrialState = "running"
     started: int
     ended: int | None = None
@@ -65,6 +66,7 @@ class Trial(Entry):
     error: str | None = None
     traceback: str | None = None
     hardware: str | None = None  # of the latest step
+    test: dict[str, float] = {}  # only in a comparison, which chooses nothing
 
     @property
     def model(self) -> str:
@@ -74,7 +76,7 @@ class Trial(Entry):
     def purpose(self) -> str:
         """Empty for a trial of the search itself."""
         of = f"trial {self.origin}" if self.role == "rerun" else "the paper's setting"
-        return "" if self.role == "search" else f"{of} with seed {self.seed}"
+        return "" if self.role == "search" else f"{self.method or of} with seed {self.seed}"
 
     @property
     def has_ended(self) -> bool:

@@ -37,12 +37,16 @@ def choose_folder(out: str | None, study_name: str, study: Study, fingerprint: s
     return folder
 
 
+def check_is_unused(folder: Folder, wanted: str) -> None:
+    present = (path.name for path in folder.on_disk.glob("*")) if folder.on_disk else folder.files()
+    if any(name not in (HOLDER, LOCK, VALIDATION) and not name.startswith(PARTIAL) for name in present):
+        raise InputError(f"--out: {folder} holds other files and no {wanted}; give a new or empty folder")
+
+
 def check_same_search(folder: Folder, study: Study, fingerprint: str) -> Search | None:
     """The search that `folder` holds, or None if it is new."""
     if not folder.exists(SEARCH):
-        present = (path.name for path in folder.on_disk.glob("*")) if folder.on_disk else folder.files()
-        if any(name not in (HOLDER, LOCK, VALIDATION) and not name.startswith(PARTIAL) for name in present):
-            raise InputError(f"--out: {folder} holds other files and no search; give a new or empty folder")
+        check_is_unused(folder, "search")
         return None
     search = Search.read(folder, SEARCH)
     before = Study.parse(search.study)

@@ -26,11 +26,13 @@ def _row(trial: Trial, record: Record) -> dict[str, Any]:
         "params": {name: value for name, value in trial.kept_params.items() if name != "model"},
         "role": trial.role,
         "origin": trial.origin,
+        "method": trial.method,
         "seed": trial.seed,
         "state": trial.state,
         "episodes": trial.episodes,
         "best_episodes": trial.best.episodes if trial.steps else None,
         **(trial.best.figures() if trial.steps else dict.fromkeys(_FIGURES)),
+        **trial.test,
         "seconds": sum(step.seconds for step in trial.steps),
         "error": trial.error,
         "run_id": record.links.trial_runs.get(trial.number),
@@ -41,7 +43,7 @@ def summarise(record: Record) -> dict[str, Any]:
     search, best = record.search, None
     if leader := record.leader:
         test = search.winner.test if search.winner and record.winner_is_current else {}
-        best = _row(leader, record) | {"test_auc": None, "test_f1": None} | test
+        best = {"test_auc": None, "test_f1": None} | _row(leader, record) | test
         best["thresholds"] = leader.best.thresholds
     return {
         "format": FORMAT,

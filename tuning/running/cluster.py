@@ -68,7 +68,7 @@ class Cluster:
         return sum(node.gpus for node in self.nodes)
 
     def start(self) -> None:
-        if self.address:
+        if ray.is_initialized():
             return
         # Despite its name, this makes 127.0.0.1 the node's address on every system.
         os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"

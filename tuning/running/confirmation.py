@@ -1,29 +1,29 @@
 """Reruns the top configurations on further seeds, because the best of many noisy scores is partly luck."""
 
-import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from tuning.record.entries import FORMAT, Trial, ranked
+from tuning.record.entries import Trial, ranked
+from tuning.record.episode_scores import has_scores, read_scores, write_scores
 from tuning.record.folder import Folder
 from tuning.record.record import Record
 from tuning.record.verdict import Reruns, Verdict
 from tuning.running.agenda import Agenda
+from tuning.running.label_words import workload_for
 from tuning.running.launch import Launch
 from tuning.running.on_workers import Job, run_jobs
 from tuning.running.trials import run_trials
-from tuning.running.workload import Workload
 from tuning.studies.study import Study
 from tuning.terminal import say
 from vhaf.data.corpus import Corpus
+from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.evaluation import evaluate
 
 FRESH_SEED = 2  # trials choose their best step on seed 0, and promotion's gate uses 1
+_SCORES = "confirmation"
 
 
 def wanted_reruns(record: Record, study: Study, depths: Mapping[str, int]) -> list[list[Trial]]:
@@ -51,9 +51,7 @@ def is_confirmed(record: Record, wanted: Sequence[Sequence[Trial]]) -> bool:
     return (verdict.basis if verdict else []) == [trial.number for trial in chain(*wanted)]
 
 
-def confirm(
-    launch: Launch, depths: Mapping[str, int], val: Corpus, workload_for: Callable[[list[Trial]], Workload]
-) -> None:
+def confirm(launch: Launch, depths: Mapping[str, int], dataset: Dataset) -> None:
     study, record = launch.study, launch.record
     if is_confirmed(record, wanted := wanted_reruns(record, study, depths)):
         return
@@ -62,32 +60,27 @@ def confirm(
         return
     if (agenda := Agenda.of_list(runs := list(chain(*wanted)))).has_work:
         say(f"Rerunning {len(wanted)} configurations on {study.confirmation.seeds} further seeds, unpruned")
-        run_trials(launch, agenda, workload_for([trial for trial in runs if not trial.has_ended]))
+        run_trials(launch, agenda, workload_for(launch, dataset, [run for run in runs if not run.has_ended]))
     wanted = wanted_reruns(record, study, depths)
-    _score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], val)
+    _score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], dataset.val)
     basis = [trial.number for trial in chain(*wanted)]
     record.update_search(verdict=Verdict.reach(basis, [_read_scores(record.folder, each) for each in wanted]))
 
 
-def _scores_file(trial: Trial) -> str:
-    return f"confirmation/{trial.number:04d}.parquet"
-
-
 def _score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
-    study, folder = launch.study, launch.record.folder
-    if not (unscored := [trial for trial in trials if not folder.exists(_scores_file(trial))]):
+    study, folder = launch.study, launch.record.folder / _SCORES
+    if not (unscored := [trial for trial in trials if not has_scores(folder, trial)]):
         return
     say(f"Scoring {len(unscored)} reruns on {study.evaluation.val_episodes} fresh validation episodes")
     sampler = EpisodeSampler(val, study.episode, "val", FRESH_SEED)
     jobs = [Job(evaluate, trial, sampler, study.evaluation.val_episodes) for trial in unscored]
     for position, scored in run_jobs(launch, jobs):
-        content, columns = io.BytesIO(), {"auc": scored.auc_per_episode, "f1": scored.f1_per_episode}
-        pq.write_table(pa.table(columns, metadata={"vhaf_format": str(FORMAT)}), content)
-        folder.write(_scores_file(unscored[position]), content.getvalue())
+        write_scores(folder, unscored[position], scored)
 
 
 def _read_scores(folder: Folder, runs: Sequence[Trial]) -> Reruns:
     working = [trial for trial in runs if trial.state == "finished"]
-    tables = [pq.read_table(io.BytesIO(folder.read(_scores_file(trial)))) for trial in working]
-    auc_RE, f1_RE = (np.array([table[name].to_numpy() for table in tables]) for name in ("auc", "f1"))
+    scored = [read_scores(folder / _SCORES, trial) for trial in working]
+    auc_RE = np.array([each.auc_per_episode for each in scored])
+    f1_RE = np.array([each.f1_per_episode for each in scored])
     return Reruns(runs[0].model, runs[0].origin, [trial.number for trial in working], auc_RE, f1_RE)

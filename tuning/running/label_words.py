@@ -9,11 +9,12 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tuning.record.entries import Trial
 from tuning.record.folder import Folder
 from tuning.running.launch import Launch
 from tuning.running.plan import Plan
 from tuning.running.shipping import Shipment
-from tuning.running.workload import claim_hardware
+from tuning.running.workload import Workload, claim_hardware
 from tuning.studies.study import Study
 from tuning.terminal import say
 from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
@@ -38,10 +39,14 @@ def prompts_of(sampler: EpisodeSampler, episodes: int, label_words_from: str) ->
     return prompts
 
 
-def candidates_for_training(
-    launch: Launch, dataset: Dataset, settings: Iterable[tuple[str, str, int]]
-) -> dict[str, dict[Prompt, Candidates]]:
-    """By masked language model, for trials of each (mlm, label_words_from, seed)."""
+def workload_for(launch: Launch, dataset: Dataset, trials: Iterable[Trial]) -> Workload:
+    augmented = [trial for trial in trials if trial.params["m"]]
+    settings = [(each.params["mlm"], each.params["label_words_from"], each.seed) for each in augmented]
+    return workload_with(launch, dataset, settings)
+
+
+def workload_with(launch: Launch, dataset: Dataset, settings: Iterable[tuple[str, str, int]]) -> Workload:
+    """With the candidates for trials of each (mlm, label_words_from, seed)."""
     study = launch.study
     val = EpisodeSampler(dataset.val, study.episode, "val")
     prompts: dict[str, set[Prompt]] = {}
@@ -51,7 +56,8 @@ def candidates_for_training(
             prompts_of(train, study.asha.max_episodes, source),
             prompts_of(val, study.evaluation.val_episodes, source),
         )
-    return {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts.items()}
+    candidates = {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts.items()}
+    return Workload(study, launch.plan, dataset.train, dataset.val, launch.models, candidates)
 
 
 def candidates_for(launch: Launch, mlm: str, prompts: set[Prompt]) -> dict[Prompt, Candidates]:

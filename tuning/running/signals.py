@@ -1,7 +1,12 @@
 """Ctrl-C and SIGTERM both end a launch in order."""
 
 import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
+
+from tuning.terminal import complain
 
 
 class Interruption:
@@ -28,3 +33,17 @@ class Interruption:
         is_first, self.signal = self.signal is None, self.signal or number
         if is_first:  # a second must not cut short the closing of the record
             raise KeyboardInterrupt
+
+
+@contextmanager
+def resumable(what: str) -> Iterator[Interruption]:
+    """After a signal, any exception becomes a word on resuming, and the signal's exit status."""
+    interruption = Interruption()
+    interruption.listen()
+    try:
+        yield interruption
+    except BaseException:
+        if not interruption.signal:
+            raise
+        complain(f"Interrupted. The same command resumes the {what}")
+        sys.exit(128 + interruption.signal)

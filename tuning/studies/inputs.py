@@ -57,9 +57,8 @@ class PretrainedModels:
     trainable_bytes: int  # of the encoder layers in the largest configuration
 
     @classmethod
-    def fetch(cls, study: Study, revisions: Mapping[str, str] | None = None) -> Self:
+    def fetch(cls, *studies: Study, revisions: Mapping[str, str] | None = None) -> Self:
         """`revisions` pins the models to those that a search began with."""
-        space, shape = study.search_space, study.episode
         sources: dict[str, ModelSource] = {}
         depths: dict[str, int] = {}
         trainable = 0
@@ -69,7 +68,8 @@ class PretrainedModels:
                 sources[name] = resolve_pinned(name, (revisions or {}).get(name))
             return sources[name]
 
-        for model in space.models:
+        spaces = [(study.search_space, study.episode) for study in studies]
+        for space, shape, model in [(*each, model) for each in spaces for model in each[0].models]:
             for name in space.extremes(model, "encoder", shape):
                 with _blaming("space.encoder: "):
                     encoder = load_encoder(source(name), _CPU)
@@ -85,7 +85,7 @@ class PretrainedModels:
                 trainable = max(
                     trainable, sum(weight.nbytes for layer in upper for weight in layer.parameters())
                 )
-        for name in sorted({name for name, _ in label_word_settings(study)}):
+        for name in sorted({name for study in studies for name, _ in label_word_settings(study)}):
             with _blaming("space.mlm: "):
                 load_masked_language_model(source(name), _CPU)
         load_encoder.cache_clear()

@@ -6,7 +6,7 @@ from tuning.studies.space import model_sections
 from tuning.studies.study import Study
 from vhaf.config import CommonParams
 from vhaf.errors import InputError
-from vhaf.models import HEADS
+from vhaf.models import HEADS, MAIN_MODELS
 from vhaf.settings import Settings, unknown
 
 _SECTION_OF = {
@@ -14,11 +14,12 @@ _SECTION_OF = {
     for section, field in Study.model_fields.items()
     if isinstance(field.default, Settings)
     for name in field.default.names()
+    if name != "models"  # in a search, `--set models=` would silently do nothing
 }
 _PARAMETERS = [
     "model",
     *CommonParams.names(),
-    *(name for head in HEADS.values() for name in head.Params.names()),
+    *dict.fromkeys(name for head in HEADS.values() for name in head.Params.names()),
 ]
 
 
@@ -54,7 +55,7 @@ def _set_parameter(space: dict[str, Any], name: str, value: Any) -> None:
 
 
 def _models(space: dict[str, Any]) -> dict[str, Any]:
-    space["model"] = model_sections(space.get("model", list(HEADS)))
+    space["model"] = model_sections(space.get("model", MAIN_MODELS))
     return space["model"]
 
 

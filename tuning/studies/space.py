@@ -8,7 +8,7 @@ from tuning.studies.dimensions import Choice, Dimension, Range, parse_dimension
 from vhaf.config import CommonParams, Config, paper_params
 from vhaf.data.episodes import EpisodeShape
 from vhaf.errors import InputError
-from vhaf.models import HEADS
+from vhaf.models import HEADS, MAIN_MODELS
 from vhaf.settings import Settings, unknown
 
 # Only the values that the space allows for these have been fetched and checked.
@@ -35,7 +35,8 @@ def _parse_section(section: Any, owners: list[type[Settings]], where: str) -> di
     for name, written in section.items():
         if name not in owner_of:
             if models := [model for model, head in HEADS.items() if name in head.Params.names()]:
-                raise InputError(f"{where}.{name}: this parameter belongs under space.model.{models[0]}")
+                places = " or ".join(f"space.model.{model}" for model in models[:2])
+                raise InputError(f"{where}.{name}: this parameter belongs under {places}")
             raise InputError(f"{where}: {unknown('parameter', name, owner_of)}")
         dimension = parse_dimension(written, f"{where}.{name}")
         values = [
@@ -69,7 +70,7 @@ class Space:
             _parse_section(shared, [CommonParams], "space"),
             {
                 model: _parse_section(section, [CommonParams, HEADS[model].Params], f"space.model.{model}")
-                for model, section in model_sections(written.get("model", list(HEADS))).items()
+                for model, section in model_sections(written.get("model", MAIN_MODELS)).items()
             },
         )
 

@@ -13,7 +13,8 @@ from tuning.studies.space import Space
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.options import ReadOptions
 from vhaf.hardware import Precision
-from vhaf.settings import Settings
+from vhaf.models import HEADS
+from vhaf.settings import Settings, unknown
 
 
 class Budget(Settings):
@@ -78,6 +79,40 @@ class Confirmation(Settings):
     reference: bool = False
 
 
+class Comparison(Settings):
+    """What `vhaf compare` runs. A search ignores it."""
+
+    models: list[str] = Field(default_factory=list)  # empty for all
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    datasets: list[str] = Field(default_factory=list)
+    shapes: list[tuple[int, int]] = Field(default_factory=list)  # ways and shots
+    seeds: int = Field(3, ge=1, le=100)
+    against: str | None = None
+
+    @field_validator("models", "datasets", mode="before")
+    @classmethod
+    def _listed(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("shapes", mode="before")
+    @classmethod
+    def _pairs(cls, value: Any) -> Any:
+        pairs = value if isinstance(value, list) else [None]
+        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+            raise ValueError("give a list of [ways, shots], as in [[5, 5], [10, 5]]")
+        return value
+
+    @field_validator("variants")
+    @classmethod
+    def _of_a_model(cls, variants: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for name, values in variants.items():
+            if name in HEADS:
+                raise ValueError(f"{name} is a model, and has a row already; give the variant another name")
+            if str(values.get("model")) not in HEADS:
+                raise ValueError(f"{name}: {unknown('model', values.get('model'), HEADS)}")
+        return variants
+
+
 class Study(Settings):
     format: Literal[1] = 1
     data: str | dict[str, str] = "sample"
@@ -88,7 +123,8 @@ class Study(Settings):
     resources: Resources = Resources()
     asha: Asha = Asha()
     evaluation: EvaluationEpisodes = EvaluationEpisodes()
-    confirmation: Confirmation = Confirmation()
+    compare: Comparison = Comparison()
+    confirmation: Confirmation = Confirmation()  # after `compare`, so that `--set seeds` means its own
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -126,5 +162,6 @@ class Study(Settings):
     def deciding(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that decide what trials compute. The data counts by its content, not its place."""
         return self.model_dump(
-            exclude={"data", "read", "budget", "resources", "confirmation"}, exclude_defaults=exclude_defaults
+            exclude={"data", "read", "budget", "resources", "compare", "confirmation"},
+            exclude_defaults=exclude_defaults,
         )

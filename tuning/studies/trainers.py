@@ -9,6 +9,7 @@ from tuning.studies.study import Study
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.detector import Detector
+from vhaf.models import head_class
 from vhaf.models.head import ThresholdSetting
 from vhaf.training import Trainer
 
@@ -16,7 +17,9 @@ from vhaf.training import Trainer
 def threshold_settings(study: Study, params: Mapping[str, Any]) -> list[ThresholdSetting]:
     """The configuration's own, the paper's or the nearest allowed, and others spread over the ranges."""
     model, count = params["model"], study.evaluation.threshold_settings
-    if not (dimensions := study.tuned_in_trial(model)):
+    active = head_class(model).active_threshold_params(params)
+    dimensions = {name: found for name, found in study.tuned_in_trial(model).items() if name in active}
+    if not dimensions:
         return []
     paper = study.search_space.paper_values(model, study.episode)
     settings = [
@@ -25,7 +28,7 @@ def threshold_settings(study: Study, params: Mapping[str, Any]) -> list[Threshol
     ]
     for point in qmc.Halton(len(dimensions), scramble=False).random(count).tolist():
         settings.append({name: dimensions[name].at(at) for name, at in zip(dimensions, point, strict=True)})
-    fixed = {name: params[name] for name in study.search_space.threshold_params(model)}
+    fixed = {name: params[name] for name in active}
     distinct = {tuple(setting.values()): fixed | setting for setting in settings}
     return list(distinct.values())[:count]
 

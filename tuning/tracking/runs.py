@@ -19,6 +19,7 @@ CHECKPOINTS = "checkpoints"
 _SEARCH_TAG, _TRIAL_TAG = "vhaf.search_id", "vhaf.trial"
 _MIRRORED_TAG = "vhaf.mirrored"  # how far a run has got; set after all that it vouches for
 _METRICS_PER_REQUEST = 900
+_TEST = ("test_auc", "test_f1")
 _STATUS = {
     "running": "RUNNING",
     "finished": "FINISHED",
@@ -64,6 +65,7 @@ class Runs:
         for trial in self._record.trials:
             won = search.winner is not None and search.winner.number == trial.number
             mark = f"{len(trial.steps)} {trial.state} {search.winner.at if search.winner and won else 0}"
+            mark += " tested" * bool(trial.test)
             if trial.number not in self._runs or self._runs[trial.number].mark != mark:
                 yield from self._mirror_trial(trial, search, mark, won)
         mark = hash_json(search.model_dump(exclude={"seconds", "classes"}))[:16]
@@ -92,7 +94,8 @@ class Runs:
     def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[str]:
         if trial.number not in self._runs:
             place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
-            self._create(trial.number, f"trial-{trial.number}", trial.started, place)
+            name = trial.purpose if trial.method else f"trial-{trial.number}"
+            self._create(trial.number, name, trial.started, place)
             links = self._record.links
             self._record.links = links.but(
                 trial_runs=links.trial_runs | {trial.number: self._runs[trial.number].run_id}
@@ -110,7 +113,13 @@ class Runs:
         if trial.state != state_before or trial.state != "running":
             self._set_status(run.run_id, trial.state, trial.ended)
         metrics = [*_curves(trial, int(steps_done)), *(_test_scores(search) if won else ())]
-        tags = {"state": trial.state, "error": trial.error, "hardware": trial.hardware}
+        metrics += [Metric(name, trial.test[name], trial.ended or 0, 0) for name in _TEST if trial.test]
+        tags = {
+            "state": trial.state,
+            "error": trial.error,
+            "hardware": trial.hardware,
+            "method": trial.method,
+        }
         tags |= {"role": trial.role, "seed": str(trial.seed), "mlflow.note.content": trial.purpose}
         # MLflow never changes a parameter, so those that the trial is still choosing wait for its end.
         undecided = () if trial.has_ended else self._study.tuned_in_trial(trial.model)
@@ -202,4 +211,4 @@ def _curves(trial: Trial, first: int) -> Iterable[Metric]:
 
 def _test_scores(search: Search) -> Iterable[Metric]:
     if winner := search.winner:
-        yield from (Metric(name, winner.test[name], winner.at, 0) for name in ("test_auc", "test_f1"))
+        yield from (Metric(name, winner.test[name], winner.at, 0) for name in _TEST)

@@ -26,6 +26,11 @@ def mean_pool(tokens: Tokens) -> Tensor:
     return pool(uniform_weights(tokens.mask_BIT, tokens.states_BITD), tokens)
 
 
+def standardised(vectors: Tensor) -> Tensor:
+    """On one scale whatever the encoder. It stands for batch normalisation, which would join queries."""
+    return nn.functional.layer_norm(vectors, vectors.shape[-1:])
+
+
 def attend(probes_BPD: Tensor, keys_BITD: Tensor, mask_BIT: Tensor) -> Tensor:
     """[B, I, P, T]: for every sentence and probe vector, softmax(probe · key) over the tokens."""
     scores_BIPT = torch.einsum("bpd,bitd->bipt", probes_BPD, keys_BITD)
@@ -41,5 +46,7 @@ class SelfAttention(nn.Module):
         self.w2 = nn.Linear(hidden, 1, bias=False)
 
     def forward(self, tokens: Tokens) -> Tensor:
-        scores_BIT = self.w2(self.w1(tokens.states_BITD).tanh()).squeeze(-1)
-        return pool(masked_softmax(scores_BIT, tokens.mask_BIT), tokens)
+        return pool(self.weights(tokens), tokens)
+
+    def weights(self, tokens: Tokens) -> Tensor:
+        return masked_softmax(self.w2(self.w1(tokens.states_BITD).tanh()).squeeze(-1), tokens.mask_BIT)

@@ -6,6 +6,7 @@ but D and Z at construction.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -35,30 +36,23 @@ class Support:
         classes_N = torch.arange(self.labels_BSN.shape[-1], device=self.assignment_BS.device)
         return self.assignment_BS[:, None, :] == classes_N[:, None]
 
+    def class_means(self, per_sentence_BSD: Tensor) -> Tensor:
+        """[B, N, D]: the mean over each class's examples."""
+        members_BNS = self.members_BNS.to(per_sentence_BSD.dtype)
+        return members_BNS / members_BNS.sum(-1, keepdim=True) @ per_sentence_BSD
+
     def of_own_class(self, per_class_BND: Tensor) -> Tensor:
         """[B, S, D]: for each support sentence, its class's vector."""
         return per_class_BND.take_along_dim(self.assignment_BS[..., None], dim=1)
 
 
 @dataclass(frozen=True)
-class Separation:
-    """How far each class lies from the support sentences that lack it: what a threshold is learnt from."""
-
-    divergence_BNZ: Tensor
-    has_negatives_BN: Tensor
-
-    def where_known(self, thresholds_BN: Tensor) -> Tensor:
-        """A class that every support sentence has gets 1/N."""
-        return torch.where(self.has_negatives_BN, thresholds_BN, 1 / thresholds_BN.shape[-1])
-
-
-@dataclass(frozen=True)
 class Output:
     scores_BQN: Tensor  # before the softmax over the classes
-    thresholds_BN: Tensor
+    thresholds_BQN: Tensor  # on the probabilities
     attention_BQNT: Tensor  # how much each token counted for each class
     classes_BND: Tensor  # a vector for each class, to look at
-    separation: Separation | None = None
+    for_loss: Any = None  # whatever else the head's own loss and threshold bank read
 
     @property
     def probabilities_BQN(self) -> Tensor:
@@ -73,15 +67,15 @@ class Output:
 
     @property
     def predicted_BQN(self) -> Tensor:
-        return self.predicted_at(self.thresholds_BN)
+        return self.predicted_at(self.thresholds_BQN)
 
-    def predicted_at(self, thresholds_BN: Tensor) -> Tensor:
+    def predicted_at(self, thresholds_BQN: Tensor) -> Tensor:
         """The papers' rule: every class that reaches its threshold, and the most probable one.
 
-        Leading dimensions of the thresholds carry over to the result.
+        The thresholds are broadcast, and their leading dimensions carry over to the result.
         """
         top_BQN = nn.functional.one_hot(self.scores_BQN.argmax(-1), self.scores_BQN.shape[-1]).bool()
-        return (self.probabilities_BQN >= thresholds_BN[..., None, :]) | top_BQN
+        return (self.probabilities_BQN >= thresholds_BQN) | top_BQN
 
 
 ThresholdSetting = dict[str, float]
@@ -99,7 +93,7 @@ class ThresholdBank(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, output: Output) -> Tensor:
-        """[C, B, N]."""
+        """[C, B, Q, N], where any but C may be 1."""
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor | float:
         return 0
@@ -120,14 +114,20 @@ class Head(nn.Module, ABC, Generic[Classes]):
 
     Params: ClassVar[type[Settings]]
     threshold_params: ClassVar[tuple[str, ...]] = ()  # those that cannot change a score
+    classes_interact: ClassVar[bool] = False  # whether a class's score depends on other classes' examples
 
     def __init__(self, width: int, params: Any) -> None:
         super().__init__()
 
     @staticmethod
-    @abstractmethod
     def paper_params(ways: int, shots: int) -> dict[str, Any]:
         """The paper's values, own or common, where they are not the defaults."""
+        return {}
+
+    @classmethod
+    def active_threshold_params(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
+        """Those of `threshold_params` that have any effect in this configuration."""
+        return cls.threshold_params
 
     @abstractmethod
     def summarise(self, support: Support) -> Classes: ...
@@ -146,5 +146,7 @@ class Head(nn.Module, ABC, Generic[Classes]):
         raise NotImplementedError
 
     def parameter_groups(self) -> list[list[nn.Parameter]]:
-        """Groups whose gradients are clipped apart."""
-        return [list(self.parameters())]
+        """Groups whose gradients are clipped apart, so that a `threshold` module scales no other update."""
+        named = dict(self.named_parameters())
+        apart = [named.pop(name) for name in list(named) if name.startswith("threshold.")]
+        return [list(named.values()), apart]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vhaf.models.head import Output, ThresholdBank, ThresholdSetting
-from vhaf.models.thresholds import ThresholdNetwork, focal_loss
+from vhaf.models.thresholds import Separation, ThresholdNetwork, focal_loss
 
 
 class ConstantBank(ThresholdBank):
@@ -17,7 +17,7 @@ class ConstantBank(ThresholdBank):
         self.register_buffer("tau_C", self.column("tau"), persistent=False)
 
     def forward(self, output: Output) -> Tensor:
-        return self.tau_C[:, None, None].expand(-1, *output.thresholds_BN.shape)
+        return self.tau_C.view(-1, 1, 1, 1)
 
 
 class NetworkBank(ThresholdBank):
@@ -35,16 +35,16 @@ class NetworkBank(ThresholdBank):
             self.register_buffer(f"{name}_C", self.column(name), persistent=False)
 
     def forward(self, output: Output) -> Tensor:
-        assert output.separation is not None
-        r_BNZ = output.separation.divergence_BNZ
+        separation: Separation = output.for_loss
+        r_BNZ = separation.divergence_BNZ
         hidden_BNCH = nn.functional.linear(r_BNZ, self.w4_CHZ.flatten(0, 1)).unflatten(
             -1, (len(self.settings), -1)
         )
         thresholds_BNC = (hidden_BNCH.tanh() * self.w5_C1H[:, 0]).sum(-1).sigmoid()
-        return output.separation.where_known(thresholds_BNC.permute(2, 0, 1))
+        return separation.where_known(thresholds_BNC.permute(2, 0, 1))[:, :, None]
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
-        margin_CBQN = output.probabilities_BQN.detach() - self(output)[:, :, None]
+        margin_CBQN = output.probabilities_BQN.detach() - self(output)
         gamma, alpha = self.gamma_C.view(-1, 1, 1, 1), self.alpha_C.view(-1, 1, 1, 1)
         return self.lambda_C @ focal_loss(margin_CBQN, labels_BQN, gamma=gamma, alpha=alpha)
 

@@ -1,8 +1,22 @@
 """Adaptive threshold estimation: VHAF's Eq. 13 to 15."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
+
+
+@dataclass(frozen=True)
+class Separation:
+    """How far each class lies from the support sentences that lack it: what a threshold is learnt from."""
+
+    divergence_BNZ: Tensor
+    has_negatives_BN: Tensor
+
+    def where_known(self, thresholds_BN: Tensor) -> Tensor:
+        """A class that every support sentence has gets 1/N."""
+        return torch.where(self.has_negatives_BN, thresholds_BN, 1 / thresholds_BN.shape[-1])
 
 
 class ThresholdNetwork(nn.Module):

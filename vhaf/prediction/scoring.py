@@ -2,6 +2,7 @@
 
 Before the softmax, a head's score for a class depends on that class's examples alone. So classes can be
 summarised a few at a time, and the same class can be summarised again without one of its examples.
+A head whose classes interact is given them one at a time, which makes the same true of it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,7 +37,8 @@ class Scorer:
 
     def __init__(self, network: Network, encoded: EncodedTexts, groups: Sequence[Group]) -> None:
         self._network, self._size = network, len(groups)
-        self._summaries = [self._summarise(encoded, block) for block in _blocks(groups)]
+        blocks = _blocks(groups, 0 if network.head.classes_interact else _BLOCK_EXAMPLES)
+        self._summaries = [self._summarise(encoded, block) for block in blocks]
 
     @torch.no_grad()
     def __call__(self, encoded: EncodedTexts, texts: Sequence[str], *, attention: bool = False) -> Scores:
@@ -80,10 +82,10 @@ def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> np
     return Scorer(network, encoded, groups)(encoded, group.examples).raw_QN[np.arange(count), fold_K]
 
 
-def _blocks(groups: Sequence[Group]) -> Iterator[list[Group]]:
+def _blocks(groups: Sequence[Group], most_examples: int) -> Iterator[list[Group]]:
     block: list[Group] = []
     for group in groups:
-        if block and sum(len(other.examples) for other in [*block, group]) > _BLOCK_EXAMPLES:
+        if block and sum(len(other.examples) for other in [*block, group]) > most_examples:
             yield block
             block = []
         block.append(group)

@@ -14,12 +14,17 @@ def load(tmp_path, content):
     return load_study(str(tmp_path / "study.yaml"))
 
 
-@pytest.mark.parametrize("name", SHIPPED)
-def test_a_shipped_study_searches_the_papers_parameters_and_survives_printing(name, tmp_path):
+@pytest.mark.parametrize("name", ["quick", "fewasp"])
+def test_a_default_study_searches_the_papers_parameters(name):
     study = load_study(name)
     searched = {name for model in ("vhaf", "proto-slwla") for name in study.search_space.searched(model)}
     assert searched >= {"lambda", "gamma", "alpha", "d3", "frozen_layers", "m", "tau", "lr", "head_lr"}
     assert study.asha.min_steps * study.asha.reduction < study.asha.max_steps, "two rungs"
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_study_survives_printing(name, tmp_path):
+    study = load_study(name)
     assert load(tmp_path, to_yaml(study)).model_dump() == study.model_dump()
 
 

@@ -91,4 +91,5 @@ def table(rows):
 
 
 def gradients(loss, head):
-    return torch.autograd.grad(loss, list(head.parameters()), materialize_grads=True)
+    weights = list(head.parameters())
+    return torch.autograd.grad(loss, weights, materialize_grads=True) if weights else ()

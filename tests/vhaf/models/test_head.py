@@ -1,4 +1,5 @@
-"""The contract that every method in `HEADS` keeps."""
+"""The contract that every method and ablation keeps. Learning is in test_training, and saving in
+test_model_folder."""
 
 from dataclasses import replace
 
@@ -6,22 +7,23 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tests.vhaf.models.cases import padded, random_case, random_head, run
+from tests.vhaf.helpers import METHODS
+from tests.vhaf.models.cases import gradients, padded, random_case, random_head, run
 from vhaf.errors import InputError
-from vhaf.models import HEADS, head_class
+from vhaf.models import head_class
 from vhaf.models.head import Output
 
 UNEQUAL = (7, 1, 3)  # seven sentences of at most six tokens, so that lengths tie
 
 
-@pytest.fixture(params=HEADS)
+@pytest.fixture(params=METHODS.values(), ids=METHODS)
 def head(request):
-    return random_head(request.param)
+    return random_head(**request.param)
 
 
 def results(head, *cases, **padding):
     output, loss = run(head, *cases, **padding)
-    return output.scores_BQN, output.thresholds_BN, loss
+    return output.scores_BQN, output.thresholds_BQN, loss
 
 
 def pick(items, order):
@@ -63,16 +65,17 @@ def test_reordering_the_classes_only_reorders_the_output(head):
         query_labels=case.query_labels[:, order],
     )
     scores, thresholds, loss = results(head, case)
-    assert_close(results(head, reordered), (scores[..., order], thresholds[:, order], loss))
+    assert_close(results(head, reordered), (scores[..., order], thresholds[..., order], loss))
 
 
 @pytest.mark.parametrize("shots", [(1, 1), (5,) * 5, (10,) * 10, (1, 9, 2, 4)], ids=str)
 def test_one_head_takes_any_ways_and_shots(head, shots):
     output, loss = run(head, random_case(0, shots, queries=3))
     assert output.scores_BQN.shape == (1, 3, len(shots))
-    assert output.thresholds_BN.shape == (1, len(shots))
-    assert ((output.thresholds_BN > 0) & (output.thresholds_BN < 1)).all()
-    assert loss.isfinite()
+    assert output.thresholds_BQN.shape == (1, 3, len(shots))
+    assert ((output.thresholds_BQN > 0) & (output.thresholds_BQN <= 1)).all()
+    assert output.classes_BND.shape[:2] == (1, len(shots))
+    assert all(each.isfinite().all() for each in (loss, *gradients(loss, head)))
 
 
 def test_a_batch_of_episodes_equals_single_episodes(head):
@@ -89,13 +92,20 @@ def test_attention_is_a_distribution_over_the_real_tokens(head):
     assert_close(attention.sum(-1), torch.ones_like(attention[..., 0]))
 
 
+def test_a_score_depends_on_other_classes_only_where_the_head_says_so(head):
+    case = random_case(0)
+    changed = replace(case, support=[*case.support[:-1], case.queries[0]])
+    before, after = (results(head, each)[0][..., :2] for each in (case, changed))
+    assert torch.allclose(before, after, rtol=0, atol=1e-12) != head.classes_interact
+
+
 def test_every_weight_is_in_one_parameter_group(head):
     grouped = [id(weight) for group in head.parameter_groups() for weight in group]
     assert sorted(grouped) == sorted(map(id, head.parameters()))
 
 
 def output_of(scores, thresholds=(0.5, 0.5, 0.5)):
-    return Output(torch.tensor([scores]), torch.tensor([thresholds]), torch.empty(0), torch.empty(0))
+    return Output(torch.tensor([scores]), torch.tensor([[thresholds]]), torch.empty(0), torch.empty(0))
 
 
 def test_log_odds_are_the_logit_of_the_probabilities():

@@ -12,7 +12,7 @@ from tests.vhaf.models.cases import (
     table,
     weighted_sum,
 )
-from vhaf.models.proto_slwla import ProtoSLWLA, ProtoSLWLAParams
+from vhaf.models.proto_slwla import ProtoSLWLA
 
 
 def dynamic_matrix(linear, v, e_m):
@@ -30,6 +30,9 @@ def prototype(head, sentences, label_text):
     R = []
     for H in sentences:
         beta = softmax([v @ torch.tanh(W @ h) for h in H])  # Eq. 3
+        if not isinstance(head, ProtoSLWLA):
+            R.append(weighted_sum(beta, H))
+            continue
         alpha = [L @ h / (L.norm() * h.norm()) for h in H]  # Eq. 5
         pairs = [torch.stack(pair) for pair in zip(alpha, beta, strict=True)]
         theta = [head.gate.weight[0] @ pair + head.gate.bias[0] for pair in pairs]  # Eq. 6
@@ -54,10 +57,15 @@ def paper(head, case):
     return table(scores), sum(losses) / len(losses)
 
 
+@pytest.fixture(params=["proto-slw", "proto-slwla"])
+def model(request):
+    return request.param
+
+
 @pytest.fixture(params=[(0, (2, 2, 2), 4), (1, (1, 1), 4), (2, (5, 1, 3, 2), 1), (3, (8, 8), 3)], ids=str)
-def head_and_case(request):
+def head_and_case(request, model):
     seed, shots, e_m = request.param
-    return random_head("proto-slwla", seed, e_m=e_m), random_case(seed, shots)
+    return random_head(model, seed, e_m=e_m), random_case(seed, shots)
 
 
 def test_scores_follow_the_paper(head_and_case):
@@ -73,11 +81,11 @@ def test_loss_and_its_gradients_follow_the_paper(head_and_case):
 
 def test_every_threshold_is_tau():
     output, _ = run(random_head("proto-slwla", tau=0.21), random_case(0))
-    assert output.thresholds_BN.tolist() == [[0.21] * 3]
+    assert output.thresholds_BQN.unique().tolist() == [0.21]
 
 
 def test_both_weights_of_the_gate_start_at_one():
-    assert ProtoSLWLA(WIDTH, ProtoSLWLAParams()).gate.weight.tolist() == [[1, 1]]
+    assert ProtoSLWLA(WIDTH, ProtoSLWLA.Params()).gate.weight.tolist() == [[1, 1]]
 
 
 def test_a_query_at_its_prototype_has_finite_gradients():

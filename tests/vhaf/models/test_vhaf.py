@@ -90,7 +90,7 @@ def test_scores_follow_the_paper(both):
 
 def test_thresholds_follow_the_paper(both):
     head, case, paper = both
-    assert_close(run(head, case)[0].thresholds_BN[0], torch.stack(paper.t))
+    assert_close(run(head, case)[0].thresholds_BQN[0, 0], torch.stack(paper.t))
 
 
 def test_loss_and_its_gradients_follow_the_paper(both):
@@ -104,7 +104,7 @@ def test_a_class_that_every_support_sentence_has_gets_one_over_n():
     head, case = random_head("vhaf"), random_case(0, (1, 1, 1, 1))
     case.support_labels[:, 2] = True
     output, loss = run(head, case)
-    assert output.thresholds_BN[0, 2].item() == pytest.approx(1 / 4)
+    assert output.thresholds_BQN[0, 0, 2].item() == pytest.approx(1 / 4)
     assert all(gradient.isfinite().all() for gradient in gradients(loss, head))
 
 

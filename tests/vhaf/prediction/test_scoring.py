@@ -3,16 +3,19 @@ import pytest
 import torch
 
 from tests.vhaf.helpers import build_detector, sampler, sentences
+from vhaf.models import HEADS
 from vhaf.prediction.network import Network
 from vhaf.prediction.scoring import FOLDS, Group, Scorer, left_out_scores
 
 
-@pytest.fixture(params=["vhaf", "proto-slwla"])
+@pytest.fixture(params=HEADS)
 def detector(request, tiny_bert):
     return build_detector(tiny_bert, {"model": request.param})
 
 
 def test_classes_scored_in_blocks_get_the_scores_of_an_episode(detector, monkeypatch):
+    if detector.head.classes_interact:
+        pytest.skip("such a head is served one class at a time")
     monkeypatch.setattr("vhaf.prediction.scoring._BLOCK_EXAMPLES", 4)
     monkeypatch.setattr("vhaf.prediction.scoring._QUERIES", 4)
     network, episode = Network(detector), sampler("test").episode(0)

@@ -1,0 +1,1 @@
+"""A fixed grid of methods, data sets, episode shapes and seeds, and its table."""

@@ -1,0 +1,91 @@
+"""One launch of a comparison: column after column, each resumed from its record."""
+
+from dataclasses import dataclass
+
+from tuning.comparison import runs
+from tuning.comparison.folders import Column, claim, comparison_folder, data_name
+from tuning.comparison.grid import Method, column_studies, methods_of, reference_of
+from tuning.comparison.tables import Table, results_of
+from tuning.record.entries import Trial
+from tuning.record.lock import exclusive
+from tuning.record.opening import open_or_create
+from tuning.record.record import Record
+from tuning.running import outline
+from tuning.running.cluster import Cluster
+from tuning.running.lifecycle import launched, mirrored, store_for_launch
+from tuning.running.plan import Plan
+from tuning.running.signals import Interruption
+from tuning.studies.inputs import PretrainedModels
+from tuning.studies.study import Study
+from tuning.terminal import say
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: Table
+    failed: list[Trial]
+
+
+def compare(
+    study_name: str, study: Study, out: str | None, interruption: Interruption, *, dry_run: bool
+) -> Outcome | None:
+    methods = methods_of(study)
+    against, folder = reference_of(study, methods), comparison_folder(out, study_name, study)
+    studies = column_studies(study, len(methods) * study.compare.seeds)
+    columns = [Column.open(each, folder) for each in studies]  # so that no mistake waits for its turn
+    say(f"Methods:   {', '.join(method.name for method in methods)}")
+    say(f"Seeds:     {study.compare.seeds}; tested against {against}")
+    cluster = Cluster.find()
+    interruption.listen()
+    results, failed = [], []
+    for column in columns:
+        say()
+        Plan.make(column.study, cluster, 0)  # refuses before any download
+        store = store_for_launch(column.folder)
+        pinned = column.earlier.revisions if column.earlier else {}
+        pretrained = PretrainedModels.fetch(*(method.study for method in methods), revisions=pinned)
+        plan = Plan.make(column.study, cluster, pretrained.trainable_bytes)
+        outline.print_plan(column.study, column.dataset, column.folder, cluster, plan, store)
+        if dry_run:
+            outline.print_disk(column.study, pretrained, column.folder, plan)
+            continue
+        claim(folder)
+        with exclusive(column.folder) as holds_folder:
+            record = open_or_create(
+                column.folder, column.study, column.dataset, column.fingerprint, pretrained
+            )
+            record.update_search(revisions=pinned | pretrained.revisions())
+            wanted = _Wanted(record, column.study, methods, pretrained)
+            with mirrored(record, store, holds_folder, interruption):
+                if record.search.state != "finished" or not all(map(runs.is_done, wanted.runs())):
+                    with launched(
+                        column.study, record, pretrained, cluster, plan, holds_folder, interruption
+                    ) as launch:
+                        runs.train(launch, column.dataset, wanted.runs())
+                        runs.score_on_test(launch, column.dataset, wanted.runs())
+        scores = {name: runs.scores_by_seed(record, own) for name, own in wanted.by_method().items()}
+        results += results_of(data_name(column.study, studies), column.study.episode, scores, against)
+        failed += [trial for trial in wanted.runs() if trial.has_failed]
+        table = Table(results, against, study.compare.seeds)
+        for suffix, text in (("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex())):
+            folder.write(f"table.{suffix}", text.encode())
+    if dry_run:
+        return None
+    say(f"\nTables: table.md, table.csv and table.tex in {folder}\n")
+    return Outcome(table, failed)
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """A column's runs, as its record has them at each call."""
+
+    record: Record
+    study: Study
+    methods: list[Method]
+    pretrained: PretrainedModels
+
+    def by_method(self) -> dict[str, list[Trial]]:
+        return runs.wanted_runs(self.record, self.study, self.methods, self.pretrained.depths)
+
+    def runs(self) -> list[Trial]:
+        return runs.by_seed(self.by_method())

@@ -1,0 +1,67 @@
+"""Trains and tests the runs of one column, as the trials of a search that samples and prunes nothing."""
+
+from collections.abc import Mapping, Sequence
+
+from tuning.comparison.grid import Method, seeds_of
+from tuning.record.entries import Trial
+from tuning.record.episode_scores import read_scores, write_scores
+from tuning.record.record import Record
+from tuning.running.agenda import Agenda
+from tuning.running.label_words import workload_for
+from tuning.running.launch import Launch
+from tuning.running.on_workers import Job, run_jobs
+from tuning.running.trials import run_trials
+from tuning.studies.study import Study
+from tuning.terminal import say
+from vhaf.data.dataset import Dataset
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.evaluation import Evaluation, evaluate
+from vhaf.hashing import hash_json
+
+_TEST = "test"
+
+
+def wanted_runs(
+    record: Record, study: Study, methods: Sequence[Method], depths: Mapping[str, int]
+) -> dict[str, list[Trial]]:
+    """Each method's runs: as recorded, or else new and not yet numbered. Equal methods share theirs."""
+    known = {hash_json([trial.params, trial.seed]): trial for trial in record.trials}
+
+    def run(method: Method, seed: int) -> Trial:
+        params = method.params(study.episode, depths)
+        new = Trial(number=-1, params=params, seed=seed, role="compared", method=method.name, started=0)
+        return known.setdefault(hash_json([params, seed]), new)
+
+    return {method.name: [run(method, seed) for seed in seeds_of(study)] for method in methods}
+
+
+def by_seed(wanted: Mapping[str, list[Trial]]) -> list[Trial]:
+    """Each run once, and every method's first seed before any second one."""
+    distinct = {id(trial): trial for runs in wanted.values() for trial in runs}
+    return sorted(distinct.values(), key=lambda trial: trial.seed)
+
+
+def is_done(trial: Trial) -> bool:
+    return bool(trial.test) or trial.has_failed
+
+
+def train(launch: Launch, dataset: Dataset, runs: list[Trial]) -> None:
+    if unfinished := [trial for trial in runs if not trial.has_ended]:
+        run_trials(launch, Agenda.of_list(unfinished), workload_for(launch, dataset, unfinished))
+
+
+def score_on_test(launch: Launch, dataset: Dataset, runs: list[Trial]) -> None:
+    study, record = launch.study, launch.record
+    if not (unscored := [trial for trial in runs if trial.state == "finished" and not trial.test]):
+        return
+    say(f"Scoring {len(unscored)} runs on {study.evaluation.test_episodes} test episodes")
+    sampler = EpisodeSampler(dataset.test, study.episode, "test")
+    jobs = [Job(evaluate, trial, sampler, study.evaluation.test_episodes) for trial in unscored]
+    for position, scored in run_jobs(launch, jobs):
+        trial = unscored[position]
+        write_scores(record.folder / _TEST, trial, scored)
+        record.save_trial(trial.but(test=scored.figures("test_")))
+
+
+def scores_by_seed(record: Record, runs: list[Trial]) -> dict[int, Evaluation]:
+    return {trial.seed: read_scores(record.folder / _TEST, trial) for trial in runs if trial.test}

@@ -1,0 +1,41 @@
+"""Relation network: Sung et al., 2018. A network, and no fixed metric, compares a query with a class."""
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from vhaf.models.attention import mean_pool, standardised
+from vhaf.models.head import Output, Support, Tokens
+from vhaf.models.metric_head import MetricHead, MetricParams
+
+
+class RelationParams(MetricParams):
+    channels: int = Field(32, ge=1)
+
+
+class Relation(MetricHead[Tensor]):
+    """Class and query are two channels over the D features. Features have no neighbours, so the
+    convolutions have width 1, which makes them linear layers."""
+
+    Params = RelationParams
+
+    def __init__(self, width: int, params: RelationParams) -> None:
+        super().__init__(width, params)
+        channels = params.channels
+        self.convolutions = nn.Sequential(
+            nn.Linear(2, channels), nn.ReLU(), nn.Linear(channels, channels), nn.ReLU()
+        )
+        self.relation = nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, 1))
+
+    def summarise(self, support: Support) -> Tensor:
+        return standardised(support.class_means(mean_pool(support.sentences)))
+
+    def classify(self, classes: Tensor, queries: Tokens) -> Output:
+        query_BQ1D = standardised(mean_pool(queries))[:, :, None]
+        pairs_BQND2 = torch.stack(torch.broadcast_tensors(classes[:, None], query_BQ1D), -1)
+        logits_BQN = self.relation(self.convolutions(pairs_BQND2).mean(-2)).squeeze(-1)
+        return self.pooled_output(logits_BQN, queries, classes)
+
+    def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
+        """Each relation score is regressed on its own label."""
+        return (output.scores_BQN.sigmoid() - labels_BQN.to(output.scores_BQN.dtype)).square().mean()
