@@ -16,7 +16,7 @@ import ray
 import torch
 
 from tuning.cli import main
-from tuning.running import driver
+from tuning.running import label_words
 from tuning.running.workload import Run, Workload
 
 FAULTS = json.loads(os.environ["FAULTS"])
@@ -64,5 +64,6 @@ class FaultyWorkload(Workload):
 
 
 if __name__ == "__main__":
-    driver.Workload = FaultyWorkload
+    assert label_words.Workload is Workload
+    label_words.Workload = FaultyWorkload
     main(["search", *sys.argv[1:]])

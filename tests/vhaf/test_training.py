@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 
 from tests.vhaf.helpers import (
     CPU,
@@ -52,9 +53,10 @@ def keyword_task(seed):
 
 def assert_learns(detector):
     held_out = keyword_task(1).first(20)
-    before = evaluate(detector, held_out)
-    Trainer(detector, keyword_task(0)).train(120)
-    after = evaluate(detector, held_out)
+    with threadpool_limits(1):  # beside another test, two threads mostly wait for each other
+        before = evaluate(detector, held_out)
+        Trainer(detector, keyword_task(0)).train(120)
+        after = evaluate(detector, held_out)
     assert before.auc.mean < 0.85 < 0.97 < after.auc.mean
     assert after.f1.mean > 0.85
 

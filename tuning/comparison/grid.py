@@ -68,11 +68,12 @@ def seeds_of(study: Study) -> range:
 
 def column_studies(study: Study, runs: int) -> list[Study]:
     """One for each data set and shape, with no rung, time limit or rerun."""
+    named: list[str | dict[str, str]] = [*dict.fromkeys(study.compare.datasets)]
     shapes = study.compare.shapes or [(study.episode.ways, study.episode.shots)]
     shared = study.model_dump(exclude={"confirmation"})
     shared |= {"budget": {"trials": runs}, "asha": shared["asha"] | {"min_steps": study.asha.max_steps}}
     return [
         Study.parse(shared | {"data": data, "episode": shared["episode"] | {"ways": ways, "shots": shots}})
-        for data in list(dict.fromkeys(study.compare.datasets)) or [study.data]
+        for data in named or [study.data]
         for ways, shots in dict.fromkeys(shapes)
     ]

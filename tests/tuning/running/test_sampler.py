@@ -37,7 +37,7 @@ def test_choices_are_repeatable_distinct_conditional_and_in_range():
     assert chosen == search(study, 20) != search(load_study("fewasp", ["seed=1"]), 20)
     assert len({str(params) for params in chosen}) == 20
     for params in chosen:
-        assert ("d3" in params, "tau" in params) == (params["model"] == "vhaf", params["model"] != "vhaf")
+        assert ("d3" in params, "e_m" in params) == (params["model"] == "vhaf", params["model"] != "vhaf")
         for name, dimension in study.search_space.searched(params["model"]).items():
             assert dimension.nearest(params[name]) == params[name]
 
