@@ -1,4 +1,4 @@
-# The search that found the study fewasp-single-best, sized for two CPU cores.
+# A search over stronger encoders, schedules and weight averaging, sized for two CPU cores.
 data: fewasp-single
 budget: {trials: 40, time: 35m}
 resources: {cache_gb: 1.5}
