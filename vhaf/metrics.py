@@ -1,5 +1,6 @@
 """AUC and F1, macro-averaged over the classes inside an episode and then averaged over episodes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +23,15 @@ def macro_f1(predicted_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
     """[B], after any further leading dimensions."""
     hits_BN = (predicted_BQN & labels_BQN).sum(-2)
     return (2 * hits_BN / np.maximum(predicted_BQN.sum(-2) + labels_BQN.sum(-2), 1)).mean(-1)
+
+
+def summed_error(samples: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The standard error of a sum of the samples' means, and its Welch-Satterthwaite degrees of freedom."""
+    sizes = np.array([len(sample) for sample in samples])
+    variances = np.array([sample.var(ddof=1) for sample in samples]) / sizes
+    if not variances.any():
+        return 0.0, np.inf
+    return np.sqrt(variances.sum()), variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def train(launch: Launch, dataset: Dataset, runs: list[Trial]) -> None:
 
 def score_on_test(launch: Launch, dataset: Dataset, runs: list[Trial]) -> None:
     study, record = launch.study, launch.record
-    if not (unscored := [trial for trial in runs if trial.state == "finished" and not trial.test]):
+    if not (unscored := [trial for trial in runs if trial.awaits_test]):
         return
     say(f"Scoring {len(unscored)} runs on {study.evaluation.test_episodes} test episodes")
     sampler = EpisodeSampler(dataset.test, study.episode, "test")

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
+from vhaf.metrics import summed_error
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -35,9 +37,7 @@ def paired_p(differences_RE: np.ndarray) -> float | None:
     samples = [means for means in (differences_RE.mean(1), differences_RE.mean(0)) if len(means) > 1]
     if not samples:
         return None
-    variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    if not variances.any():
+    error, freedom = summed_error(samples)
+    if not error:
         return float(differences_RE.mean() == 0)
-    # Satterthwaite's degrees of freedom.
-    freedom = variances.sum() ** 2 / (variances**2 / [len(sample) - 1 for sample in samples]).sum()
-    return float(2 * stats.t.sf(abs(differences_RE.mean()) / np.sqrt(variances.sum()), freedom))
+    return float(2 * stats.t.sf(abs(differences_RE.mean()) / error, freedom))

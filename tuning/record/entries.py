@@ -79,6 +79,14 @@ class Trial(Entry):
         return "" if self.role == "search" else f"{self.method or of} with seed {self.seed}"
 
     @property
+    def confirms(self) -> bool:
+        return self.role in ("rerun", "reference")
+
+    @property
+    def awaits_test(self) -> bool:
+        return self.role == "compared" and self.state == "finished" and not self.test
+
+    @property
     def has_ended(self) -> bool:
         return self.state not in ("running", "interrupted")
 

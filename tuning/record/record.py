@@ -75,7 +75,7 @@ class Record:
     @property
     def searched(self) -> list[Trial]:
         """Without the reruns that confirm a winner."""
-        return [trial for trial in self.trials if trial.role in ("search", "compared")]
+        return [trial for trial in self.trials if not trial.confirms]
 
     @property
     def leader(self) -> Trial | None:

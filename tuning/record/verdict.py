@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import stats
 
-from vhaf.metrics import Estimate
+from vhaf.metrics import Estimate, summed_error
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,8 @@ def estimate(scores_RE: np.ndarray, minus_RE: np.ndarray | None = None) -> Estim
     """The mean, or the difference of two. The 95% margin covers both the seeds and the episodes."""
     sides = [scores_RE] if minus_RE is None else [scores_RE, -minus_RE]
     over_episodes = Estimate.of(np.sum([side.mean(0) for side in sides], 0))
-    variances = np.array([np.nanmean(side, 1).var(ddof=1) / len(side) for side in sides])
-    if not variances.any():
-        return over_episodes
-    freedom = variances.sum() ** 2 / (variances**2 / [len(side) - 1 for side in sides]).sum()  # Welch's
-    over_seeds = stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum())
+    error, freedom = summed_error([np.nanmean(side, 1) for side in sides])
+    over_seeds = stats.t.ppf(0.975, freedom) * error
     return Estimate(over_episodes.mean, float(np.hypot(over_episodes.margin, over_seeds)))
 
 

@@ -35,7 +35,8 @@ def print_plan(
     say(f"Budget:    {study.budget.trials} trials{time}, each of up to {study.asha.max_episodes:,} episodes")
     if reruns := _reruns(study):
         say(f"           and then {reruns} full reruns, to confirm the winner")
-    say(f"Resources: {cluster}; {plan.live_limit(cluster.nodes)} trials at a time, each with {plan.need}")
+    at_once = plan.live_limit(cluster.nodes)
+    say(f"Resources: {cluster}; {at_once} trial{'s' * (at_once > 1)} at a time, each with {plan.need}")
     say(f"Folder:    {folder}")
     say(f"MLflow:    {store}")
 

@@ -81,7 +81,7 @@ def show_progress(record: Record, study: Study) -> Iterator[Progress]:
             [*running, *others][: max(3, console.height - 6)], study, with_settings=console.width >= 160
         )
         table.caption = f"{len(record.searched)} of {study.budget.trials} trials: {tally(record.searched)}"
-        if reruns := [trial for trial in trials if trial.role in ("rerun", "reference")]:
+        if reruns := [trial for trial in trials if trial.confirms]:
             table.caption += f"; reruns: {tally(reruns)}"
         return table
 

@@ -142,7 +142,7 @@ class Runs:
         tags = {
             "state": search.state,
             "last_error": search.error,
-            "verdict": ". ".join(search.verdict.sentences()) if search.verdict else None,
+            "verdict": ". ".join(search.verdict.sentences()) if search.verdict else "No reruns",
             "folder": str(self._record.folder),
             "data": str(study.data),
             "data_fingerprint": search.data_fingerprint,
