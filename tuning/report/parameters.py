@@ -46,7 +46,7 @@ def importance_figure(shares: dict[str, float]) -> go.Figure:
 
 def _position(dimension: Dimension, value: object) -> float:
     if isinstance(dimension, Choice):
-        return dimension.values.index(value) / (len(dimension.values) - 1)
+        return dimension.values.index(dimension.nearest(value)) / (len(dimension.values) - 1)
     assert isinstance(value, int | float)
     return dimension.quantile_of(value)
 

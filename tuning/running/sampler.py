@@ -10,13 +10,12 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from tuning.record.entries import Trial, ranked
-from tuning.studies.dimensions import Choice
-from tuning.studies.optuna_space import OptunaSpace
+from tuning.studies.optuna_space import OptunaSpace, suggest
 from tuning.studies.study import Study
 
 _RANDOM_TRIALS = 5  # before TPE has anything to model
 _BEST_KEPT, _LATEST_KEPT = 25, 75  # TPE's history is bounded, so that a long search does not slow down
-_REDRAWS = 2000
+_GUIDED_DRAWS, _REDRAWS = 8, 2000  # in a small space TPE proposes repeats; after so many, chance takes over
 
 
 class Sampler:
@@ -53,23 +52,19 @@ class Sampler:
         history = optuna.create_study(direction="maximize", sampler=tpe)
         kept = {trial.number: trial for trial in (*ranked(trials)[:_BEST_KEPT], *trials[-_LATEST_KEPT:])}
         history.add_trials([self._as_optuna(kept[number]) for number in sorted(kept)])
-        at_random, generator = optuna.samplers.RandomSampler(seed), np.random.default_rng(seed)
+        generator = np.random.default_rng(seed)
+        for _ in range(_GUIDED_DRAWS):
+            yield self._draw(history.ask(), generator)
+        history.sampler = optuna.samplers.RandomSampler(seed)
         while True:
             yield self._draw(history.ask(), generator)
-            history.sampler = at_random
 
     def _draw(self, asked: optuna.Trial, generator: np.random.Generator) -> dict[str, Any]:
         model = str(asked.suggest_categorical("model", self._optuna.models.choices))
         # Against AUC, TPE would only fit noise to the thresholds.
         chosen = {name: found.at(generator.random()) for name, found in self._space.searched(model).items()}
         for name, (key, found) in self._optuna.dimensions[model].items():
-            if isinstance(found, Choice):
-                chosen[name] = asked.suggest_categorical(key, found.values)
-            elif found.scale == "int":
-                chosen[name] = asked.suggest_int(key, int(found.low), int(found.high))
-            else:
-                value = asked.suggest_float(key, found.low, found.high, log=found.scale == "log")
-                chosen[name] = found.rounded(value)
+            chosen[name] = suggest(asked, key, found)
         return self._complete(model, chosen)
 
     def _complete(self, model: str, chosen: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,11 @@ class Choice:
     def extremes(self) -> tuple[Any, ...]:
         return self.values
 
+    @property
+    def in_order(self) -> list[Any] | None:
+        """None unless all are numbers."""
+        return sorted(self.values) if all(map(_is_number, self.values)) else None
+
     def nearest(self, wanted: Any) -> Any:
         if _is_number(wanted):
             return min(self.values, key=lambda value: abs(value - wanted))

@@ -12,10 +12,30 @@ from tuning.studies.study import Study
 
 def _distribution(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Choice):
-        return CategoricalDistribution(dimension.values)
+        # Listed numbers go by their rank, so that a trial tells TPE about the neighbouring values too.
+        last = len(dimension.values) - 1
+        return IntDistribution(0, last) if dimension.in_order else CategoricalDistribution(dimension.values)
     if dimension.scale == "int":
         return IntDistribution(int(dimension.low), int(dimension.high))
     return FloatDistribution(dimension.low, dimension.high, log=dimension.scale == "log")
+
+
+def _for_optuna(dimension: Dimension, value: Any) -> Any:
+    allowed = dimension.nearest(value)  # a comparison's variant may lie outside the space
+    if isinstance(dimension, Choice) and dimension.in_order:
+        return dimension.in_order.index(allowed)
+    return allowed
+
+
+def suggest(asked: optuna.Trial, key: str, dimension: Dimension) -> Any:
+    if isinstance(dimension, Choice):
+        if dimension.in_order:
+            return dimension.in_order[asked.suggest_int(key, 0, len(dimension.values) - 1)]
+        return asked.suggest_categorical(key, dimension.values)
+    if dimension.scale == "int":
+        return asked.suggest_int(key, int(dimension.low), int(dimension.high))
+    value = asked.suggest_float(key, dimension.low, dimension.high, log=dimension.scale == "log")
+    return dimension.rounded(value)
 
 
 class OptunaSpace:
@@ -40,7 +60,9 @@ class OptunaSpace:
 
     def frozen(self, params: dict[str, Any], **outcome: Any) -> FrozenTrial:
         model = params["model"]
-        named = {key: params[name] for name, (key, _) in self.dimensions[model].items()}
+        named = {
+            key: _for_optuna(found, params[name]) for name, (key, found) in self.dimensions[model].items()
+        }
         return optuna.trial.create_trial(
             params={"model": model} | named, distributions=self._distributions[model], **outcome
         )

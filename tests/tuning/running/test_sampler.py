@@ -71,3 +71,11 @@ def test_a_warm_start_comes_first_as_nearly_as_the_space_allows():
     first = sampler.choose([])
     assert first == paper_params("vhaf", 5, 5) | {"lr": 1e-4, "d3": 512, "m": 2}
     assert sampler.choose([make_trial(0, params=first)]) == paper_params("vhaf", 5, 5)
+
+
+def test_listed_numbers_are_searched_by_their_order():
+    """No value repeats, so only its neighbours can tell where the best one lies."""
+    sizes = [37 * step % 101 + 1 for step in range(101)]
+    study = Study.parse({"space": {"model": {"vhaf": {"d3": sizes}}}})
+    chosen = search(study, 25, lambda params: 1 - abs(params["d3"] - 20) / 100)
+    assert median(abs(params["d3"] - 20) for params in chosen[10:]) < 15  # at random it would be 30
