@@ -1,5 +1,6 @@
 """The `vhaf` command: its subcommands, and how a failure reaches the user."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -56,6 +57,8 @@ def _vhaf(
 def main(arguments: list[str] | None = None) -> None:
     for name, value in _QUIET_AND_PRIVATE.items():
         os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a narrow locale lacks ± and users' letters
     try:
         app(arguments, prog_name="vhaf")
     except (VhafError, OSError) as error:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -49,11 +48,9 @@ def check(
     if as_json:
         print(json.dumps(summary))
         return
-    # Names come from the user's files: neither their escapes nor a narrow locale may upset the terminal.
-    encoding = sys.stdout.encoding or "utf-8"
+    # Names come from the user's files, and must neither break a line nor upset the terminal.
     for line in _report(summary):
-        shown = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], line)
-        print(shown.encode(encoding, "backslashreplace").decode(encoding))
+        print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], line))
 
 
 def _report(summary: dict[str, Any]) -> Iterator[str]:

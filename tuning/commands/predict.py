@@ -70,9 +70,7 @@ def _as_text(prediction: "Prediction") -> str:
             for label, words in prediction.explanation.items()
         )
         cells.append("; ".join(reasons))
-    line = "\t".join(printable(" ".join(cell.split())) for cell in cells)
-    encoding = sys.stdout.encoding or "utf-8"
-    return line.encode(encoding, "backslashreplace").decode(encoding)
+    return "\t".join(printable(" ".join(cell.split())) for cell in cells)
 
 
 def _noting_truncation(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:
