@@ -1,4 +1,4 @@
-# The search that found the study fewasp-single-best, sized for two CPU cores.
+# The first of two rounds of search for the study fewasp-single-best, sized for two CPU cores.
 data: fewasp-single
 budget: {trials: 40, time: 38m}
 asha: {episodes_per_step: 150, min_steps: 1, max_steps: 6, reduction: 3}
