@@ -56,7 +56,8 @@ class Progress:
     def started(self, trial: Trial) -> None:
         if self._every_step:
             start = f"goes on from {trial.episodes} episodes" if trial.steps else "starts"
-            say(f"Trial {trial.number} {start}: {trial.model} {_settings(trial, self._study)}")
+            what = trial.purpose if trial.method else f"{trial.model} {_settings(trial, self._study)}"
+            say(f"Trial {trial.number} {start}: {what}")
 
     def advanced(self, trial: Trial) -> None:
         if trial.has_failed:

@@ -21,6 +21,7 @@ def test_a_comparison_survives_a_kill_grows_and_agrees_with_train_and_evaluate(m
 
     launched = machine.start(BIN / "vhaf", *arguments, "--seeds", "1")
     launched.wait_for(lambda: "Trial 1 at" in launched.output)
+    assert "Trial 1 starts: words with seed 0" in launched.output
     machine.kill()
     (first,) = machine.out.glob("3-way-2-shot-*")
     before = Record.open(Folder.at(first)).trial(0)
