@@ -1,7 +1,7 @@
 # The second round, warm-started from the first. That one's best trials had its lowest head_lr and
 # frozen_layers, and peaked by 450 episodes, so these ranges go lower and these trials are shorter.
 data: fewasp-single
-budget: {trials: 40, time: 43m}
+budget: {trials: 6}
 asha: {episodes_per_step: 150, min_steps: 1, max_steps: 3, reduction: 3}
 evaluation: {val_episodes: 300, test_episodes: 600}
 
