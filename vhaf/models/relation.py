@@ -1,5 +1,7 @@
 """Relation network: Sung et al., 2018. A network, and no fixed metric, compares a query with a class."""
 
+import math
+
 import torch
 from pydantic import Field
 from torch import Tensor, nn
@@ -25,7 +27,16 @@ class Relation(MetricHead[Tensor]):
         self.convolutions = nn.Sequential(
             nn.Linear(2, channels), nn.ReLU(), nn.Linear(channels, channels), nn.ReLU()
         )
-        self.relation = nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, 1))
+        last = nn.Linear(channels, 1)
+        self.relation = nn.Sequential(nn.Linear(channels, channels), nn.ReLU(), last)
+        # The mean over features leaves little signal. From torch's default weights, training
+        # fits the share of positives first, and on some seeds never leaves that constant.
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+                nn.init.zeros_(layer.bias)
+        nn.init.zeros_(last.weight)
+        nn.init.constant_(last.bias, math.log(1 / 4))  # the odds of one class in five
 
     def summarise(self, support: Support) -> Tensor:
         return standardised(support.class_means(mean_pool(support.sentences)))

@@ -19,11 +19,17 @@ from tests.vhaf.models.cases import (
     weighted_sum,
 )
 from vhaf.models.graph import Edges
+from vhaf.models.head import Support, Tokens
 from vhaf.models.losses import contrastive
+from vhaf.models.relation import Relation, RelationParams
 
 
 def means(sentences):
     return [h.mean(0) for h in sentences]
+
+
+def one_token_each(vectors):
+    return Tokens(vectors[None, :, None], torch.ones(1, len(vectors), 1, dtype=torch.bool))
 
 
 def mean_of(vectors):
@@ -82,6 +88,23 @@ def test_relation_scores_come_from_a_network_and_are_regressed_on_the_labels():
     output, loss = run(head, case)
     assert_close(output.scores_BQN[0], expected)
     assert_close(loss, (expected.sigmoid() - case.query_labels.double()).square().mean())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_relation_soon_leaves_the_constant_score_at_a_real_encoder_s_width(seed):
+    torch.manual_seed(seed)
+    head, labels = Relation(384, RelationParams()), torch.eye(5, dtype=torch.bool)
+    optimiser = torch.optim.Adam(head.parameters(), 1e-3)
+    for _ in range(150):
+        examples = torch.randn(5, 384)
+        support = Support(
+            one_token_each(examples), torch.arange(5)[None], labels[None], one_token_each(examples)
+        )
+        loss = head.loss(head(support, one_token_each(0.4 * examples + torch.randn(5, 384))), labels[None])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    assert loss < 0.08, "a constant score gives 0.16"
 
 
 def test_graph_passes_messages_and_then_the_labels():
