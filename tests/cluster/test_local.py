@@ -3,7 +3,6 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -14,7 +13,8 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-ROOT = Path(__file__).parents[2]
+from tests.tuning.launching import BIN, ROOT, wait_until
+
 SCRIPT = ROOT / "cluster" / "local.sh"
 PORTS = ("RAY_PORT", "RAY_DASHBOARD_PORT", "MLFLOW_PORT")
 
@@ -26,7 +26,7 @@ def user(tmp_path):
     with ExitStack() as stack:
         servers = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in PORTS}
         return {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(tmp_path / "home"),
             "OMP_NUM_THREADS": "1",
             **{name: str(server.getsockname()[1]) for name, server in servers.items()},
@@ -72,14 +72,6 @@ def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
-
-
-def wait_until(condition, seconds):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-    return result
 
 
 def job_processes(script):
