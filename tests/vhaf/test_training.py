@@ -51,11 +51,11 @@ def keyword_task(seed):
     return EpisodeSampler(Corpus.from_rows(rows), SHAPE, "train", seed)
 
 
-def assert_learns(detector):
+def assert_learns(detector, episodes=120):
     held_out = keyword_task(1).first(20)
     with threadpool_limits(1):  # beside another test, two threads mostly wait for each other
         before = evaluate(detector, held_out)
-        Trainer(detector, keyword_task(0)).train(120)
+        Trainer(detector, keyword_task(0)).train(episodes)
         after = evaluate(detector, held_out)
     assert before.auc.mean < 0.85 < 0.97 < after.auc.mean
     assert after.f1.mean > 0.85
@@ -63,7 +63,9 @@ def assert_learns(detector):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_small_task_is_learnt(tiny_bert, method):
-    assert_learns(build_detector(tiny_bert, FAST | METHODS[method]))
+    # The relation network's last layer starts at zero, and some seeds take 180 episodes.
+    episodes = 240 if method == "relation" else 120
+    assert_learns(build_detector(tiny_bert, FAST | METHODS[method]), episodes)
 
 
 def test_a_model_with_nothing_to_train_is_a_baseline_like_any_other(trainer, tmp_path):
