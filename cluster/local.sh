@@ -28,10 +28,20 @@ if [[ -f $state/pid ]] && kill -0 "$(<"$state/pid")" 2>/dev/null; then
     fail "$state is in use by process $(<"$state/pid"); stop it, or give another folder" 2
 fi
 : "${RAY_PORT:=6379}" "${RAY_DASHBOARD_PORT:=8265}" "${MLFLOW_PORT:=5000}"
-for name in RAY_PORT RAY_DASHBOARD_PORT MLFLOW_PORT; do
-    python -c 'import socket, sys; socket.create_server(("127.0.0.1", int(sys.argv[1])))' "${!name}" 2>/dev/null ||
-        fail "cannot listen on port ${!name}; set $name to a free one" 2
-done
+# Ray Client can neither be turned off nor take port 0. Its port is drawn while the others are held, to be none of them.
+client_port=$(python - "RAY_PORT=$RAY_PORT" "RAY_DASHBOARD_PORT=$RAY_DASHBOARD_PORT" "MLFLOW_PORT=$MLFLOW_PORT" <<'PYTHON'
+import socket, sys
+
+held = []
+for setting in sys.argv[1:]:
+    name, port = setting.split("=", 1)
+    try:
+        held.append(socket.create_server(("127.0.0.1", int(port))))
+    except (OSError, OverflowError, ValueError):
+        sys.exit(f"local.sh: cannot listen on port {port}; set {name} to a free one")
+print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])
+PYTHON
+) || exit 2
 
 started=()
 scratch=$(mktemp -d /tmp/vhaf-ray.XXXXXX) # short, because the path of a socket is limited to 107 bytes
@@ -127,8 +137,6 @@ MLFLOW_HOST=127.0.0.1 MLFLOW_PORT=$MLFLOW_PORT MLFLOW_WORKERS=1 \
 
 # Port 0 is any free port. The head has no CPUs to give, as in the other recipes.
 node=(--block --object-store-memory=500000000 --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0)
-# Ray Client can neither be turned off nor take port 0.
-client_port=$(python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 VHAF_HOME=$state/head start head ray start --head "${node[@]}" --num-cpus=0 --num-gpus=0 \
     --port="$RAY_PORT" --dashboard-host=127.0.0.1 --dashboard-port="$RAY_DASHBOARD_PORT" \
     --ray-client-server-port="$client_port"

@@ -4,7 +4,7 @@ import re
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
@@ -13,7 +13,7 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-from tests.tuning.launching import BIN, ROOT, wait_until
+from tests.tuning.launching import BIN, ROOT, free_port, wait_until
 
 SCRIPT = ROOT / "cluster" / "local.sh"
 PORTS = ("RAY_PORT", "RAY_DASHBOARD_PORT", "MLFLOW_PORT")
@@ -23,14 +23,12 @@ PORTS = ("RAY_PORT", "RAY_DASHBOARD_PORT", "MLFLOW_PORT")
 def user(tmp_path):
     """A bare environment, so that whatever keeps the cluster private is the script's own doing."""
     (tmp_path / "home").mkdir()
-    with ExitStack() as stack:
-        servers = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in PORTS}
-        return {
-            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
-            "HOME": str(tmp_path / "home"),
-            "OMP_NUM_THREADS": "1",
-            **{name: str(server.getsockname()[1]) for name, server in servers.items()},
-        }
+    return {
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "HOME": str(tmp_path / "home"),
+        "OMP_NUM_THREADS": "1",
+        **{name: str(free_port()) for name in PORTS},
+    }
 
 
 @contextmanager
@@ -187,6 +185,15 @@ def test_a_port_in_use_is_refused_by_name(tmp_path, user, name):
         done = subprocess.run([SCRIPT, tmp_path], env=user, capture_output=True, text=True, timeout=30)
     assert done.returncode == 2
     assert f"set {name} to" in done.stderr
+
+
+@pytest.mark.parametrize("port", ["{RAY_PORT}", "five", "70000"])
+def test_a_port_that_is_given_twice_or_is_none_is_refused_by_name(tmp_path, user, port):
+    settings = user | {"MLFLOW_PORT": port.format(**user)}
+    done = subprocess.run([SCRIPT, tmp_path], env=settings, capture_output=True, text=True, timeout=30)
+    assert done.returncode == 2
+    assert done.stderr.endswith("set MLFLOW_PORT to a free one\n")
+    assert "Traceback" not in done.stderr
 
 
 def test_a_state_folder_in_use_is_refused_and_left_alone(tmp_path, user):

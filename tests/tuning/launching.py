@@ -20,6 +20,11 @@ from tuning.record.record import Record
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 
+# A server is slow to take its port, so no one else may be given it meanwhile. These lie below the ports
+# that the system hands out, each test process has its own, and none comes twice.
+_FIRST_PORT = 20000 + 200 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 200))
+
 
 def tiny_study(encoder, **sections):
     """Steps of two episodes, and rungs after one and after two of them."""
@@ -44,8 +49,10 @@ def tiny_study(encoder, **sections):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("this test process has used up its ports")
 
 
 def wait_until(condition, seconds=180, explain=lambda: ""):
