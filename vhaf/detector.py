@@ -77,10 +77,12 @@ class Detector(nn.Module):
 
     @torch.no_grad()
     def load_trainable(self, weights: Mapping[str, Tensor]) -> None:
-        for name, weight in self.trainable().items():
-            if name not in weights or weights[name].shape != weight.shape:
+        for name, weight in self.named_parameters():
+            saved = weights[name].shape if name in weights else None
+            if saved != (weight.shape if weight.requires_grad else None):
                 raise InputError(f"the checkpoint does not fit its configuration: {name} differs")
-            weight.copy_(weights[name])
+            if weight.requires_grad:
+                weight.copy_(weights[name])
 
     def _stack(self, arrays: list[np.ndarray]) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self.hardware.device, non_blocking=True)

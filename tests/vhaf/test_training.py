@@ -51,7 +51,9 @@ def keyword_task(seed):
     return EpisodeSampler(Corpus.from_rows(rows), SHAPE, "train", seed)
 
 
-def assert_learns(detector, episodes=120):
+def assert_learns(detector):
+    # The relation network's last layer starts at zero, and some seeds take 180 episodes.
+    episodes = 240 if detector.config.model == "relation" else 120
     held_out = keyword_task(1).first(20)
     with threadpool_limits(1):  # beside another test, two threads mostly wait for each other
         before = evaluate(detector, held_out)
@@ -63,9 +65,7 @@ def assert_learns(detector, episodes=120):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_small_task_is_learnt(tiny_bert, method):
-    # The relation network's last layer starts at zero, and some seeds take 180 episodes.
-    episodes = 240 if method == "relation" else 120
-    assert_learns(build_detector(tiny_bert, FAST | METHODS[method]), episodes)
+    assert_learns(build_detector(tiny_bert, FAST | METHODS[method]))
 
 
 def test_a_model_with_nothing_to_train_is_a_baseline_like_any_other(trainer, tmp_path):
@@ -178,7 +178,7 @@ def test_a_resumed_run_has_exactly_the_weights_of_an_uninterrupted_one(trainer, 
     assert resumed.episodes == 6
 
 
-@pytest.mark.parametrize("other", [{"d3": 9}, {"frozen_layers": 2}], ids=str)
+@pytest.mark.parametrize("other", [{"d3": 9}, {"frozen_layers": 2}, {"frozen_layers": 0}], ids=str)
 def test_the_state_of_another_configuration_is_refused(trainer, other):
     with pytest.raises(InputError, match="does not fit its configuration"):
         trainer().load_state(trainer(other).state())
