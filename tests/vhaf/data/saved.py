@@ -1,10 +1,13 @@
 """The bytes of files in binary formats."""
 
 import io
+import zipfile
+from xml.sax.saxutils import escape
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xlwt
 
 
 def workbook(**sheets):
@@ -14,6 +17,37 @@ def workbook(**sheets):
         for row in rows:
             sheet.append(row)
     book.save(content)
+    return content.getvalue()
+
+
+def old_workbook(rows):
+    book, content = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("data")
+    for down, row in enumerate(rows):
+        for across, cell in enumerate(row):
+            sheet.write(down, across, cell)
+    book.save(content)
+    return content.getvalue()
+
+
+def open_document(rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    cells = ("".join(cell.format(escape(each)) for each in row) for row in rows)
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
+    names = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {names}><office:body><office:spreadsheet>"
+            f'<table:table table:name="data">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
     return content.getvalue()
 
 

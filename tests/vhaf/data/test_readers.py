@@ -4,7 +4,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from tests.vhaf.data.saved import parquet, workbook
+from tests.vhaf.data.saved import old_workbook, open_document, parquet, workbook
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import Reader, read_labelled
 from vhaf.errors import InputError
@@ -88,6 +88,8 @@ SAME = {
         text=TEXTS, food=[True, False, None, False], price=[1, 0, 1, 0], service=[0, 1.0, 0, 0]
     ),
     "book.xlsx": workbook(about=[["Read me"]], data=[[], [None, "Title"], *([None, *row] for row in GRID)]),
+    "book.xls": old_workbook(GRID),
+    "book.ods": open_document(GRID),
 }
 
 
@@ -161,6 +163,8 @@ REFUSED = {
     "cut.xml": ("<a>\n<sentence>", "line 2"),
     "entity.xml": ('<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "entities"),
     "text.xlsx": (CSV, "not a readable workbook"),
+    "text.xls": (CSV, "not a readable workbook"),
+    "text.ods": (CSV, "not a readable workbook"),
     "text.parquet": (CSV, "not a readable Parquet file"),
     "notes.docx": (CSV, "cannot read this kind"),
     "long-text.csv": ("text,labels\n" + "a" * 100_001 + ",x\n", "row 2: .*limit of 100,000"),
