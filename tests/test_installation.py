@@ -30,7 +30,16 @@ def test_an_installed_copy_searches(kind, tmp_path, tiny_bert):
     run(*pip, "wheel", "--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", tmp_path, origin)
     shutil.rmtree(source)
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    run(*pip, "--python", venv, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl"))
+    run(
+        *pip,
+        "--python",
+        venv,
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--ignore-installed",
+        *tmp_path.glob("*.whl"),
+    )
     # The libraries are borrowed. A plain path runs no .pth file there, so the checkout stays out of sight.
     (packages,) = venv.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))

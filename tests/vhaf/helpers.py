@@ -1,7 +1,9 @@
 """Small pieces that the library's tests share."""
 
+import socket
 from functools import cache
 
+import pytest
 import torch
 
 from vhaf.config import Config
@@ -44,6 +46,11 @@ def build_detector(folder, params=(), *, hardware=CPU, **options):
     config = Config.from_params(SMALL_HEADS.get(params["model"], {}) | params)
     source = resolve(str(folder))
     return Detector(config, {"encoder": source, "mlm": source}, hardware, **options)
+
+
+def forbid_network(monkeypatch):
+    for owner, name in ((socket.socket, "connect"), (socket, "getaddrinfo")):
+        monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("the network was used"))
 
 
 def snapshot(named_tensors):

@@ -1,13 +1,12 @@
 import json
 import shutil
-import socket
 
 import pytest
 import torch
 
 import vhaf
 from tests.vhaf.families import tiny_network
-from tests.vhaf.helpers import CPU, METHODS, SHAPE, build_detector, sampler
+from tests.vhaf.helpers import CPU, METHODS, SHAPE, build_detector, forbid_network, sampler
 from tests.vhaf.prediction.cases import support_rows
 from vhaf.errors import InputError
 from vhaf.model_folder import Provenance, load_model, read_manifest, save_model
@@ -75,8 +74,7 @@ def test_a_moved_folder_gives_the_same_scores_with_no_network_and_no_other_file(
     save_model(detector, PROVENANCE, tmp_path / "saved")
     shutil.rmtree(original)
     moved = (tmp_path / "saved").rename(tmp_path / "moved")
-    for owner, name in ((socket.socket, "connect"), (socket, "getaddrinfo")):
-        monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("the network was used"))
+    forbid_network(monkeypatch)
     assert torch.equal(results(load_model(moved, CPU)), expected)
     assert (moved / "mlm").exists() == ("m" in params)
 

@@ -1,11 +1,10 @@
 import shutil
-import socket
 
 import numpy as np
 import pytest
 
 import vhaf
-from tests.vhaf.helpers import MINILM, sentences
+from tests.vhaf.helpers import MINILM, forbid_network, sentences
 from tests.vhaf.prediction.cases import save_untrained, score_table, support_rows
 from vhaf.errors import InputError
 
@@ -14,8 +13,7 @@ def test_label_words_need_no_network_and_no_other_folder(tiny_bert, tmp_path, mo
     original = shutil.copytree(tiny_bert, tmp_path / "original")
     folders = [save_untrained(original, tmp_path / str(m), model="proto-slwla", m=m) for m in (0, 2)]
     shutil.rmtree(original)
-    for owner, name in ((socket.socket, "connect"), (socket, "getaddrinfo")):
-        monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("the network was used"))
+    forbid_network(monkeypatch)
     plain, augmented = (
         score_table(vhaf.load(folder).with_support(support_rows(2, 2)).predict(sentences(5)))
         for folder in folders
