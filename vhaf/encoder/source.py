@@ -1,15 +1,18 @@
 """Finds a pretrained model's files and pins them to one revision."""
 
+import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import try_to_load_from_cache
 
 from vhaf.errors import InputError, first_line
 from vhaf.hashing import hash_file, hash_json
 
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model", "*.codes"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
+_VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
 
 
 @dataclass(frozen=True)
@@ -37,20 +40,41 @@ def resolve(name: str, revision: str | None = None) -> ModelSource:
         if not (files := model_files(folder)):
             raise InputError(f"the folder {name} holds no model weights")
         return ModelSource(name, hash_json({path.name: hash_file(path) for path in files}), folder.resolve())
-    cause = "it holds no PyTorch weights"
-    for cached_only in (True, False):
-        for weights in _WEIGHTS:
-            try:
-                snapshot = snapshot_download(
-                    name,
-                    revision=revision,
-                    allow_patterns=[*_DESCRIPTIONS, weights],
-                    ignore_patterns="*/*",
-                    local_files_only=cached_only,
-                )
-            except (OSError, ValueError) as error:
-                cause = first_line(error)
-                continue
-            if model_files(Path(snapshot)):
-                return ModelSource(name, Path(snapshot).name, Path(snapshot))
-    raise InputError(f"{name!r} is neither a folder nor a Hugging Face model that can be fetched: {cause}")
+    try:
+        snapshot = _cached(name, revision)
+        if not (snapshot and _is_whole(snapshot)):
+            _download(name, revision)
+            snapshot = _cached(name, revision)
+        if not (snapshot and model_files(snapshot)):
+            raise ValueError("it holds no PyTorch weights")
+    except Exception as error:  # the hub, its proxies and each format's reader have their own
+        raise InputError(
+            f"{name!r} is neither a folder nor a Hugging Face model that can be fetched: {first_line(error)}"
+        ) from None
+    return ModelSource(name, snapshot.name, snapshot)
+
+
+def _cached(name: str, revision: str | None) -> Path | None:
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def _is_whole(snapshot: Path) -> bool:
+    """Another program may have fetched only the tokenizer or only the weights, or have been cut short."""
+    indexes = (json.loads(path.read_bytes()) for path in snapshot.glob("*.index.json"))
+    shards = {shard for index in indexes for shard in index["weight_map"].values()}
+    return (
+        bool(model_files(snapshot))
+        and any(any(snapshot.glob(pattern)) for pattern in _VOCABULARIES)
+        and all((snapshot / shard).exists() for shard in shards)
+    )
+
+
+def _download(name: str, revision: str | None) -> None:
+    """transformers asks for each file by its name, which also works where a mirror lists no files."""
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or it asks the hub to convert the model
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    for loader in (transformers.AutoModel, transformers.AutoTokenizer):
+        loader.from_pretrained(name, revision=revision, trust_remote_code=False)
