@@ -24,6 +24,7 @@ from vhaf.metrics import macro_f1
 from vhaf.model_folder import load_model, locate
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.examples import Examples
+from vhaf.prediction.from_support import SupportDecider
 from vhaf.prediction.network import Network
 from vhaf.prediction.text import batches
 
@@ -115,7 +116,7 @@ def papers_rule(detector: Detector, network: Network, examples: Examples, querie
 
 
 def our_rule(network: Network, examples: Examples, queries: list[str]) -> np.ndarray:
-    predictions = Classifier(network, examples).predict(queries)
+    predictions = Classifier([SupportDecider(network, examples)]).predict(queries)
     return np.array([[name in prediction.labels for name in examples.classes] for prediction in predictions])
 
 

@@ -60,7 +60,7 @@ def _launch(folder: Path, trials: int, report: Path) -> None:
     from tuning.record import opening
     from tuning.record.folder import Folder
     from tuning.record.record import Record
-    from tuning.running import driver
+    from tuning.running import driver, label_words
 
     started: list[float] = []
 
@@ -71,7 +71,8 @@ def _launch(folder: Path, trials: int, report: Path) -> None:
     arguments = ["search", "quick", f"--trials={trials}", f"--out={folder}"]
     with (
         patch.object(opening, "open_or_create", open_and_start_clocks),
-        patch.multiple(driver, Workload=_StandInWorkload, crown=lambda *unused: None),
+        patch.object(label_words, "Workload", _StandInWorkload),
+        patch.multiple(driver, challenge=lambda *unused: None, crown=lambda *unused: None),
     ):
         try:
             main([*arguments, *(f"--set={setting}" for setting in _SETTINGS)])

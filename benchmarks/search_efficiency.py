@@ -94,7 +94,7 @@ def ours(grid: Grid, seed: int) -> Iterator[float]:
             )
             episodes = (len(steps) + 1) * study.asha.episodes_per_step
             steps.append(RecordedStep.parse({"episodes": episodes, "val_auc": auc} | unused))
-            result = {"episodes": episodes, "best_val_auc": max(step.val_auc for step in steps)}
+            result = {"episodes": episodes, "best_score": max(step.score for step in steps)}
             if scheduler.on_trial_result(_NO_CONTROLLER, running, result) == scheduler.STOP:
                 break
         state: Any = "finished" if len(steps) == study.asha.max_steps else "pruned"

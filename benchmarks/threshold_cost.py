@@ -8,8 +8,9 @@ import time
 from functools import partial
 
 from tuning.studies.files import load_study
-from tuning.studies.inputs import PretrainedModels, load_data, sources_for
+from tuning.studies.inputs import PretrainedModels, sources_for
 from tuning.studies.trainers import trainer_for
+from tuning.tasks.episodes import EpisodeTask
 from vhaf.config import Config
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.detector import Detector
@@ -25,7 +26,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=4)
     options = parser.parse_args()
     study = load_study(options.study, options.set, {"data": options.data, "model": "vhaf"})
-    dataset, pretrained = load_data(study), PretrainedModels.fetch(study)
+    dataset, pretrained = EpisodeTask.load(study).dataset, PretrainedModels.fetch(study)
     params = study.search_space.complete("vhaf", {}, study.episode, pretrained.depths)
     sources, cache = (
         sources_for(params, pretrained.sources.__getitem__),

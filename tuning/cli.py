@@ -14,6 +14,7 @@ from tuning.commands.predict import predict
 from tuning.commands.promote import promote, rollback
 from tuning.commands.prune import prune
 from tuning.commands.report import report
+from tuning.commands.score import score
 from tuning.commands.search import search
 from tuning.commands.sync import sync
 from tuning.commands.train import train
@@ -35,7 +36,7 @@ _QUIET_AND_PRIVATE = {
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(data.app, name="data")
-for command in (search, compare, train, evaluate, ui, report, promote, rollback, predict, sync, prune):
+for command in (search, compare, train, evaluate, ui, report, promote, rollback, predict, score, sync, prune):
     app.command()(command)
 
 

@@ -1,20 +1,20 @@
 """One configuration: everything that decides what a training run computes, data and seed aside."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from vhaf.errors import InputError
-from vhaf.models import head_class
+from vhaf.models import HEADS, head_class
 from vhaf.settings import Settings, unknown
 
 BERT_BASE = "google-bert/bert-base-uncased"
 MAX_LABEL_WORDS = 10
 
 
-class CommonParams(Settings):
-    """The parameters that every model has. Defaults are those that the papers share."""
+class TrainingParams(Settings):
+    """The parameters of every model in every task. Defaults are those that the papers share."""
 
     encoder: str = Field(BERT_BASE, min_length=1)
     frozen_layers: int = Field(6, ge=0)
@@ -30,29 +30,62 @@ class CommonParams(Settings):
     patience: int = Field(0, ge=0)
     m: int = Field(0, ge=0, le=MAX_LABEL_WORDS)
     mlm: str = Field(BERT_BASE, min_length=1)
-    label_words_from: Literal["support", "query"] = "support"
 
 
-class Config(CommonParams):
+class Configuration(TrainingParams):
+    """A model and its parameters. Each task has a subclass, which says what there is to choose from."""
+
+    Common: ClassVar[type[TrainingParams]]
+    heads: ClassVar[Mapping[str, Any]]  # by model; each has `Params` and `threshold_params`
+    frozen_share: ClassVar[float]  # of the encoder's layers, where a study does not say
+
     model: str
     head: dict[str, Any]
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Self:
         """Build from the flat form that studies, records and MLflow use."""
-        own_params = head_class(str(params.get("model"))).Params
-        shared = {"model", *CommonParams.names()}
-        allowed = [*own_params.names(), *CommonParams.names(), "model"]
+        if (model := str(params.get("model"))) not in cls.heads:
+            raise InputError(unknown("model", model, cls.heads))
+        own_params, shared = cls.heads[model].Params, {"model", *cls.Common.names()}
+        allowed = [*own_params.names(), *cls.Common.names(), "model"]
         if strangers := [name for name in params if name not in allowed]:
             raise InputError(unknown("key", strangers[0], allowed))
         own = {name: value for name, value in params.items() if name not in shared}
         head = own_params.parse(own).model_dump()
         return cls.parse({name: params[name] for name in shared & params.keys()} | {"head": head})
 
+    @classmethod
+    def usual_params(cls, model: str, ways: int, shots: int) -> dict[str, Any]:
+        """A value for every parameter of `model`, where a study gives none."""
+        return cls.from_params({"model": model}).params()
+
     def params(self) -> dict[str, Any]:
         return {"model": self.model, **self.model_dump(exclude={"model", "head"}), **self.head}
+
+
+class CommonParams(TrainingParams):
+    label_words_from: Literal["support", "query"] = "support"
+
+
+class Config(Configuration, CommonParams):
+    """For episodes."""
+
+    Common = CommonParams
+    heads = HEADS
+    frozen_share = 0.5  # as the papers freeze of BERT-base
+
+    @classmethod
+    def usual_params(cls, model: str, ways: int, shots: int) -> dict[str, Any]:
+        return paper_params(model, ways, shots)
 
 
 def paper_params(model: str, ways: int, shots: int) -> dict[str, Any]:
     """A value for every parameter of `model`: its paper's, for episodes of this shape."""
     return Config.from_params({"model": model, **head_class(model).paper_params(ways, shots)}).params()
+
+
+def untrained_params(encoder: str, depth: int, max_tokens: int = 100) -> dict[str, Any]:
+    """The encoder as it came, under a head without weights: a class is the mean of its examples."""
+    chosen = {"encoder": encoder, "frozen_layers": depth, "special_tokens": True, "max_tokens": max_tokens}
+    return Config.from_params({"model": "prototypical", **chosen}).params()

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from vhaf.augmentation.candidates import Candidates, Prompt
 from vhaf.augmentation.labels import LabelWriter
@@ -14,16 +15,15 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import Episode, SupportSet
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.encoded import EncodedTexts
-from vhaf.encoder.encoder import Encoder
-from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import ModelSource
-from vhaf.errors import InputError
 from vhaf.hardware import Hardware
-from vhaf.models import head_class
-from vhaf.models.head import Output, Support
+from vhaf.models.head import Head, Output, Support
+from vhaf.trainable import EncoderWithHead
 
 
-class Detector(nn.Module):
+class Detector(EncoderWithHead):
+    config: Config
+
     def __init__(
         self,
         config: Config,
@@ -35,15 +35,9 @@ class Detector(nn.Module):
         candidates: Mapping[Prompt, Candidates] | None = None,
     ) -> None:
         """`sources` holds the files of the "encoder" and, with m > 0, of the "mlm"."""
-        super().__init__()
-        self.config, self.hardware = config, hardware
-        pretrained = load_encoder(sources["encoder"], hardware.device)
-        self.encoder = Encoder(pretrained, config, hardware, cache)
+        super().__init__(config, sources["encoder"], hardware, cache)
         self.label_writer = LabelWriter(config, sources["mlm"] if config.m else None, hardware, candidates)
-        method = head_class(config.model)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self.head = method(pretrained.width, method.Params.parse(config.head)).to(hardware.device)
+        self.head = cast(Head[Any], self._new_head(seed))
         self.eval()
 
     def forward(
@@ -70,19 +64,6 @@ class Detector(nn.Module):
             self._stack([support.labels_SN for support in supports]),
             encoded.tokens(label_texts),
         )
-
-    def trainable(self) -> dict[str, nn.Parameter]:
-        """The weights that a checkpoint holds."""
-        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-
-    @torch.no_grad()
-    def load_trainable(self, weights: Mapping[str, Tensor]) -> None:
-        for name, weight in self.named_parameters():
-            saved = weights[name].shape if name in weights else None
-            if saved != (weight.shape if weight.requires_grad else None):
-                raise InputError(f"the checkpoint does not fit its configuration: {name} differs")
-            if weight.requires_grad:
-                weight.copy_(weights[name])
 
     def _stack(self, arrays: list[np.ndarray]) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self.hardware.device, non_blocking=True)

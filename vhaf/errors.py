@@ -9,6 +9,10 @@ class InputError(VhafError, ValueError):
     """A file, a setting or an argument is wrong. The command line exits with status 2."""
 
 
+class NoEpisodesError(InputError):
+    """The data reads well, but its classes do not give episodes on classes that training never saw."""
+
+
 class DivergedError(VhafError):
     """The loss or the scores stopped being finite."""
 

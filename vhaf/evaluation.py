@@ -30,9 +30,7 @@ class Evaluation:
         return Estimate.of(self.f1_per_episode)
 
     def figures(self, prefix: str = "") -> dict[str, float]:
-        auc, f1 = self.auc, self.f1
-        named = {"auc": auc.mean, "auc_margin": auc.margin, "f1": f1.mean, "f1_margin": f1.margin}
-        return {prefix + name: value for name, value in named.items()}
+        return self.auc.figures(f"{prefix}auc") | self.f1.figures(f"{prefix}f1")
 
 
 def batch_size_for(detector: Detector, episode: Episode) -> int:

@@ -45,5 +45,8 @@ class Estimate:
         spread = values.std(ddof=1) if len(values) > 1 else 0.0
         return cls(float(values.mean()), float(1.96 * spread / np.sqrt(len(values))))
 
+    def figures(self, name: str) -> dict[str, float]:
+        return {name: self.mean, f"{name}_margin": self.margin}
+
     def __str__(self) -> str:
         return f"{self.mean:.4f} ± {self.margin:.4f}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from vhaf.objective import LABELS, Objective, metric_name
 from vhaf.settings import Settings
 
 
@@ -14,8 +15,30 @@ class Step(Settings):
     val_auc_margin: float
     val_f1: float
     val_f1_margin: float
+    val_ap: float | None = None  # average precision, which episodes do not report
+    val_ap_margin: float | None = None
+    objective: Objective = "auc"
     seconds: float  # of training and validation
     thresholds: list[dict[str, float]] = Field(default_factory=list)  # each setting, with its `val_f1`
+
+    @property
+    def score(self) -> float:
+        return getattr(self, metric_name(self.objective))
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """F1 breaks ties."""
+        return self.score, self.val_f1
+
+    @property
+    def measures(self) -> dict[str, float]:
+        """The validation scores, by objective."""
+        found = {name: getattr(self, metric_name(name)) for name in LABELS}
+        return {name: value for name, value in found.items() if value is not None}
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {metric_name(name): value for name, value in self.measures.items()}
 
     @property
     def kept_index(self) -> int:
@@ -28,16 +51,19 @@ class Step(Settings):
         return {name: value for name, value in row.items() if name != "val_f1"}
 
     def figures(self) -> dict[str, float]:
-        return self.model_dump(include={"val_auc", "val_auc_margin", "val_f1", "val_f1_margin"})
+        return self.model_dump(include={name + part for name in self.metrics for part in ("", "_margin")})
+
+    def describe_scores(self) -> str:
+        return ", ".join(f"{LABELS[name]} {value:.4f}" for name, value in self.measures.items())
 
     def __str__(self) -> str:
-        scores = f"validation AUC {self.val_auc:.4f}, F1 {self.val_f1:.4f}"
+        scores = f"validation {self.describe_scores()}"
         return f"{self.episodes} episodes: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
 
 
 def best_index(steps: Sequence[Step]) -> int:
-    """The first step with the highest validation AUC."""
-    return max(range(len(steps)), key=lambda index: steps[index].val_auc)
+    """The first step with the highest score."""
+    return max(range(len(steps)), key=lambda index: steps[index].score)
 
 
 def steps_since_best(steps: Sequence[Step]) -> int:

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.vhaf.helpers import METHODS, build_detector, differing, sample, sampler, snapshot
-from vhaf import checkpoints, training
+from vhaf import checkpoints, optimisation
 from vhaf.evaluation import evaluate
 from vhaf.training import Trainer
 
@@ -32,7 +32,7 @@ def step(trainer):
 
 @pytest.mark.parametrize("model", SETTINGS)
 def test_the_settings_leave_every_other_weight_untouched(trainer, monkeypatch, model):
-    monkeypatch.setattr(training, "MAX_GRADIENT_NORM", 1e-3)  # so that every update is clipped
+    monkeypatch.setattr(optimisation, "MAX_GRADIENT_NORM", 1e-3)  # so that every update is clipped
     alone, accompanied = trainer(METHODS[model]), trainer(METHODS[model], SETTINGS[model])
     first, second = step(alone), step(accompanied)
     assert not differing(alone.detector.trainable(), accompanied.detector.trainable())
@@ -41,7 +41,7 @@ def test_the_settings_leave_every_other_weight_untouched(trainer, monkeypatch, m
 
 @pytest.mark.parametrize("model", SETTINGS)
 def test_each_setting_scores_as_a_trial_of_its_own_would(trainer, monkeypatch, model):
-    monkeypatch.setattr(training, "MAX_GRADIENT_NORM", 1e-2)
+    monkeypatch.setattr(optimisation, "MAX_GRADIENT_NORM", 1e-2)
     together = trainer(METHODS[model], SETTINGS[model])
     scored = step(together)
     apart = [trainer(METHODS[model] | setting) for setting in SETTINGS[model]]

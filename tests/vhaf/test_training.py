@@ -14,7 +14,7 @@ from tests.vhaf.helpers import (
     sampler,
     snapshot,
 )
-from vhaf import checkpoints, training
+from vhaf import checkpoints, optimisation
 from vhaf.data.corpus import Corpus, Row
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.encoder.cache import EncoderCache
@@ -85,7 +85,7 @@ def test_a_small_task_is_learnt_on_cuda(tiny_bert, model, precision):
 
 @pytest.mark.parametrize("change", [{"lambda": 1000}, {"gamma": 0}, {"alpha": 0.1}], ids=str)
 def test_lambda_gamma_and_alpha_change_the_threshold_network_alone(trainer, monkeypatch, change):
-    monkeypatch.setattr(training, "MAX_GRADIENT_NORM", 1e-3)  # so that every update is clipped
+    monkeypatch.setattr(optimisation, "MAX_GRADIENT_NORM", 1e-3)  # so that every update is clipped
     changed = differing(weights_after(trainer(), 4), weights_after(trainer(change), 4))
     assert changed == {"head.threshold.w4.weight", "head.threshold.w5.weight"}
 

@@ -1,7 +1,6 @@
 """`vhaf data check`: shows what was understood of the data."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -10,10 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.terminal import one_line
 from vhaf.errors import InputError
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 app = typer.Typer(no_args_is_help=True, help="Inspect labelled sentences.")
 
@@ -35,22 +34,25 @@ def check(
     from vhaf.data.episodes import EpisodeShape
     from vhaf.data.options import ReadOptions
     from vhaf.data.summary import summarise, truncation
+    from vhaf.data.vocabulary import misfit, plain_tokenizer
 
     shape = EpisodeShape.parse({"ways": ways, "shots": shots, "queries": queries}, "episode")
     summary, texts = summarise(data, shape, ReadOptions.parse(read, "read"))
     try:
-        summary["truncated"] = truncation(texts, encoder, max_tokens)
+        tokenizer = plain_tokenizer(encoder)
+        summary["truncated"] = truncation(texts, encoder, tokenizer, max_tokens)
+        summary["vocabulary_warning"] = misfit(texts.to_pylist(), encoder, tokenizer)
     except InputError as error:
         if encoder != ENCODER:
             raise InputError(f"--encoder: {error}") from None
-        summary["truncated"] = None  # the rest is worth having without a network
+        summary["truncated"] = summary["vocabulary_warning"] = (
+            None  # the rest is worth having without a network
+        )
         summary["notes"].append(f"truncation was not counted: {error}")
     if as_json:
         print(json.dumps(summary))
         return
-    # Names come from the user's files, and must neither break a line nor upset the terminal.
-    for line in _report(summary):
-        print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], line))
+    print("\n".join(map(one_line, _report(summary))))
 
 
 def _report(summary: dict[str, Any]) -> Iterator[str]:
@@ -80,7 +82,17 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
     yield "Left out or merged" if summary["notes"] else "Nothing was left out."
     yield from (f"  {note}" for note in summary["notes"])
     yield ""
-    yield f"Not ready for a search: {summary['problem']}" if summary["problem"] else "Ready for a search."
+    if warning := summary["vocabulary_warning"]:
+        yield f"Warning: {warning}"
+    own, problem = summary["own"], summary["problem"]
+    yield "These classes (vhaf search own)"
+    yield (
+        f"  Not ready: {own['problem']}"
+        if own["problem"]
+        else f"  Ready, with {own['split']}; unlabelled rows and small classes stay in."
+    )
+    yield "New classes, by episodes"
+    yield f"  Not ready for a search: {problem}" if problem else "  Ready for a search."
 
 
 def _files(files: list[dict[str, Any]]) -> Iterator[str]:

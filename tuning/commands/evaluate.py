@@ -8,6 +8,7 @@ import typer
 from tuning.commands.options import DATA_HELP, Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import complain, say
+from vhaf.errors import InputError
 
 
 @with_read_flags
@@ -39,6 +40,8 @@ def evaluate(
 
     folder = locate(model)
     provenance = read_manifest(folder).provenance
+    if not provenance.episode:
+        raise InputError(f"{model} knows its own classes and runs no episodes; use vhaf score MODEL FILE")
     given = {"ways": ways, "shots": shots, "queries": queries}
     shape = provenance.episode.model_copy(update={name: count for name, count in given.items() if count})
     corpus = load_split(data, split, shape, ReadOptions.parse(read, "read"), provenance.classes)

@@ -15,7 +15,7 @@ StudyName = Annotated[
     str | None,
     typer.Argument(
         metavar="[STUDY]",
-        help="A YAML file or a shipped study. Default: $VHAF_STUDY, else fewasp with a GPU, else quick.",
+        help="A YAML file or a shipped study. Default: $VHAF_STUDY, else fewasp with a GPU, else quick. For your own classes: own.",
         show_default=False,
     ),
 ]

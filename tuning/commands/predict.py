@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tuning.commands.classifying import Precision, Recall, Support, load_classifier
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import complain, printable
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from vhaf.prediction.result import Prediction
 
 _INPUT_HELP = "A table with a text column, a file with a text on each line, or - for standard input."
-_SUPPORT_HELP = "Examples with text and labels, as CSV or JSON Lines. Rows with no label are the background."
 
 
 @with_read_flags
@@ -25,23 +25,20 @@ def predict(
     model: Model,
     source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT_HELP)],
     *,
-    support: Annotated[str, typer.Option(metavar="FILE", help=_SUPPORT_HELP, show_default=False)],
+    support: Support = None,
+    precision: Precision = None,
+    recall: Recall = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the words that drove each label.")] = False,
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
-    """Label each row of INPUT with the classes of a support set: any number of them, or none."""
-    import vhaf
+    """Label each row of INPUT with the model's classes and those of --support: any number, or none."""
     from vhaf.data.options import ReadOptions
     from vhaf.data.readers import stream_texts
-    from vhaf.prediction.files import read_support
 
-    # The files come first: a mistake in one should not have to wait for the model to load.
     options = ReadOptions.parse(read, "read")
-    examples, descriptions = read_support(support, options)
     texts = stream_texts(source, options)
-
-    classifier = vhaf.load(model).with_support(examples, descriptions)
+    classifier = load_classifier(model, support, precision, recall, options)
     predictions: Iterator[Prediction]
     if source == "-" and sys.stdin.isatty():
         # Someone who types wants an answer after each line, not after a batch.

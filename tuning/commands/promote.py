@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -26,29 +26,39 @@ def promote(
     support: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A support set for requests that bring none.")
     ] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Fresh labelled rows on which to compare with the holder."),
+    ] = None,
     read: ReadFlags,
 ) -> None:
     """Register a search's winner in MLflow, and give it the alias if it beats the holder."""
     from tuning.promotion import aliases
     from tuning.promotion.registry import check_names
+    from tuning.promotion.row_gate import GateRows
     from tuning.record.folder import Folder
-
-    check_names(name, alias)
-    if read and not support:
-        raise InputError(
-            f"--{next(iter(read)).replace('_', '-')} is for reading --support, which is not given"
-        )
-    fixed = _read_support(support.expanduser(), read) if support else None
-    aliases.promote(Folder.at(location), trial, name, alias, fixed, force=force)
-    say(f"Next: vhaf predict {shlex.quote(f'models:/{name}@{alias}')} --support EXAMPLES.csv SENTENCES.txt")
-
-
-def _read_support(path: Path, read: ReadFlags) -> dict[str, Any]:
+    from tuning.record.record import Record
+    from tuning.studies.study import Study
     from vhaf.data.options import ReadOptions
+    from vhaf.data.readers import read_labelled
     from vhaf.prediction.files import read_support
 
-    examples, descriptions = read_support(path, ReadOptions.parse(read, "read"))
-    return {"examples": examples, "descriptions": descriptions}
+    check_names(name, alias)
+    if read and not (support or data):
+        flag = next(iter(read)).replace("_", "-")
+        raise InputError(f"--{flag} is for reading --support or --data, and neither is given")
+    record, options = Record.open(Folder.at(location)), ReadOptions.parse(read, "read")
+    known = record.search.classes["train"] if Study.parse(record.search.study).task == "own" else []
+    if data and not known:
+        raise InputError("--data is for a search on your own classes; episodes have a gate of their own")
+    fixed = None
+    if support:
+        examples, descriptions = read_support(support.expanduser(), options, known)
+        fixed = {"examples": examples, "descriptions": descriptions}
+    rows = GateRows(read_labelled(data, options), data) if data else None
+    aliases.promote(record, trial, name, alias, fixed, rows, force=force)
+    examples_flag = "" if known else " --support EXAMPLES.csv"
+    say(f"Next: vhaf predict {shlex.quote(f'models:/{name}@{alias}')}{examples_flag} SENTENCES.txt")
 
 
 def rollback(name: Name = "vhaf", alias: Alias = "champion") -> None:

@@ -1,5 +1,6 @@
 """`vhaf search`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -62,8 +63,10 @@ def _search(
     named = named_study(study_name)
     cluster = None if named else Cluster.find()
     name, reason = named or default_study(cluster is not None and cluster.gpus > 0)
-    study = study_with_flags(name, assignments, read, **flags)
-    say(f"Study:     {name}{reason}")
+    study_named = partial(study_with_flags, assignments=assignments, read=read, **flags)
+    if named:
+        study = study_named(name)
+        say(f"Study:     {name}{reason}")
 
     from tuning.record.lock import exclusive
     from tuning.record.opening import check_same_search, choose_folder, open_or_create
@@ -74,20 +77,25 @@ def _search(
     from tuning.running.plan import Plan
     from tuning.running.progress import tally
     from tuning.studies.files import to_yaml
-    from tuning.studies.inputs import PretrainedModels, load_data
+    from tuning.studies.inputs import PretrainedModels
+    from tuning.tasks import task_type
+    from tuning.tasks.choosing import default_task, for_cluster
 
-    tried_first = best_configurations(warm_start, study) if warm_start else []
-    dataset = load_data(study)
-    fingerprint = dataset.fingerprint()
-    folder = choose_folder(out, name, study, fingerprint)
-    earlier = check_same_search(folder, study, fingerprint)
+    name, task = (name, task_type(study).load(study)) if named else default_task(name, reason, study_named)
+    tried_first = best_configurations(warm_start, task.study) if warm_start else []
+    fingerprint = task.fingerprint()
+    folder = choose_folder(out, name, task.study, fingerprint)
     cluster = cluster or Cluster.find()
     interruption.listen()
-    Plan.make(study, cluster, 0)  # refuses before any download
+    has_gpus = Plan.make(task.study, cluster, 0).gpus > 0  # refuses before any download
+    task = for_cluster(task, folder, has_gpus)
+    study = task.study
+    earlier = check_same_search(folder, study, fingerprint)
     store = store_for_launch(folder)
     pretrained = PretrainedModels.fetch(study, revisions=earlier.revisions if earlier else None)
     plan = Plan.make(study, cluster, pretrained.trainable_bytes)
-    outline.print_plan(study, dataset, folder, cluster, plan, store)
+    outline.print_plan(task, folder, cluster, plan, store)
+    outline.warn_of_vocabulary(task)
     if tried_first:
         say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
     if dry_run:
@@ -95,10 +103,10 @@ def _search(
         say(f"\n{to_yaml(study)}")
         return
     with exclusive(folder) as holds_folder:
-        record = open_or_create(folder, study, dataset, fingerprint, pretrained)
+        record = open_or_create(folder, task, fingerprint, pretrained)
         if tried_first:
             record.update_search(warm_start=tried_first)
         if record.trials:
             say(f"So far:    {tally(record.trials)}")
-        drive(study, dataset, pretrained, record, cluster, plan, store, holds_folder, interruption)
+        drive(task, pretrained, record, cluster, plan, store, holds_folder, interruption)
     outline.print_outcome(record, study, store)

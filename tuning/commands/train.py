@@ -23,18 +23,21 @@ def train(
     """Train one configuration, without Ray: the study's first model at its paper's values, or as --set."""
     import torch
 
-    from tuning.studies.inputs import PretrainedModels, load_data
-    from tuning.studies.single import train_one
+    from tuning.studies.inputs import PretrainedModels
+    from tuning.tasks import task_type
+    from tuning.tasks.single import train_one
     from vhaf.model_folder import check_free
 
     name, reason = named_study(study_name) or default_study(torch.cuda.is_available())
     study = study_with_flags(name, assignments, read, data=data)
     check_free(out.expanduser())
     say(f"Study {name}{reason}")
-    dataset = load_data(study)
-    for note in dataset.notes:
+    task = task_type(study).load(study)
+    for note in task.notes:
         say(f"Data: {note}")
-    best = train_one(study, dataset, PretrainedModels.fetch(study), out.expanduser())
-    say(f"Saved the weights after {best.episodes} episodes, validation AUC {best.val_auc:.4f}, in {out}")
-    if isinstance(study.data, str):
+    best = train_one(task, PretrainedModels.fetch(study), out.expanduser())
+    say(f"Saved the weights after {best.episodes} episodes, validation {best.describe_scores()}, in {out}")
+    if study.task == "own":
+        say(f"Next: {shlex.join(['vhaf', 'score', str(out), 'HELD-OUT.csv'])}")
+    elif isinstance(study.data, str):
         say(f"Next: {shlex.join(['vhaf', 'evaluate', str(out), '--data', study.data])}")

@@ -18,6 +18,7 @@ from tuning.running.signals import Interruption
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.terminal import say
+from vhaf.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Outcome:
 def compare(
     study_name: str, study: Study, out: str | None, interruption: Interruption, *, dry_run: bool
 ) -> Outcome | None:
+    if study.task != "episodes":
+        raise InputError(f"task: a comparison runs episodes; for {study_name}, use vhaf search --models")
     methods = methods_of(study)
     against, folder = reference_of(study, methods), comparison_folder(out, study_name, study)
     studies = column_studies(study, len(methods) * study.compare.seeds)
@@ -45,15 +48,13 @@ def compare(
         pinned = column.earlier.revisions if column.earlier else {}
         pretrained = PretrainedModels.fetch(*(method.study for method in methods), revisions=pinned)
         plan = Plan.make(column.study, cluster, pretrained.trainable_bytes)
-        outline.print_plan(column.study, column.dataset, column.folder, cluster, plan, store)
+        outline.print_plan(column.task, column.folder, cluster, plan, store)
         if dry_run:
             outline.print_disk(column.study, pretrained, column.folder, plan)
             continue
         claim(folder)
         with exclusive(column.folder) as holds_folder:
-            record = open_or_create(
-                column.folder, column.study, column.dataset, column.fingerprint, pretrained
-            )
+            record = open_or_create(column.folder, column.task, column.fingerprint, pretrained)
             record.update_search(revisions=pinned | pretrained.revisions())
             wanted = _Wanted(record, column.study, methods, pretrained)
             with mirrored(record, store, holds_folder, interruption):
@@ -61,8 +62,8 @@ def compare(
                     with launched(
                         column.study, record, pretrained, cluster, plan, holds_folder, interruption
                     ) as launch:
-                        runs.train(launch, column.dataset, wanted.runs())
-                        runs.score_on_test(launch, column.dataset, wanted.runs())
+                        runs.train(launch, column.task, wanted.runs())
+                        runs.score_on_test(launch, column.task, wanted.runs())
         scores = {name: runs.scores_by_seed(record, own) for name, own in wanted.by_method().items()}
         results += results_of(data_name(column.study, studies), column.study.episode, scores, against)
         failed += [trial for trial in wanted.runs() if trial.has_failed]

@@ -8,9 +8,8 @@ from typing import Self
 from tuning.record.entries import Entry, Search
 from tuning.record.folder import Folder
 from tuning.record.opening import check_is_unused, check_same_search, choose_folder
-from tuning.studies.inputs import load_data
 from tuning.studies.study import Study
-from vhaf.data.dataset import Dataset
+from tuning.tasks.episodes import EpisodeTask
 
 COMPARISON = "comparison.json"
 
@@ -29,18 +28,18 @@ def claim(folder: Folder) -> None:
 @dataclass(frozen=True)
 class Column:
     study: Study
-    dataset: Dataset
+    task: EpisodeTask
     fingerprint: str
     folder: Folder
     earlier: Search | None
 
     @classmethod
     def open(cls, study: Study, comparison: Folder) -> Self:
-        dataset, shape = load_data(study), study.episode
-        fingerprint = dataset.fingerprint()
+        task, shape = EpisodeTask.load(study), study.episode
+        fingerprint = task.fingerprint()
         # By content alone, so that the data may move.
         folder = comparison / f"{shape.ways}-way-{shape.shots}-shot-{fingerprint[:10]}"
-        return cls(study, dataset, fingerprint, folder, check_same_search(folder, study, fingerprint))
+        return cls(study, task, fingerprint, folder, check_same_search(folder, study, fingerprint))
 
 
 def data_name(study: Study, all_studies: list[Study]) -> str:

@@ -9,13 +9,12 @@ from tuning.record.record import Record
 from tuning.running.agenda import Agenda
 from tuning.running.label_words import workload_for
 from tuning.running.launch import Launch
-from tuning.running.on_workers import Job, run_jobs
+from tuning.running.on_workers import evaluate_on_workers
 from tuning.running.trials import run_trials
 from tuning.studies.study import Study
+from tuning.tasks.episodes import EpisodeTask
 from tuning.terminal import say
-from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import EpisodeSampler
-from vhaf.evaluation import Evaluation, evaluate
+from vhaf.evaluation import Evaluation
 from vhaf.hashing import hash_json
 
 _TEST = "test"
@@ -45,20 +44,19 @@ def is_done(trial: Trial) -> bool:
     return bool(trial.test) or trial.has_failed
 
 
-def train(launch: Launch, dataset: Dataset, runs: list[Trial]) -> None:
+def train(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:
     if unfinished := [trial for trial in runs if not trial.has_ended]:
-        run_trials(launch, Agenda.of_list(unfinished), workload_for(launch, dataset, unfinished))
+        run_trials(launch, Agenda.of_list(unfinished), workload_for(launch, task, unfinished))
 
 
-def score_on_test(launch: Launch, dataset: Dataset, runs: list[Trial]) -> None:
+def score_on_test(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:
     study, record = launch.study, launch.record
     if not (unscored := [trial for trial in runs if trial.awaits_test]):
         return
     say(f"Scoring {len(unscored)} runs on {study.evaluation.test_episodes} test episodes")
-    sampler = EpisodeSampler(dataset.test, study.episode, "test")
-    jobs = [Job(evaluate, trial, sampler, study.evaluation.test_episodes) for trial in unscored]
-    for position, scored in run_jobs(launch, jobs):
-        trial = unscored[position]
+    for trial, scored in evaluate_on_workers(
+        launch, unscored, task.sampler("test"), study.evaluation.test_episodes
+    ):
         write_scores(record.folder / _TEST, trial, scored)
         record.save_trial(trial.but(test=scored.figures("test_")))
 

@@ -10,9 +10,9 @@ from mlflow.entities.model_registry import ModelVersion
 from tuning.promotion.candidate import CHECKPOINT_TAG, Candidate, choose_trial
 from tuning.promotion.gate import Verdict, compare
 from tuning.promotion.packaging import verify
-from tuning.promotion.registry import SUPPORT_TAG, Registry, changing
+from tuning.promotion.registry import Registry, changing, has_classes
+from tuning.promotion.row_gate import GateRows, Served, compare_on_rows
 from tuning.record.entries import Promotion, now
-from tuning.record.folder import Folder
 from tuning.record.lock import InUse
 from tuning.record.record import Record
 from tuning.terminal import say
@@ -22,12 +22,18 @@ from vhaf.errors import InputError, VhafError
 
 
 def promote(
-    folder: Folder, number: int | None, name: str, alias: str, support: dict[str, Any] | None, *, force: bool
+    record: Record,
+    number: int | None,
+    name: str,
+    alias: str,
+    support: dict[str, Any] | None,
+    rows: GateRows | None = None,
+    *,
+    force: bool,
 ) -> None:
-    record = Record.open(folder)
     trial = choose_trial(record, number)
     store = Store.in_use(record.links.tracking_uri)
-    with suppress(InUse), synchronised(folder) as (synced, _):  # a running search mirrors itself
+    with suppress(InUse), synchronised(record.folder) as (synced, _):  # a running search mirrors itself
         record = synced
     if record.links.tracking_uri != str(store) or trial.number not in record.links.trial_runs:
         raise VhafError(f"the running search has not yet put trial {trial.number} into MLflow at {store}")
@@ -40,13 +46,13 @@ def promote(
         is_new, version = version is None, version or candidate.register(registry)
         say(f"Trial {trial.number} is version {version.version} of {name!r} in MLflow at {store}")
         try:
-            verify(store, registry.uri(version), has_support=bool(support))
+            verify(store, registry.uri(version), has_classes=has_classes(version))
         except VhafError:
             if is_new:  # or every later promotion of this checkpoint would find the broken version
                 registry.client.delete_model_version(name, version.version)
             raise
         say("It loads and predicts in a fresh process")
-        verdict = _judge(candidate, holder, registry)
+        verdict = _judge(candidate, holder, registry, rows)
         for line in verdict.lines:
             say(line)
         decision = "promoted" if verdict.passes else "forced" if force else "refused"
@@ -76,13 +82,19 @@ def promote(
     say(f"models:/{name}@{alias} is now version {version.version} ({decision}: {verdict.reason})")
 
 
-def _judge(candidate: Candidate, holder: ModelVersion | None, registry: Registry) -> Verdict:
+def _judge(
+    candidate: Candidate, holder: ModelVersion | None, registry: Registry, rows: GateRows | None
+) -> Verdict:
     if holder is None:
         return Verdict(True, "the alias had no holder")
     if holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
         return Verdict(True, "it has the holder's weights, and another support set")
     try:
-        return compare(candidate.folder, registry.model_folder(holder), candidate.record.validation())
+        theirs, validation = registry.model_folder(holder), candidate.record.validation()
+        if not candidate.knows_classes:
+            return compare(candidate.folder, theirs, validation)
+        sides = Served(candidate.folder, candidate.support), Served(theirs, registry.support_set(holder))
+        return compare_on_rows(*sides, rows or GateRows(validation.labelled_texts(), None))
     except InputError as error:
         return Verdict(False, f"it cannot be compared with the holder: {error}")
 
@@ -113,7 +125,7 @@ def roll_back(store: Store, name: str, alias: str) -> None:
         if not earlier:
             raise VhafError(f"models:/{name}@{alias} had no holder before version {current}")
         previous = versions[earlier.pop()]
-        verify(store, registry.uri(previous), has_support=SUPPORT_TAG in previous.tags)
+        verify(store, registry.uri(previous), has_classes=has_classes(previous))
         registry.client.set_registered_model_alias(name, alias, previous.version)
         registry.remember_holders(alias, earlier)
         registry.client.set_model_version_tag(

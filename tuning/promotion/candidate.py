@@ -10,15 +10,19 @@ from mlflow.entities import LoggedModelOutput, Metric
 from mlflow.entities.model_registry import ModelVersion
 
 from tuning.promotion.packaging import save_pyfunc
-from tuning.promotion.registry import FORMAT_TAG, SUPPORT_TAG, Registry
-from tuning.record.entries import FORMAT, Trial
-from tuning.record.export import provenance_of, restore
+from tuning.promotion.registry import CLASSES_TAG, FORMAT_TAG, SUPPORT_TAG, Registry
+from tuning.record.entries import Trial
+from tuning.record.export import best_checkpoint, provenance_of
 from tuning.record.record import BEST, Record
 from tuning.studies.inputs import resolve_pinned
+from tuning.studies.study import Study
+from tuning.tasks import task_type
+from tuning.tasks.task import Workbench
 from vhaf.errors import InputError
 from vhaf.hardware import Hardware
 from vhaf.hashing import hash_json
-from vhaf.model_folder import MANIFEST, save_model
+from vhaf.model_folder import MANIFEST
+from vhaf.objective import without_margins
 
 CHECKPOINT_TAG = "vhaf.checkpoint"
 
@@ -47,7 +51,8 @@ class Candidate:
 
     @property
     def checkpoint(self) -> str:
-        return f"{self.record.search.id}/{self.trial.number}/{self.trial.best.checkpoint}"
+        refitted = "/refitted" * (self.knows_classes and self._is_shipped)
+        return f"{self.record.search.id}/{self.trial.number}/{self.trial.best.checkpoint}{refitted}"
 
     @property
     def test_scores(self) -> dict[str, float]:
@@ -62,19 +67,37 @@ class Candidate:
     @cached_property
     def folder(self) -> Path:
         folder, best, search = self.scratch / "model", self.record.folder / BEST, self.record.search
-        if self.test_scores and self.record.winner_is_current and best.exists(MANIFEST):
+        if self._is_shipped:
             for name in best.files():
                 best.download(name, folder / name)
         else:
-            hardware = Hardware.detect(allow_gpu=False)
-            detector = restore(
-                self.record.folder,
-                self.trial,
+            bench = Workbench(
                 lambda name: resolve_pinned(name, search.revisions[name]),
-                hardware,
+                Hardware.detect(allow_gpu=False),
+                {},
             )
-            save_model(detector, provenance_of(search, self.trial, self.test_scores), folder)
+            checkpoint, provenance = (
+                best_checkpoint(self.record.folder, self.trial),
+                provenance_of(search, self.trial, self.test_scores),
+            )
+            task_type(self._study).export(self.trial, checkpoint, provenance, bench, folder)
         return folder
+
+    @property
+    def knows_classes(self) -> bool:
+        return self._study.task == "own"
+
+    @property
+    def _study(self) -> Study:
+        return Study.parse(self.record.search.study)
+
+    @cached_property
+    def _is_shipped(self) -> bool:
+        return (
+            bool(self.test_scores)
+            and self.record.winner_is_current
+            and (self.record.folder / BEST).exists(MANIFEST)
+        )
 
     def registered(self, registry: Registry) -> ModelVersion | None:
         wanted = (self.checkpoint, self._support_hash)
@@ -102,18 +125,18 @@ class Candidate:
         client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, trial.best.episodes)])
         # The very points that the run has, so that linking them doubles none.
         points = {
-            name: (getattr(trial.best, name), trial.best.at, trial.best.episodes)
-            for name in ("val_auc", "val_f1")
+            name: (value, trial.best.at, trial.best.episodes) for name, value in trial.best.metrics.items()
         }
         if (winner := self.record.search.winner) and self.test_scores:
-            points |= {name: (winner.test[name], winner.at, 0) for name in ("test_auc", "test_f1")}
+            points |= {name: (value, winner.at, 0) for name, value in without_margins(winner.test).items()}
         client.log_batch(
             run_id, [Metric(name, *point, model_id=logged.model_id) for name, point in points.items()]
         )
         tags = {
-            FORMAT_TAG: str(FORMAT),
+            FORMAT_TAG: str(self.record.search.format),
             CHECKPOINT_TAG: self.checkpoint,
             **({SUPPORT_TAG: self._support_hash} if self._support_hash else {}),
+            **({CLASSES_TAG: str(len(self.record.search.classes["train"]))} if self.knows_classes else {}),
             "search": self.record.search.name,
             "trial": str(trial.number),
             "model": trial.model,

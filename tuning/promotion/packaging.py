@@ -18,11 +18,12 @@ from mlflow.types.schema import Array, DataType, Map, Object, Property
 import vhaf
 from tuning.tracking.store import Store
 from vhaf.errors import VhafError
+from vhaf.model_folder import read_manifest
 
 # What prediction imports. The `vhaf` package itself is stored with the model.
 REQUIREMENTS = (
     *("cachetools", "huggingface-hub", "mlflow", "numpy", "pandas", "pyarrow", "pydantic"),
-    *("safetensors", "scikit-learn", "tokenizers", "torch", "transformers"),
+    *("safetensors", "scikit-learn", "scipy", "tokenizers", "torch", "transformers"),
 )
 _EXAMPLE_TEXTS = ["The soup was cold, but the waiter was lovely."]
 _EXAMPLE_SUPPORT = {
@@ -49,7 +50,13 @@ _SIGNATURE = ModelSignature(
             ColSpec(Map(Array(_WORD)), "explanation", required=False),
         ]
     ),
-    ParamSchema([ParamSpec("support", _SUPPORT, {}), ParamSpec("explain", DataType.boolean, False)]),
+    ParamSchema(
+        [
+            ParamSpec("support", _SUPPORT, {}),
+            ParamSpec("explain", DataType.boolean, False),
+            *(ParamSpec(name, DataType.double, 0.0) for name in ("precision", "recall")),
+        ]
+    ),
 )
 _TRY_IT = """
 import json, sys, mlflow.pyfunc, pandas
@@ -78,21 +85,21 @@ def save_pyfunc(
             signature=_SIGNATURE,
             input_example=(
                 pd.DataFrame({"text": _EXAMPLE_TEXTS}),
-                _example_params(has_support=bool(support)),
+                _example_params(has_classes=bool(support or read_manifest(model).own)),
             ),
             # A local version, such as torch's +cpu, is one that nobody else can install.
             pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
         )
 
 
-def _example_params(*, has_support: bool) -> dict[str, Any]:
-    return {"explain": False} if has_support else {"support": _EXAMPLE_SUPPORT}
+def _example_params(*, has_classes: bool) -> dict[str, Any]:
+    return {"explain": False} if has_classes else {"support": _EXAMPLE_SUPPORT}
 
 
-def verify(store: Store, uri: str, *, has_support: bool) -> None:
+def verify(store: Store, uri: str, *, has_classes: bool) -> None:
     """Load the version from the registry and predict, in a fresh process that may not ask the model hub."""
     settings = {"MLFLOW_TRACKING_URI": store.uri, "MLFLOW_REGISTRY_URI": store.uri, "HF_HUB_OFFLINE": "1"}
-    request = json.dumps([_EXAMPLE_TEXTS, _example_params(has_support=has_support)])
+    request = json.dumps([_EXAMPLE_TEXTS, _example_params(has_classes=has_classes)])
     with tempfile.TemporaryDirectory(prefix="vhaf-verify-") as scratch:
         tried = subprocess.run(
             [sys.executable, "-c", _TRY_IT, uri, request],

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from filelock import FileLock
@@ -22,9 +23,10 @@ from vhaf.hashing import hash_json
 from vhaf.home import vhaf_home
 from vhaf.settings import unknown
 
-MODEL_ARTIFACT = "artifacts/model"
+MODEL_ARTIFACT, _SUPPORT_ARTIFACT = "artifacts/model", "artifacts/support.json"
 FORMAT_TAG = "vhaf.format"
 SUPPORT_TAG = "vhaf.support"  # a hash of the support set that was fixed at promotion
+CLASSES_TAG = "vhaf.classes"  # how many a model was fitted to
 _REMEMBERED_HOLDERS = 200
 
 
@@ -35,6 +37,11 @@ def check_names(name: str, alias: str) -> None:
         raise InputError(
             f"--alias: use letters, digits, - and _, and neither 'latest' nor 'v1', not {alias!r}"
         )
+
+
+def has_classes(version: ModelVersion) -> bool:
+    """Whether it answers a request that brings no support set."""
+    return SUPPORT_TAG in version.tags or CLASSES_TAG in version.tags
 
 
 @dataclass(frozen=True)
@@ -108,6 +115,14 @@ class Registry:
                     stored = get_artifact_repository(source, self.store.uri, self.store.uri)
                     Path(stored.download_artifacts(MODEL_ARTIFACT, scratch)).rename(folder)
         return folder
+
+    def support_set(self, version: ModelVersion) -> dict[str, Any] | None:
+        if SUPPORT_TAG not in version.tags:
+            return None
+        source = self.client.get_model_version_download_uri(self.name, version.version)
+        with tempfile.TemporaryDirectory() as scratch:
+            stored = get_artifact_repository(source, self.store.uri, self.store.uri)
+            return json.loads(Path(stored.download_artifacts(_SUPPORT_ARTIFACT, scratch)).read_bytes())
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from vhaf.errors import InputError, first_line
 from vhaf.steps import Step, best_index
 
 FORMAT = 1
+_READABLE = (1, 2)  # a search's format is its study's
 
 SearchState = Literal["running", "finished", "interrupted", "failed"]
 TrialState = Literal[SearchState, "pruned", "diverged"]
@@ -31,12 +32,12 @@ class Entry(BaseModel):
     def read(cls, folder: Folder, name: str) -> Self:
         try:
             fields = json.loads(folder.read(name))
-            if fields["format"] == FORMAT:
+            if fields["format"] in _READABLE:
                 return cls.model_validate(fields)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder / name} is damaged: {first_line(error)}") from None
         raise InputError(
-            f"{folder / name} has format {fields['format']}, and this vhaf reads {FORMAT}; upgrade it"
+            f"{folder / name} has format {fields['format']}, and this vhaf reads 1 and 2; upgrade it"
         )
 
     def write(self, folder: Folder, name: str) -> None:
@@ -48,14 +49,14 @@ class Entry(BaseModel):
 
 class RecordedStep(Step):
     at: int
-    checkpoint: str | None = None  # a file in the trial's folder, where the step improved validation AUC
+    checkpoint: str | None = None  # a file in the trial's folder, where the step improved the score
 
 
 class Trial(Entry):
     number: int
     params: dict[str, Any]  # as suggested
     seed: int = 0
-    role: Literal["search", "rerun", "reference", "compared"] = "search"
+    role: Literal["search", "rerun", "reference", "compared", "untrained"] = "search"
     origin: int | None = None  # the trial whose configuration a rerun has
     method: str | None = None  # its row in a comparison
     state: TrialState = "running"
@@ -66,7 +67,9 @@ class Trial(Entry):
     error: str | None = None
     traceback: str | None = None
     hardware: str | None = None  # of the latest step
-    test: dict[str, float] = {}  # only in a comparison, which chooses nothing
+    test: dict[
+        str, float
+    ] = {}  # only of a comparison's run and the untrained encoder, where it chooses nothing
 
     @property
     def model(self) -> str:
@@ -75,12 +78,20 @@ class Trial(Entry):
     @property
     def purpose(self) -> str:
         """Empty for a trial of the search itself."""
+        if self.role == "untrained":
+            return "the untrained encoder"
         of = f"trial {self.origin}" if self.role == "rerun" else "the paper's setting"
         return "" if self.role == "search" else f"{self.method or of} with seed {self.seed}"
 
     @property
     def confirms(self) -> bool:
         return self.role in ("rerun", "reference")
+
+    @property
+    def voters(self) -> list[tuple[str, str | None, int]]:
+        """What decides its label words, if it has any."""
+        params = self.params
+        return [(params["mlm"], params.get("label_words_from"), self.seed)] if params["m"] else []
 
     @property
     def awaits_test(self) -> bool:
@@ -115,7 +126,7 @@ class Trial(Entry):
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The trials that may win, best first by validation alone."""
     usable = [trial for trial in trials if trial.steps and not trial.has_failed]
-    return sorted(usable, key=lambda trial: (-trial.best.val_auc, -trial.best.val_f1, trial.number))
+    return sorted(usable, key=lambda trial: (trial.best.rank, -trial.number), reverse=True)
 
 
 class Winner(BaseModel):
@@ -125,6 +136,7 @@ class Winner(BaseModel):
     episodes: int
     at: int
     test: dict[str, float]
+    refitted_rows: int | None = None  # then `best/` holds its configuration, trained anew on so many
 
 
 class Search(Entry):
@@ -142,6 +154,7 @@ class Search(Entry):
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
     verdict: Verdict | None = None
+    untrained: Trial | None = None  # not numbered; where it beats every trial, a copy is
     winner: Winner | None = None
     reported: int | None = None  # when the latest launch wrote the report
 

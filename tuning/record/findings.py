@@ -5,11 +5,15 @@ from typing import Self
 from tuning.record.entries import Entry
 from tuning.record.record import ANALYSIS, Record
 from vhaf.analysis import Analysis
+from vhaf.scoring.diagnosis import Diagnosis
 
 
 class Findings(Entry):
-    winner_at: int
-    analysis: Analysis
+    """Of validation data, because users will choose by what the report shows them."""
+
+    winner_at: int = 0
+    analysis: Analysis | None = None  # of episodes
+    diagnosis: Diagnosis | None = None  # of rows
 
     @classmethod
     def of_leader(cls, record: Record) -> Self | None:

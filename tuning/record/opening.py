@@ -13,8 +13,8 @@ from tuning.record.lock import HOLDER, LOCK
 from tuning.record.record import SEARCH, VALIDATION, Record
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
+from tuning.tasks.task import Task
 from tuning.versions import versions
-from vhaf.data.dataset import Dataset
 from vhaf.errors import InputError
 from vhaf.hashing import hash_json
 from vhaf.home import vhaf_home
@@ -50,6 +50,10 @@ def check_same_search(folder: Folder, study: Study, fingerprint: str) -> Search 
         return None
     search = Search.read(folder, SEARCH)
     before = Study.parse(search.study)
+    if before.task != study.task:
+        raise InputError(
+            f"{folder} holds a search of the task {before.task}, not {study.task}. Give another --out"
+        )
     different = list(_differences(before.deciding(), study.deciding()))
     if fingerprint != search.data_fingerprint:
         different.append(f"the sentences or labels differ from those that {before.data} had")
@@ -67,20 +71,20 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any], where: str
             yield f"{where}{key} was {old} and is now {new}"
 
 
-def open_or_create(
-    folder: Folder, study: Study, dataset: Dataset, fingerprint: str, pretrained: PretrainedModels
-) -> Record:
+def open_or_create(folder: Folder, task: Task, fingerprint: str, pretrained: PretrainedModels) -> Record:
     """Call this with the folder locked."""
+    study = task.study
     if not (check_same_search(folder, study, fingerprint)):
         search = Search(
+            format=study.format,
             id=uuid.uuid4().hex,
             name=folder.name,
             study=study.model_dump(),
             data_fingerprint=fingerprint,
-            classes=dataset.classes(),
+            classes=task.classes(),
             revisions=pretrained.revisions(),
             versions=versions(),
             started=now(),
         )
-        return Record.create(folder, search, dataset.val)
+        return Record.create(folder, search, task.validation())
     return Record.open(folder)

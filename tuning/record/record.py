@@ -19,6 +19,7 @@ LINKS = "mlflow.json"
 BEST = "best"
 ANALYSIS = "analysis.json"
 REPORT = "report.html"
+UNTRAINED = "untrained.safetensors"
 VALIDATION = "validation.parquet"
 
 
@@ -74,14 +75,27 @@ class Record:
 
     @property
     def searched(self) -> list[Trial]:
-        """Without the reruns that confirm a winner."""
-        return [trial for trial in self.trials if not trial.confirms]
+        """Without the reruns that confirm a winner, and the untrained encoder."""
+        return [trial for trial in self.trials if trial.role in ("search", "compared")]
 
     @property
-    def leader(self) -> Trial | None:
+    def best_trained(self) -> Trial | None:
         if (verdict := self.search.verdict) and verdict.winner is not None:
             return self.trial(verdict.winner)
         return next(iter(ranked(self.searched)), None)
+
+    @property
+    def leader(self) -> Trial | None:
+        untrained = [trial for trial in self.trials if trial.role == "untrained"]
+        trained = self.best_trained
+        return trained and max([trained, *untrained], key=lambda trial: trial.best.rank)
+
+    def leaderboard(self, most: int) -> list[Trial]:
+        """The best trials, and the untrained encoder in its place."""
+        leader, untrained = self.leader, self.search.untrained
+        if leader and leader.role == "untrained":
+            untrained = leader
+        return ranked([*ranked(self.searched)[:most], *([untrained] if untrained else [])])
 
     @property
     def winner_is_current(self) -> bool:

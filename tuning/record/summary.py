@@ -21,7 +21,7 @@ _REST_PER_WRITE = 50  # so that a long summary takes no more of the driver's tim
 
 def _row(trial: Trial, record: Record) -> dict[str, Any]:
     return {
-        "number": trial.number,
+        "number": trial.number if trial.number >= 0 else None,
         "model": trial.model,
         "params": {name: value for name, value in trial.kept_params.items() if name != "model"},
         "role": trial.role,
@@ -39,12 +39,20 @@ def _row(trial: Trial, record: Record) -> dict[str, Any]:
     }
 
 
+def _tested(trial: Trial, test: dict[str, float], record: Record) -> dict[str, Any]:
+    return (
+        {"test_auc": None, "test_f1": None}
+        | _row(trial, record)
+        | test
+        | {"thresholds": trial.best.thresholds}
+    )
+
+
 def summarise(record: Record) -> dict[str, Any]:
     search, best = record.search, None
+    winner = search.winner if record.winner_is_current else None
     if leader := record.leader:
-        test = search.winner.test if search.winner and record.winner_is_current else {}
-        best = {"test_auc": None, "test_f1": None} | _row(leader, record) | test
-        best["thresholds"] = leader.best.thresholds
+        best = _tested(leader, winner.test if winner else {}, record)
     return {
         "format": FORMAT,
         "state": search.state,
@@ -52,6 +60,8 @@ def summarise(record: Record) -> dict[str, Any]:
         "mlflow": record.links.model_dump(include={"tracking_uri", "experiment_id", "run_id"}),
         "trials": [_row(trial, record) for trial in record.trials],
         "best": best,
+        "untrained": search.untrained and _tested(search.untrained, {}, record),
+        "refitted_rows": winner and winner.refitted_rows,
         "confirmation": search.verdict.model_dump()["contenders"] if search.verdict else None,
     }
 

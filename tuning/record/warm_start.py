@@ -18,7 +18,7 @@ def best_configurations(location: str, study: Study) -> list[dict[str, Any]]:
     except InputError as error:
         raise InputError(f"--warm-start: {error}") from None
     order, models = ranked(record.searched), study.search_space.models
-    if leader := record.leader:
+    if leader := record.best_trained:
         order = [leader, *(trial for trial in order if trial.number not in (leader.number, leader.origin))]
     if not (usable := [trial.kept_params for trial in order if trial.model in models]):
         raise InputError(f"--warm-start: {record.folder} has no scored trial of {' or '.join(models)}")

@@ -4,12 +4,15 @@ import plotly.graph_objects as go
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from tuning.record.entries import Trial, ranked
+from tuning.record.entries import Trial
 from tuning.record.findings import Findings
+from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import REPORT, Record
 from tuning.report import parameters, progress_figures, winner_figures
 from tuning.studies.study import Study
 from vhaf.analysis import Analysis
+from vhaf.objective import LABELS
+from vhaf.scoring.diagnosis import ADDED_EXAMPLES
 
 _LEADERBOARD_ROWS = 20
 
@@ -20,40 +23,46 @@ def write_report(record: Record) -> None:
 
 def render(record: Record) -> str:
     study, leader, trials = Study.parse(record.search.study), record.leader, record.searched
-    analysis = findings.analysis if (findings := Findings.of_leader(record)) else None
-    figures = _figures(trials, study, leader, analysis) if leader else {}
+    findings, best = Findings.of_leader(record) or Findings(), record.best_trained
+    figures = _figures(record, study, best, findings.analysis) if best else {}
     trained = sum(trial.episodes for trial in trials)
     saved = sum(study.asha.max_episodes - trial.episodes for trial in trials if trial.state == "pruned")
     pages = Environment(
         loader=PackageLoader("tuning.report", "."), autoescape=True, undefined=StrictUndefined
     )
-    pages.filters["percent"] = lambda fraction: f"{100 * fraction:.2f}"
+    pages.filters["percent"] = _percent
     return pages.get_template("template.html").render(
         search=record.search,
         study=study,
         leader=leader,
-        test=record.search.winner.test if record.search.winner and record.winner_is_current else None,
-        edges=list(parameters.edge_warnings(leader, study)) if leader else [],
+        test=winner_scores(record, study, _percent) if record.winner_is_current else None,
+        remarks=remarks(record, study, _percent),
+        labels=LABELS,
+        edges=list(parameters.edge_warnings(best, study)) if best else [],
         trials=trials,
-        leaderboard=ranked(trials)[:_LEADERBOARD_ROWS],
+        leaderboard=record.leaderboard(_LEADERBOARD_ROWS),
         trained=trained,
         saved=saved,
         minutes=sum(step.seconds for trial in trials for step in trial.steps) / 60,
         rerun_episodes=sum(trial.episodes for trial in record.trials) - trained,
         fewest_trials=parameters.FEWEST_TRIALS,
-        analysis=analysis,
+        analysis=findings.analysis,
+        diagnosis=findings.diagnosis,
+        added_examples=ADDED_EXAMPLES,
         figures={name: _embedded(name, drawn) for name, drawn in figures.items()},
         plotly=get_plotlyjs() if figures else "",
     )
 
 
-def _figures(
-    trials: list[Trial], study: Study, leader: Trial, analysis: Analysis | None
-) -> dict[str, go.Figure]:
-    origin = leader.number if leader.origin is None else leader.origin
+def _percent(fraction: float | None) -> str:
+    return "–" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def _figures(record: Record, study: Study, best: Trial, analysis: Analysis | None) -> dict[str, go.Figure]:
+    trials, origin = record.searched, best.number if best.origin is None else best.origin
     figures = {
-        "curves": progress_figures.learning_curves(trials, study.asha, origin),
-        "compute": progress_figures.best_against_compute(trials, study.asha),
+        "curves": progress_figures.learning_curves(trials, study, origin, record.search.untrained),
+        "compute": progress_figures.best_against_compute(trials, study),
         "parallel": parameters.parallel_coordinates(trials, study),
     }
     if shares := parameters.importance(trials, study):

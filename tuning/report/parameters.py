@@ -12,8 +12,8 @@ from tuning.report.style import OTHER, WINNER, figure, plain
 from tuning.studies.dimensions import Choice, Dimension, Range
 from tuning.studies.optuna_space import OptunaSpace
 from tuning.studies.study import Study
-from vhaf.config import Config
 from vhaf.errors import InputError
+from vhaf.objective import LABELS
 
 FEWEST_TRIALS = 8
 _TOP_SHARE = 0.25
@@ -22,7 +22,7 @@ _MOST_LINES = 200
 
 
 def _score_at(trial: Trial, steps: int) -> float:
-    return max(step.val_auc for step in trial.steps[:steps])
+    return max(step.score for step in trial.steps[:steps])
 
 
 def importance(trials: Sequence[Trial], study: Study) -> dict[str, float]:
@@ -61,8 +61,9 @@ def parallel_coordinates(trials: Sequence[Trial], study: Study) -> go.Figure:
     models = Choice(tuple(space.dimensions))
     axes: dict[str, tuple[str, Dimension]] = {"model": ("model", models)} if len(models.values) > 1 else {}
     axes |= {key: (name, found) for own in space.dimensions.values() for name, (key, found) in own.items()}
-    low, high = shown[-1].best.val_auc, shown[0].best.val_auc
-    titles = [*axes, "rank by AUC"]
+    low, high = shown[-1].best.score, shown[0].best.score
+    label = LABELS[study.objective]
+    titles = [*axes, f"rank by {label}"]
     drawn = figure("", "", showlegend=False, height=420, margin={"l": 10, "r": 10, "t": 30, "b": 60})
     for rank, trial in reversed(list(enumerate(shown))):
         own = {"model", *(key for key, _ in space.dimensions[trial.model].values())}
@@ -74,7 +75,7 @@ def parallel_coordinates(trials: Sequence[Trial], study: Study) -> go.Figure:
         height = 1 - rank / max(1, len(shown) - 1)
         x, y = zip(*points, (len(axes), height), strict=True)
         colour = sample_colorscale("Blues", 0.25 + 0.75 * height)[0] if rank else WINNER
-        text = f"trial {trial.number}, AUC {100 * trial.best.val_auc:.2f}"
+        text = f"trial {trial.number}, {label} {100 * trial.best.score:.2f}"
         line = {"color": colour, "width": 1.2 if rank else 3}
         drawn.add_scatter(x=x, y=y, mode="lines", line=line, hovertext=text, hoverinfo="text")
     labels = [(len(axes), 0.0, f"{100 * low:.2f}"), (len(axes), 1.0, f"{100 * high:.2f}")]
@@ -107,7 +108,7 @@ def edge_warnings(trial: Trial, study: Study) -> Iterator[str]:
         else:
             continue
         try:
-            Config.from_params(params | {name: beyond})
+            study.search_space.config.from_params(params | {name: beyond})
         except InputError:
             continue
         yield f"{name} = {value:g} is at the {side} end of {span.low:g} to {span.high:g}"

@@ -13,14 +13,13 @@ from tuning.record.verdict import Reruns, Verdict
 from tuning.running.agenda import Agenda
 from tuning.running.label_words import workload_for
 from tuning.running.launch import Launch
-from tuning.running.on_workers import Job, run_jobs
+from tuning.running.on_workers import evaluate_on_workers
 from tuning.running.trials import run_trials
 from tuning.studies.study import Study
+from tuning.tasks.task import Task
 from tuning.terminal import say
 from vhaf.data.corpus import Corpus
-from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import EpisodeSampler
-from vhaf.evaluation import evaluate
 
 FRESH_SEED = 2  # trials choose their best step on seed 0, and promotion's gate uses 1
 _SCORES = "confirmation"
@@ -51,7 +50,7 @@ def is_confirmed(record: Record, wanted: Sequence[Sequence[Trial]]) -> bool:
     return (verdict.basis if verdict else []) == [trial.number for trial in chain(*wanted)]
 
 
-def confirm(launch: Launch, depths: Mapping[str, int], dataset: Dataset) -> None:
+def confirm(launch: Launch, depths: Mapping[str, int], task: Task) -> None:
     study, record = launch.study, launch.record
     if is_confirmed(record, wanted := wanted_reruns(record, study, depths)):
         return
@@ -60,9 +59,9 @@ def confirm(launch: Launch, depths: Mapping[str, int], dataset: Dataset) -> None
         return
     if (agenda := Agenda.of_list(runs := list(chain(*wanted)))).has_work:
         say(f"Rerunning {len(wanted)} configurations on {study.confirmation.seeds} further seeds, unpruned")
-        run_trials(launch, agenda, workload_for(launch, dataset, [run for run in runs if not run.has_ended]))
+        run_trials(launch, agenda, workload_for(launch, task, [run for run in runs if not run.has_ended]))
     wanted = wanted_reruns(record, study, depths)
-    _score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], dataset.val)
+    _score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], task.validation())
     basis = [trial.number for trial in chain(*wanted)]
     record.update_search(verdict=Verdict.reach(basis, [_read_scores(record.folder, each) for each in wanted]))
 
@@ -73,9 +72,8 @@ def _score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
         return
     say(f"Scoring {len(unscored)} reruns on {study.evaluation.val_episodes} fresh validation episodes")
     sampler = EpisodeSampler(val, study.episode, "val", FRESH_SEED)
-    jobs = [Job(evaluate, trial, sampler, study.evaluation.val_episodes) for trial in unscored]
-    for position, scored in run_jobs(launch, jobs):
-        write_scores(folder, unscored[position], scored)
+    for trial, scored in evaluate_on_workers(launch, unscored, sampler, study.evaluation.val_episodes):
+        write_scores(folder, trial, scored)
 
 
 def _read_scores(folder: Folder, runs: Sequence[Trial]) -> Reruns:

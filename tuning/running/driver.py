@@ -17,12 +17,13 @@ from tuning.running.sampler import Sampler
 from tuning.running.signals import Interruption
 from tuning.running.supervisor import all_failed
 from tuning.running.trials import run_trials
+from tuning.running.untrained import challenge
 from tuning.running.winner import crown, is_crowned
 from tuning.studies.inputs import PretrainedModels, label_word_settings
 from tuning.studies.study import Study
+from tuning.tasks.task import Task
 from tuning.terminal import say
 from tuning.tracking.store import Store
-from vhaf.data.dataset import Dataset
 
 
 def has_trials_left(record: Record, study: Study, sampler: Sampler) -> bool:
@@ -39,8 +40,7 @@ def has_trials_left(record: Record, study: Study, sampler: Sampler) -> bool:
 
 
 def drive(
-    study: Study,
-    dataset: Dataset,
+    task: Task,
     pretrained: PretrainedModels,
     record: Record,
     cluster: Cluster,
@@ -49,6 +49,7 @@ def drive(
     holds_folder: Guard,
     interruption: Interruption,
 ) -> None:
+    study = task.study
     sampler = Sampler(study, pretrained.depths, record.search.warm_start)
     agenda = Agenda.of_search(record, study, sampler) if has_trials_left(record, study, sampler) else None
     is_settled = is_confirmed(record, wanted_reruns(record, study, pretrained.depths)) and is_crowned(record)
@@ -57,22 +58,23 @@ def drive(
             say("Nothing is left to do within this budget. A larger --trials or --time extends the search")
         else:
             with launched(study, record, pretrained, cluster, plan, holds_folder, interruption) as launch:
-                _search(launch, dataset, agenda, pretrained.depths)
+                _search(launch, task, agenda, pretrained.depths)
         if not record.search.reported:
             write_report(record)
             record.update_search(reported=now())
 
 
-def _search(launch: Launch, dataset: Dataset, agenda: Agenda | None, depths: Mapping[str, int]) -> None:
+def _search(launch: Launch, task: Task, agenda: Agenda | None, depths: Mapping[str, int]) -> None:
     study, record = launch.study, launch.record
 
     if agenda:
         record.update_search(verdict=None)
         label_words = [(*each, study.seed) for each in label_word_settings(study)]
-        run_trials(launch, agenda, workload_with(launch, dataset, label_words))
+        run_trials(launch, agenda, workload_with(launch, task, label_words))
     record.interrupt_trials()
-    confirm(launch, depths, dataset)
-    if not (leader := record.leader):
+    confirm(launch, depths, task)
+    if not (trained := record.best_trained):
         raise all_failed(record.trials)
+    challenge(launch, task, trained, depths)
     if not is_crowned(record):
-        crown(launch, leader, dataset)
+        crown(launch, task, record.leader or trained)

@@ -4,7 +4,6 @@ import io
 import math
 import uuid
 from collections.abc import Iterable
-from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,48 +15,23 @@ from tuning.running.plan import Plan
 from tuning.running.shipping import Shipment
 from tuning.running.workload import Workload, claim_hardware
 from tuning.studies.study import Study
+from tuning.tasks.task import Task, Voters
 from tuning.terminal import say
 from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
-from vhaf.augmentation.labels import voters
-from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import EpisodeSampler
 from vhaf.home import vhaf_home
 
 _FORMAT = 1
 _PROMPTS_PER_TASK = {False: 1000, True: 20_000}  # without and with a GPU; an interruption loses one task's
 
 
-def prompts_of(sampler: EpisodeSampler, episodes: int, label_words_from: str) -> set[Prompt]:
-    """Only those that the first `episodes` ask about: a short search needs a fraction of a corpus."""
-    prompts: set[Prompt] = set()
-    seen: set[str] = set()
-    for index in range(episodes):
-        support = sampler.episode(index).support
-        if label_words_from == "support" or not seen.issuperset(support.classes):
-            prompts.update(chain.from_iterable(voters(support, label_words_from, sampler.corpus)))
-            seen.update(support.classes)
-    return prompts
+def workload_for(launch: Launch, task: Task, trials: Iterable[Trial]) -> Workload:
+    return workload_with(launch, task, [each for trial in trials for each in trial.voters])
 
 
-def workload_for(launch: Launch, dataset: Dataset, trials: Iterable[Trial]) -> Workload:
-    augmented = [trial for trial in trials if trial.params["m"]]
-    settings = [(each.params["mlm"], each.params["label_words_from"], each.seed) for each in augmented]
-    return workload_with(launch, dataset, settings)
-
-
-def workload_with(launch: Launch, dataset: Dataset, settings: Iterable[tuple[str, str, int]]) -> Workload:
-    """With the candidates for trials of each (mlm, label_words_from, seed)."""
-    study = launch.study
-    val = EpisodeSampler(dataset.val, study.episode, "val")
-    prompts: dict[str, set[Prompt]] = {}
-    for mlm, source, seed in sorted(set(settings)):
-        train = EpisodeSampler(dataset.train, study.episode, "train", seed)
-        prompts.setdefault(mlm, set()).update(
-            prompts_of(train, study.asha.max_episodes, source),
-            prompts_of(val, study.evaluation.val_episodes, source),
-        )
-    candidates = {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts.items()}
-    return Workload(study, launch.plan, dataset.train, dataset.val, launch.models, candidates)
+def workload_with(launch: Launch, task: Task, voters: Iterable[Voters]) -> Workload:
+    prompts = sorted(task.practice.prompts(voters).items())
+    candidates = {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts}
+    return Workload(launch.study, launch.plan, task.practice, launch.models, candidates)
 
 
 def candidates_for(launch: Launch, mlm: str, prompts: set[Prompt]) -> dict[Prompt, Candidates]:

@@ -2,8 +2,10 @@
 
 import shlex
 import shutil
+from contextlib import suppress
 
 from tuning.record.folder import Folder
+from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import BEST, REPORT, Record
 from tuning.running.cluster import Cluster
 from tuning.running.plan import Plan
@@ -11,9 +13,11 @@ from tuning.running.progress import print_leaderboard
 from tuning.studies.duration import format_duration
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
-from tuning.terminal import say
+from tuning.tasks.task import Task
+from tuning.terminal import complain, say
 from tuning.tracking.store import Store, comparison_url
-from vhaf.data.dataset import Dataset
+from vhaf.data.vocabulary import misfit, plain_tokenizer
+from vhaf.errors import InputError
 
 _HEAD_BYTES = 26e6  # VHAF's on BERT-base at the largest d3 of the shipped studies
 
@@ -23,22 +27,32 @@ def _reruns(study: Study) -> int:
     return asked.seeds * (max(asked.top, asked.reference) + asked.reference * len(study.search_space.models))
 
 
-def print_plan(
-    study: Study, dataset: Dataset, folder: Folder, cluster: Cluster, plan: Plan, store: Store
-) -> None:
-    sizes = ", ".join(f"{len(corpus.classes)} {split}" for split, corpus in dataset.splits().items())
-    sentences = sum(map(len, dataset.splits().values()))
-    say(f"Data:      {study.data}: {sentences:,} sentences; classes: {sizes}; {study.episode}")
-    for note in dataset.notes:
+def print_plan(task: Task, folder: Folder, cluster: Cluster, plan: Plan, store: Store) -> None:
+    study = task.study
+    say(f"Data:      {study.data}: {task}")
+    for note in task.notes:
         say(f"           {note}")
     time = f" or {format_duration(study.budget.time)}" if study.budget.time else ""
-    say(f"Budget:    {study.budget.trials} trials{time}, each of up to {study.asha.max_episodes:,} episodes")
+    say(
+        f"Budget:    {study.budget.trials} trials{time}, each of up to {study.asha.max_episodes:,} {study.unit}"
+    )
     if reruns := _reruns(study):
         say(f"           and then {reruns} full reruns, to confirm the winner")
     at_once = plan.live_limit(cluster.nodes)
     say(f"Resources: {cluster}; {at_once} trial{'s' * (at_once > 1)} at a time, each with {plan.need}")
     say(f"Folder:    {folder}")
     say(f"MLflow:    {store}")
+
+
+def warn_of_vocabulary(task: Task) -> None:
+    study, texts = task.study, task.validation().table["text"].to_pylist()
+    space = study.search_space
+    for encoder in dict.fromkeys(
+        name for model in space.models for name in space.extremes(model, "encoder", study.episode)
+    ):
+        with suppress(InputError):  # a tokenizer that only transformers can run cannot be asked
+            if warning := misfit(texts, encoder, plain_tokenizer(encoder)):
+                complain(f"warning: {warning}")
 
 
 def print_disk(study: Study, pretrained: PretrainedModels, folder: Folder, plan: Plan) -> None:
@@ -65,11 +79,10 @@ def print_outcome(record: Record, study: Study, store: Store) -> None:
     if verdict := record.search.verdict:
         say("\n".join(["", *verdict.sentences()]))
     if winner := record.search.winner:
-        scores = ", ".join(
-            f"{label} {winner.test[name]:.4f} ± {winner.test[f'{name}_margin']:.4f}"
-            for label, name in (("AUC", "test_auc"), ("F1", "test_f1"))
-        )
-        say(f"\nBest: trial {winner.number}. On the test classes: {scores}")
+        scores = winner_scores(record, study, "{:.4f}".format)
+        say(f"\nBest: trial {winner.number}. On the test {study.held_out}: {scores}")
+        for line in remarks(record, study):
+            say(line)
     if study.data == "sample":
         say("The sample is model-written and model-labelled: its scores are a demonstration, not a result")
     say(f"Model: {record.folder / BEST}")
@@ -77,4 +90,6 @@ def print_outcome(record: Record, study: Study, store: Store) -> None:
     experiment = record.links.experiment_id
     view = comparison_url(str(store), experiment) if store.is_server and experiment else "vhaf ui"
     say(f"Compare the runs:   {view}")
+    if study.task == "own" and record.folder.on_disk:
+        say(f"Label sentences:    {shlex.join(['vhaf', 'predict', str(record.folder / BEST), 'new.txt'])}")
     say(f"Promote the winner: {shlex.join(['vhaf', 'promote', str(record.folder)])}")

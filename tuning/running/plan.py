@@ -1,6 +1,6 @@
 """How a study's trials share a cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from tuning.running.cluster import Cluster, Node
@@ -67,6 +67,12 @@ class Plan:
     def live_limit(self, nodes: list[Node]) -> int:
         """Waiting trials make an autoscaler add nodes. Elsewhere they would only be chosen too early."""
         return self.concurrent if self.autoscaling else max(1, min(self.concurrent, self.slots(nodes)))
+
+    def for_one_task(self, nodes: list[Node]) -> Self:
+        """On one machine, a task that runs alone gets the cores that the trials had between them."""
+        if self.gpus or len(nodes) != 1:
+            return self
+        return replace(self, cpus=self.cpus * min(self.live_limit(nodes), self.slots(nodes) or 1))
 
     @property
     def need(self) -> str:

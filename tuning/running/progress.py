@@ -14,6 +14,7 @@ from tuning.record.entries import Trial, ranked
 from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.terminal import printable, say
+from vhaf.objective import LABELS
 
 _LEADERBOARD_ROWS = 10
 
@@ -24,13 +25,25 @@ def _settings(trial: Trial, study: Study) -> str:
 
 def _table(trials: Sequence[Trial], study: Study, *, with_settings: bool) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for heading in ("trial", "model", "state", "episodes", "val AUC", "val F1"):
+    for heading in (
+        "trial",
+        "model",
+        "state",
+        "episodes",
+        *(f"val {LABELS[name]}" for name in study.measures),
+    ):
         table.add_column(heading, justify="left" if heading in ("model", "state") else "right", no_wrap=True)
     if with_settings:
         table.add_column("parameters", overflow="fold")
     for trial in trials:
-        scores = (f"{trial.best.val_auc:.4f}", f"{trial.best.val_f1:.4f}") if trial.steps else ("", "")
-        cells = [str(trial.number), trial.model, trial.state, str(trial.episodes), *scores]
+        scores = [f"{trial.best.measures[name]:.4f}" if trial.steps else "" for name in study.measures]
+        cells = [
+            str(trial.number) if trial.number >= 0 else "-",
+            trial.model,
+            trial.state,
+            str(trial.episodes),
+            *scores,
+        ]
         table.add_row(*map(Text, [*cells, printable(_settings(trial, study))] if with_settings else cells))
     return table
 
@@ -44,7 +57,7 @@ def tally(trials: Sequence[Trial]) -> str:
 def print_leaderboard(record: Record, study: Study) -> None:
     console = Console(width=None if Console().is_terminal else 220)
     with console.capture() as captured:
-        console.print(_table(ranked(record.searched)[:_LEADERBOARD_ROWS], study, with_settings=True))
+        console.print(_table(record.leaderboard(_LEADERBOARD_ROWS), study, with_settings=True))
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
     say(f"{len(record.searched)} trials: {tally(record.searched)}")
 

@@ -61,7 +61,7 @@ class Sampler:
 
     def _draw(self, asked: optuna.Trial, generator: np.random.Generator) -> dict[str, Any]:
         model = str(asked.suggest_categorical("model", self._optuna.models.choices))
-        # Against AUC, TPE would only fit noise to the thresholds.
+        # Against the score, TPE would only fit noise to the thresholds.
         chosen = {name: found.at(generator.random()) for name, found in self._space.searched(model).items()}
         for name, (key, found) in self._optuna.dimensions[model].items():
             chosen[name] = suggest(asked, key, found)
@@ -74,9 +74,9 @@ class Sampler:
         """A failure is a pruned trial with no score, the worst there is; TPE would ignore a failed one."""
         state, value, curve = TrialState.PRUNED, None, {}
         if trial.state == "finished":
-            state, value = TrialState.COMPLETE, trial.best.val_auc
+            state, value = TrialState.COMPLETE, trial.best.score
         elif trial.state == "pruned":
-            curve = {trial.episodes: trial.best.val_auc}
+            curve = {trial.episodes: trial.best.score}
         elif not trial.has_ended:
             state = TrialState.RUNNING
         return self._optuna.frozen(trial.params, state=state, value=value, intermediate_values=curve)

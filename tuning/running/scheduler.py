@@ -15,12 +15,12 @@ def _numbered(number: int) -> Any:
 
 
 class Scheduler(ASHAScheduler):
-    """Trials are compared by their best validation AUC so far: one noisy step stops nobody."""
+    """Trials are compared by their best score so far: one noisy step stops nobody."""
 
     def __init__(self, asha: Asha, history: Iterable[Trial], is_out_of_time: Callable[[], bool]) -> None:
         super().__init__(
             time_attr="episodes",
-            metric="best_val_auc",
+            metric="best_score",
             mode="max",
             max_t=asha.max_episodes,
             grace_period=asha.min_steps * asha.episodes_per_step,
@@ -34,8 +34,8 @@ class Scheduler(ASHAScheduler):
             super().on_trial_add(controller, _numbered(trial.number))
             best = 0.0
             for step in trial.steps:
-                best = max(best, step.val_auc)
-                result = {"episodes": step.episodes, "best_val_auc": best}
+                best = max(best, step.score)
+                result = {"episodes": step.episodes, "best_score": best}
                 super().on_trial_result(controller, _numbered(trial.number), result)
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:

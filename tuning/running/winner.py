@@ -1,61 +1,49 @@
-"""Scores the best trial on the test classes, which nothing else sees, and writes `best/`."""
+"""Scores the best trial on the test data, which no choice sees, and writes `best/`."""
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tuning.record.entries import Search, Trial, Winner, now
-from tuning.record.export import provenance_of
-from tuning.record.findings import Findings
+from tuning.record.export import best_checkpoint
 from tuning.record.folder import Folder
 from tuning.record.record import ANALYSIS, BEST, Record
+from tuning.running.cluster import live_nodes
 from tuning.running.launch import Launch
 from tuning.running.on_workers import Job, run_jobs
+from tuning.tasks.task import Shipped, Task, Workbench
 from tuning.terminal import say
-from vhaf.analysis import analyse
-from vhaf.data.corpus import Corpus
-from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import Episode, EpisodeSampler
-from vhaf.detector import Detector
-from vhaf.evaluation import evaluate
-from vhaf.model_folder import MANIFEST, save_model
-
-_ANALYSED_EPISODES = 200
+from vhaf.model_folder import MANIFEST
 
 
 def is_crowned(record: Record) -> bool:
     return record.winner_is_current and (record.folder / BEST).exists(MANIFEST)
 
 
-def crown(launch: Launch, trial: Trial, dataset: Dataset) -> None:
-    shape, counts, record = launch.study.episode, launch.study.evaluation, launch.record
-    say(f"Trial {trial.number} is the best on validation, and goes on to the test classes")
-    export = partial(_test_and_export, record.folder, record.search, trial)
-    jobs = [
-        Job(export, trial, EpisodeSampler(dataset.test, shape, "test"), counts.test_episodes),
-        # On validation, because users will choose by what the report shows them.
-        Job(
-            analyse,
-            trial,
-            EpisodeSampler(dataset.val, shape, "val"),
-            min(_ANALYSED_EPISODES, counts.val_episodes),
-        ),
-    ]
-    done = dict(run_jobs(launch, jobs))
-    winner = Winner(number=trial.number, episodes=trial.best.episodes, at=now(), test=done[0])
-    Findings(winner_at=winner.at, analysis=done[1]).write(record.folder, ANALYSIS)
+def crown(launch: Launch, task: Task, trial: Trial) -> None:
+    record = launch.record
+    say(f"Trial {trial.number} is the best on validation, and goes on to the test {launch.study.held_out}")
+    job = Job(
+        partial(_ship, task, record.folder, record.search), trial, partial(task.shipping_prompts, trial)
+    )
+    ((_, shipped),) = run_jobs(replace(launch, plan=launch.plan.for_one_task(live_nodes())), [job])
+    winner = Winner(
+        number=trial.number,
+        episodes=trial.best.episodes,
+        at=now(),
+        test=shipped.test,
+        refitted_rows=shipped.refitted_rows,
+    )
+    shipped.findings.but(winner_at=winner.at).write(record.folder, ANALYSIS)
     record.update_search(winner=winner)
 
 
-def _test_and_export(
-    folder: Folder, search: Search, trial: Trial, detector: Detector, episodes: list[Episode], test: Corpus
-) -> dict[str, float]:
-    figures = evaluate(detector, episodes, test).figures("test_")
+def _ship(task: Task, folder: Folder, search: Search, trial: Trial, bench: Workbench) -> Shipped:
     with tempfile.TemporaryDirectory(prefix="vhaf-best-") as scratch:
-        model = Path(scratch, BEST)
-        save_model(detector, provenance_of(search, trial, figures), model)
-        _replace(folder / BEST, model)
-    return figures
+        shipped = task.ship(search, trial, best_checkpoint(folder, trial), bench, Path(scratch, BEST))
+        _replace(folder / BEST, Path(scratch, BEST))
+    return shipped
 
 
 def _replace(best: Folder, model: Path) -> None:

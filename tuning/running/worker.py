@@ -113,5 +113,5 @@ def _result(report: Report) -> dict[str, Any]:
         "report": report,
         "done": trial.has_ended,
         "episodes": trial.episodes,
-        "best_val_auc": trial.best.val_auc,
+        "best_score": trial.best.score,
     }

@@ -10,18 +10,12 @@ from tuning.record.folder import Folder
 from tuning.record.weights import read_weights, write_weights
 from tuning.running.plan import Plan
 from tuning.running.shipping import Shipment
-from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from tuning.studies.trainers import trainer_for
+from tuning.tasks.task import Practice, Trainer, Workbench
 from vhaf.augmentation.candidates import Candidates, Prompt
-from vhaf.config import Config
-from vhaf.data.corpus import Corpus
-from vhaf.data.episodes import Episode, EpisodeSampler
-from vhaf.detector import Detector
 from vhaf.encoder.cache import EncoderCache
 from vhaf.hardware import Hardware
 from vhaf.steps import Step
-from vhaf.training import Trainer
 
 
 def claim_hardware(study: Study, plan: Plan) -> Hardware:
@@ -35,23 +29,13 @@ class Workload:
 
     study: Study
     plan: Plan
-    train: Corpus
-    val: Corpus
+    practice: Practice
     models: Shipment
     candidates: dict[str, dict[Prompt, Candidates]]  # by masked language model
 
     def start(self, trial: Trial, folder: Folder) -> "Run":
         """The trial as it stood after its last recorded step."""
-        detector = Detector(
-            Config.from_params(trial.params),
-            sources_for(trial.params, self.models.__getitem__),
-            self.hardware,
-            seed=trial.seed,
-            cache=self._cache,
-            candidates=self.candidates.get(trial.params["mlm"]),
-        )
-        tuned = trial.role != "reference"
-        trainer = trainer_for(self.study, detector, self.train, trial.seed, tune_thresholds=tuned)
+        trainer = self.practice.trainer(trial, self._bench)
         if trial.resume:
             trainer.load_state(read_weights(folder, trial.resume))
         return Run(self, trainer)
@@ -67,12 +51,9 @@ class Workload:
         return claim_hardware(self.study, self.plan)
 
     @cached_property
-    def validation(self) -> list[Episode]:
-        return EpisodeSampler(self.val, self.study.episode, "val").first(self.study.evaluation.val_episodes)
-
-    @cached_property
-    def _cache(self) -> EncoderCache:
-        return EncoderCache(self.study.resources.cache_gb)
+    def _bench(self) -> Workbench:
+        cache = EncoderCache(self.study.resources.cache_gb)
+        return Workbench(self.models.__getitem__, self.hardware, self.candidates, cache)
 
 
 @dataclass(frozen=True)
@@ -81,8 +62,7 @@ class Run:
     trainer: Trainer
 
     def step(self) -> Step:
-        shared = self.workload
-        return self.trainer.step(shared.study.asha.episodes_per_step, shared.validation, shared.val)
+        return self.workload.practice.step(self.trainer, self.workload.study.asha.episodes_per_step)
 
     def write_checkpoint(self, folder: Folder, name: str, step: Step) -> None:
         write_weights(folder, name, self.trainer.checkpoint(step))

@@ -1,4 +1,4 @@
-"""A study's data and pretrained models, fetched and checked before any training."""
+"""A study's pretrained models, fetched and checked before any training."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,9 +8,7 @@ from typing import Any, Self
 import torch
 
 from tuning.studies.study import Study
-from vhaf.config import CommonParams
-from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import EpisodeSampler
+from vhaf.config import TrainingParams
 from vhaf.encoder.encoder import check_fits
 from vhaf.encoder.pretrained import layers_of, load_encoder, load_masked_language_model
 from vhaf.encoder.source import ModelSource, resolve
@@ -19,14 +17,7 @@ from vhaf.errors import InputError
 _CPU = torch.device("cpu")
 
 
-def load_data(study: Study) -> Dataset:
-    dataset = Dataset.load(study.data, study.episode, study.read)
-    for split, corpus in dataset.splits().items():
-        EpisodeSampler(corpus, study.episode, split).episode(0)
-    return dataset
-
-
-def label_word_settings(study: Study) -> set[tuple[str, str]]:
+def label_word_settings(study: Study) -> set[tuple[str, str | None]]:
     """Every (mlm, label_words_from) that a trial with m > 0 may have."""
     space, shape = study.search_space, study.episode
     return {
@@ -34,7 +25,9 @@ def label_word_settings(study: Study) -> set[tuple[str, str]]:
         for model in space.models
         if max(space.extremes(model, "m", shape)) > 0
         for mlm in space.extremes(model, "mlm", shape)
-        for voters in space.extremes(model, "label_words_from", shape)
+        for voters in (
+            space.extremes(model, "label_words_from", shape) if study.task == "episodes" else [None]
+        )
     }
 
 
@@ -75,11 +68,11 @@ class PretrainedModels:
                     encoder = load_encoder(source(name), _CPU)
                 depths[name] = encoder.depth
                 given = space.dimensions(model).get("frozen_layers")
-                frozen = given.extremes() if given else (encoder.depth // 2,)
+                frozen = given.extremes() if given else (space.usual_frozen_layers(encoder.depth),)
                 tokens = max(space.extremes(model, "max_tokens", shape))
                 with _blaming("space."):
                     check_fits(
-                        CommonParams(encoder=name, frozen_layers=max(frozen), max_tokens=tokens), encoder
+                        TrainingParams(encoder=name, frozen_layers=max(frozen), max_tokens=tokens), encoder
                     )
                 upper = layers_of(encoder.network)[min(frozen) :]
                 trainable = max(

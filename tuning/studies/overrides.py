@@ -3,10 +3,10 @@
 from typing import Any
 
 from tuning.studies.space import model_sections
-from tuning.studies.study import Study
-from vhaf.config import CommonParams
+from tuning.studies.study import Study, config_for
+from vhaf.config import Configuration
 from vhaf.errors import InputError
-from vhaf.models import HEADS, MAIN_MODELS
+from vhaf.models import MAIN_MODELS
 from vhaf.settings import Settings, unknown
 
 _SECTION_OF = {
@@ -16,46 +16,46 @@ _SECTION_OF = {
     for name in field.default.names()
     if name != "models"  # in a search, `--set models=` would silently do nothing
 }
-_PARAMETERS = [
-    "model",
-    *CommonParams.names(),
-    *dict.fromkeys(name for head in HEADS.values() for name in head.Params.names()),
-]
 
 
 def override(written: dict[str, Any], key: str, value: Any) -> None:
     """`key` is a dotted path, or the last part of one: `lr`, `gamma` and `ways` find their own sections."""
-    if (name := key.removeprefix("space.")) in _PARAMETERS:
-        _set_parameter(_section(written, ["space"]), name, value)
+    config = config_for(written.get("task"))
+    own = dict.fromkeys(name for head in config.heads.values() for name in head.Params.names())
+    parameters = ["model", *config.Common.names(), *own]
+    if (name := key.removeprefix("space.")) in parameters:
+        _set_parameter(_section(written, ["space"]), name, value, config)
+        if name == "encoder":  # the user's choice holds on any machine
+            written.pop("gpu_encoders", None)
         return
     *parents, last = key.split(".")
     if not parents and last not in Study.names():
         if last not in _SECTION_OF:
-            raise InputError(f"--set: {unknown('setting', key, [*Study.names(), *_PARAMETERS])}")
+            raise InputError(f"--set: {unknown('setting', key, [*Study.names(), *parameters])}")
         parents = [_SECTION_OF[last]]
     if parents[:2] == ["space", "model"]:
-        _models(_section(written, ["space"]))
+        _models(_section(written, ["space"]), config)
     _section(written, parents)[last] = value
 
 
-def _set_parameter(space: dict[str, Any], name: str, value: Any) -> None:
-    models = _models(space)
+def _set_parameter(space: dict[str, Any], name: str, value: Any, config: type[Configuration]) -> None:
+    models = _models(space, config)
     if name == "model":
-        chosen = model_sections(value)
+        chosen = model_sections(value, config)
         space["model"] = {model: section or models.get(model, {}) for model, section in chosen.items()}
-    elif name in CommonParams.names():
+    elif name in config.Common.names():
         space[name] = value
         for model in models:
             _section(models, [model]).pop(name, None)
-    elif owners := [model for model in models if name in HEADS[model].Params.names()]:
+    elif owners := [model for model in models if name in config.heads[model].Params.names()]:
         for model in owners:
             _section(models, [model])[name] = value
     else:
         raise InputError(f"--set: {name} is not a parameter of {' or '.join(models)}")
 
 
-def _models(space: dict[str, Any]) -> dict[str, Any]:
-    space["model"] = model_sections(space.get("model", MAIN_MODELS))
+def _models(space: dict[str, Any], config: type[Configuration]) -> dict[str, Any]:
+    space["model"] = model_sections(space.get("model", MAIN_MODELS), config)
     return space["model"]
 
 

@@ -5,36 +5,38 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tuning.studies.dimensions import Choice, Dimension, Range, parse_dimension
-from vhaf.config import CommonParams, Config, paper_params
+from vhaf.config import Configuration
 from vhaf.data.episodes import EpisodeShape
 from vhaf.errors import InputError
-from vhaf.models import HEADS, MAIN_MODELS
+from vhaf.models import MAIN_MODELS
 from vhaf.settings import Settings, unknown
 
 # Only the values that the space allows for these have been fetched and checked.
 _BOUND_TO_MODELS = ("encoder", "mlm", "frozen_layers", "max_tokens")
 
 
-def model_sections(written: Any) -> dict[str, Any]:
+def model_sections(written: Any, config: type[Configuration]) -> dict[str, Any]:
     """`model` may be one name, a list of names, or a section for each."""
     if not isinstance(written, dict):
         written = dict.fromkeys(map(str, written if isinstance(written, list) else [written]))
     if not written:
-        raise InputError(f"space.model: name at least one of {', '.join(HEADS)}")
+        raise InputError(f"space.model: name at least one of {', '.join(config.heads)}")
     for model in written:
-        if model not in HEADS:
-            raise InputError(f"space.model: {unknown('model', model, HEADS)}")
+        if model not in config.heads:
+            raise InputError(f"space.model: {unknown('model', model, config.heads)}")
     return {model: {} if section is None else section for model, section in written.items()}
 
 
-def _parse_section(section: Any, owners: list[type[Settings]], where: str) -> dict[str, Dimension]:
+def _parse_section(
+    section: Any, owners: list[type[Settings]], where: str, heads: Mapping[str, Any]
+) -> dict[str, Dimension]:
     if not isinstance(section, dict):
         raise InputError(f"{where}: expected parameters and their values, not {section!r}")
     owner_of = {name: owner for owner in owners for name in owner.names()}
     parsed: dict[str, Dimension] = {}
     for name, written in section.items():
         if name not in owner_of:
-            if models := [model for model, head in HEADS.items() if name in head.Params.names()]:
+            if models := [model for model, head in heads.items() if name in head.Params.names()]:
                 places = " or ".join(f"space.model.{model}" for model in models[:2])
                 raise InputError(f"{where}.{name}: this parameter belongs under {places}")
             raise InputError(f"{where}: {unknown('parameter', name, owner_of)}")
@@ -58,20 +60,24 @@ def _parse_section(section: Any, owners: list[type[Settings]], where: str) -> di
 
 @dataclass(frozen=True)
 class Space:
-    """A parameter that the space leaves out has the value that its model's paper gives it."""
+    """A parameter that the space leaves out has the value that its model's paper gives it, or the task's default."""
 
     shared: dict[str, Dimension]
     models: dict[str, dict[str, Dimension]]
+    config: type[Configuration]
 
     @classmethod
-    def parse(cls, written: Mapping[str, Any]) -> Self:
+    def parse(cls, written: Mapping[str, Any], config: type[Configuration]) -> Self:
         shared = {name: value for name, value in written.items() if name != "model"}
         return cls(
-            _parse_section(shared, [CommonParams], "space"),
+            _parse_section(shared, [config.Common], "space", config.heads),
             {
-                model: _parse_section(section, [CommonParams, HEADS[model].Params], f"space.model.{model}")
-                for model, section in model_sections(written.get("model", MAIN_MODELS)).items()
+                model: _parse_section(
+                    section, [config.Common, config.heads[model].Params], f"space.model.{model}", config.heads
+                )
+                for model, section in model_sections(written.get("model", MAIN_MODELS), config).items()
             },
+            config,
         )
 
     def written(self) -> dict[str, Any]:
@@ -92,13 +98,14 @@ class Space:
             return dimension.extremes()
         return (self.paper_values(model, shape)[name],)
 
-    @staticmethod
-    def threshold_params(model: str) -> tuple[str, ...]:
-        return HEADS[model].threshold_params
+    def threshold_params(self, model: str) -> tuple[str, ...]:
+        return self.config.heads[model].threshold_params
 
-    @staticmethod
-    def paper_values(model: str, shape: EpisodeShape) -> dict[str, Any]:
-        return paper_params(model, shape.ways, shape.shots)
+    def paper_values(self, model: str, shape: EpisodeShape) -> dict[str, Any]:
+        return self.config.usual_params(model, shape.ways, shape.shots)
+
+    def usual_frozen_layers(self, depth: int) -> int:
+        return int(self.config.frozen_share * depth)
 
     def paper_setting(self, model: str, shape: EpisodeShape, depths: Mapping[str, int]) -> dict[str, Any]:
         """What the study fixes, and the paper's value, in range or not, of all that it searches."""
@@ -117,15 +124,12 @@ class Space:
     def complete(
         self, model: str, chosen: Mapping[str, Any], shape: EpisodeShape, depths: Mapping[str, int]
     ) -> dict[str, Any]:
-        """A whole configuration: `chosen`, and for the rest the paper's values or the nearest allowed.
-
-        The papers freeze half of BERT-base, so that is half of whatever the encoder has (`depths`).
-        """
+        """A whole configuration: `chosen`, and for the rest the paper's values or the nearest allowed."""
         dimensions = self.dimensions(model)
 
         def settle(name: str, paper: Any) -> Any:
             return chosen.get(name, dimensions[name].nearest(paper) if name in dimensions else paper)
 
         paper = self.paper_values(model, shape)
-        paper["frozen_layers"] = depths[settle("encoder", paper["encoder"])] // 2
-        return Config.from_params({name: settle(name, value) for name, value in paper.items()}).params()
+        paper["frozen_layers"] = self.usual_frozen_layers(depths[settle("encoder", paper["encoder"])])
+        return self.config.from_params({name: settle(name, value) for name, value in paper.items()}).params()

@@ -5,16 +5,27 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from tuning.studies.dimensions import Dimension
 from tuning.studies.duration import Duration
 from tuning.studies.space import Space
+from vhaf.config import Config, Configuration
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.options import ReadOptions
+from vhaf.data.row_split import SplitOptions
 from vhaf.hardware import Precision
 from vhaf.models import HEADS
+from vhaf.objective import LABELS, Objective
+from vhaf.own.batches import BATCH_ROWS
+from vhaf.own.config import OwnConfig
 from vhaf.settings import Settings, unknown
+
+_NOT_OF_TASK = {"episodes": ("objective", "split"), "own": ("episode", "evaluation", "confirmation")}
+
+
+def config_for(task: object) -> type[Configuration]:
+    return OwnConfig if task == "own" else Config
 
 
 class Budget(Settings):
@@ -114,10 +125,13 @@ class Comparison(Settings):
 
 
 class Study(Settings):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    task: Literal["episodes", "own"] = "episodes"
+    objective: Objective = "auc"
     data: str | dict[str, str] = "sample"
     read: ReadOptions = ReadOptions()
     episode: EpisodeShape = EpisodeShape()
+    split: SplitOptions = SplitOptions()
     seed: int = Field(0, ge=0, lt=2**32)
     budget: Budget = Budget()
     resources: Resources = Resources()
@@ -125,6 +139,7 @@ class Study(Settings):
     evaluation: EvaluationEpisodes = EvaluationEpisodes()
     compare: Comparison = Comparison()
     confirmation: Confirmation = Confirmation()  # after `compare`, so that `--set seeds` means its own
+    gpu_encoders: list[str] = Field(default_factory=list)
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -138,12 +153,60 @@ class Study(Settings):
 
     @field_validator("space")
     @classmethod
-    def _normalise(cls, written: dict[str, Any]) -> dict[str, Any]:
-        return Space.parse(written).written()
+    def _normalise(cls, written: dict[str, Any], known: ValidationInfo) -> dict[str, Any]:
+        return Space.parse(written, config_for(known.data.get("task"))).written()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _format_of_task(cls, written: Any) -> Any:
+        is_own = isinstance(written, dict) and written.get("task") == "own"
+        return written | {"format": 2} if is_own and written.get("format", 1) == 1 else written
+
+    @model_validator(mode="after")
+    def _fits_its_task(self) -> Self:
+        for name, default in ((name, Study.model_fields[name].default) for name in _NOT_OF_TASK[self.task]):
+            if getattr(self, name) != default:
+                raise ValueError(f"{name}: has no effect with task: {self.task}; leave it out")
+        return self
+
+    def but(self, **sections: Any) -> Self:
+        return self.parse(self.model_dump() | sections)
+
+    def on_gpus(self) -> Self:
+        """With the larger encoders beside its own."""
+        space = self.search_space
+        own = space.extremes(next(iter(space.models)), "encoder", self.episode)
+        return (
+            self.but(space=self.space | {"encoder": [*own, *self.gpu_encoders]})
+            if self.gpu_encoders
+            else self
+        )
+
+    @property
+    def held_out(self) -> str:
+        """What validation and test do not share with training."""
+        return "rows" if self.task == "own" else "classes"
+
+    @property
+    def unit(self) -> str:
+        return f"episodes (batches of {BATCH_ROWS} rows)" if self.task == "own" else "episodes"
+
+    @property
+    def f1_label(self) -> str:
+        return "macro-F1" if self.task == "own" else "F1"
+
+    @property
+    def measures(self) -> list[str]:
+        """The objectives that each step reports."""
+        return [name for name in LABELS if name != "ap" or self.task == "own"]
+
+    @property
+    def trained_shape(self) -> EpisodeShape | None:
+        return self.episode if self.task == "episodes" else None
 
     @cached_property
     def search_space(self) -> Space:
-        return Space.parse(self.space)
+        return Space.parse(self.space, config_for(self.task))
 
     def tuned_in_trial(self, model: str) -> dict[str, Dimension]:
         """The searched parameters that cannot move AUC. Each trial tries many settings of them at once."""
@@ -162,6 +225,6 @@ class Study(Settings):
     def deciding(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that decide what trials compute. The data counts by its content, not its place."""
         return self.model_dump(
-            exclude={"data", "read", "budget", "resources", "compare", "confirmation"},
+            exclude={"data", "read", "budget", "resources", "compare", "confirmation", "gpu_encoders"},
             exclude_defaults=exclude_defaults,
         )

@@ -9,17 +9,18 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from tuning.record.entries import Links, Search, Trial
 from tuning.record.folder import Folder
+from tuning.record.outcome import remarks
 from tuning.record.record import REPORT, Record, trial_folder
 from tuning.studies.files import to_yaml
 from tuning.studies.study import Study
 from tuning.tracking.store import Store
 from vhaf.hashing import hash_json
+from vhaf.objective import metric_name, without_margins
 
 CHECKPOINTS = "checkpoints"
 _SEARCH_TAG, _TRIAL_TAG = "vhaf.search_id", "vhaf.trial"
 _MIRRORED_TAG = "vhaf.mirrored"  # how far a run has got; set after all that it vouches for
 _METRICS_PER_REQUEST = 900
-_TEST = ("test_auc", "test_f1")
 _STATUS = {
     "running": "RUNNING",
     "finished": "FINISHED",
@@ -94,7 +95,7 @@ class Runs:
     def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[str]:
         if trial.number not in self._runs:
             place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
-            name = trial.purpose if trial.method else f"trial-{trial.number}"
+            name = trial.purpose if trial.method or trial.role == "untrained" else f"trial-{trial.number}"
             self._create(trial.number, name, trial.started, place)
             links = self._record.links
             self._record.links = links.but(
@@ -113,7 +114,7 @@ class Runs:
         if trial.state != state_before or trial.state != "running":
             self._set_status(run.run_id, trial.state, trial.ended)
         metrics = [*_curves(trial, int(steps_done)), *(_test_scores(search) if won else ())]
-        metrics += [Metric(name, trial.test[name], trial.ended or 0, 0) for name in _TEST if trial.test]
+        metrics += _final(trial.test, trial.ended or 0)
         tags = {
             "state": trial.state,
             "error": trial.error,
@@ -146,7 +147,10 @@ class Runs:
             "folder": str(self._record.folder),
             "data": str(study.data),
             "data_fingerprint": search.data_fingerprint,
-            "episode": str(study.episode),
+            "task": study.task,
+            "objective": metric_name(study.objective),
+            "episode": str(study.trained_shape or ""),
+            "outcome": ". ".join(remarks(self._record, study)),
             "mlflow.source.git.commit": search.versions.get("commit"),
             **{f"version.{name}": version for name, version in search.versions.items()},
         }
@@ -155,10 +159,10 @@ class Runs:
             best = next(
                 step for step in self._record.trial(winner.number).steps if step.episodes == winner.episodes
             )
-            metrics += [
-                Metric(f"best_{name}", getattr(best, name), winner.at, 0) for name in ("val_auc", "val_f1")
-            ]
+            metrics += _final(best.metrics, winner.at, "best_")
             tags["best_trial"] = str(winner.number)
+        if untrained := search.untrained:
+            metrics += _final(untrained.best.metrics | untrained.test, untrained.best.at, "untrained_")
         self._log(run, mark, metrics, [], tags)
 
     def _set_status(self, run_id: str, state: str, ended: int | None) -> None:
@@ -202,13 +206,17 @@ def _search_runs(client: MlflowClient, experiment: str, search_id: str) -> Itera
 def _curves(trial: Trial, first: int) -> Iterable[Metric]:
     best = None
     for index, step in enumerate(trial.steps):
-        best = step if best is None or step.val_auc > best.val_auc else best
+        best = step if best is None or step.score > best.score else best
         if index >= first:
-            values = step.model_dump(include={"val_auc", "val_f1", "train_loss", "episodes"})
-            values |= {"best_val_auc": best.val_auc, "best_val_f1": best.val_f1}
+            values = step.metrics | {"train_loss": step.train_loss, "episodes": step.episodes}
+            values |= {f"best_{name}": value for name, value in best.metrics.items()}
             yield from (Metric(name, value, step.at, step.episodes) for name, value in values.items())
 
 
 def _test_scores(search: Search) -> Iterable[Metric]:
     if winner := search.winner:
-        yield from (Metric(name, winner.test[name], winner.at, 0) for name in _TEST)
+        yield from _final(winner.test, winner.at)
+
+
+def _final(figures: dict[str, float], at: int, prefix: str = "") -> list[Metric]:
+    return [Metric(prefix + name, value, at, 0) for name, value in without_margins(figures).items()]

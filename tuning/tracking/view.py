@@ -2,8 +2,11 @@
 
 import json
 
+from vhaf.objective import LABELS, metric_name
+
 VIEW_KEY = "trials"
-_METRICS = ("best_val_auc", "best_val_f1", "test_auc", "test_f1", "episodes")
+_BEST = [f"best_{metric_name(objective)}" for objective in LABELS]
+_METRICS = (*_BEST, "test_auc", "test_f1", "episodes")
 _PARAMS = (
     *("model", "frozen_layers", "lr", "head_lr", "special_tokens", "m"),
     *("lambda", "gamma", "alpha", "d3", "tau", "encoder"),
@@ -21,7 +24,7 @@ def experiment_tags() -> dict[str, str]:
     view = {
         "selectedColumns": columns,
         "searchFilter": "tags.`vhaf.trial` != ''",
-        "orderByKey": "metrics.`best_val_auc`",
+        "orderByKey": f"metrics.`{_BEST[0]}`",
         "orderByAsc": False,
     }
     return {

@@ -4,21 +4,26 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
 from vhaf.config import CommonParams
 from vhaf.data.corpus import Corpus
-from vhaf.data.episodes import SupportSet
+from vhaf.data.episodes import EpisodeSampler, SupportSet
 from vhaf.encoder.source import ModelSource
 from vhaf.hardware import Hardware
 
 _PAPER_VOTERS = 2000
 
 
+def plain_name(name: str) -> str:
+    return " ".join(re.sub(r"[_#/]", " ", name).split()) or name
+
+
 def plain_label(name: str, support: SupportSet) -> str:
-    return support.descriptions.get(name) or " ".join(re.sub(r"[_#/]", " ", name).split()) or name
+    return support.descriptions.get(name) or plain_name(name)
 
 
 def vote(ballots: Iterable[Candidates], m: int) -> list[str]:
@@ -36,6 +41,18 @@ def voters(support: SupportSet, label_words_from: str, corpus: Corpus | None) ->
     """For each class, the prompts that choose its words. Without a corpus there is only the support set."""
     pool = corpus if label_words_from == "query" else None
     return [_class_voters(support, index, pool) for index in range(len(support.classes))]
+
+
+def prompts_of(sampler: EpisodeSampler, episodes: int, label_words_from: str) -> set[Prompt]:
+    """Only those that the first `episodes` ask about: a short search needs a fraction of a corpus."""
+    prompts: set[Prompt] = set()
+    seen: set[str] = set()
+    for index in range(episodes):
+        support = sampler.episode(index).support
+        if label_words_from == "support" or not seen.issuperset(support.classes):
+            prompts.update(chain.from_iterable(voters(support, label_words_from, sampler.corpus)))
+            seen.update(support.classes)
+    return prompts
 
 
 def _class_voters(support: SupportSet, index: int, pool: Corpus | None) -> list[Prompt]:

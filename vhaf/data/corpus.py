@@ -78,6 +78,9 @@ class Corpus:
     def texts(self, rows: np.ndarray) -> list[str]:
         return self.table["text"].take(rows).to_pylist()
 
+    def labelled_texts(self) -> list[tuple[str, list[str]]]:
+        return list(zip(self.table["text"].to_pylist(), self.table["labels"].to_pylist(), strict=True))
+
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for batch in self.table.to_batches(max_chunksize=10_000):

@@ -25,7 +25,7 @@ from vhaf.data.split import (
     plan_split,
     subset,
 )
-from vhaf.errors import InputError
+from vhaf.errors import InputError, NoEpisodesError
 from vhaf.hashing import hash_json
 from vhaf.settings import unknown
 
@@ -90,7 +90,7 @@ class Dataset:
 
 
 @contextmanager
-def _naming_the_setting() -> Iterator[None]:
+def naming_the_setting() -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -99,7 +99,7 @@ def _naming_the_setting() -> Iterator[None]:
 
 def read_corpora(source: DataSource, reader: Reader) -> dict[str, Corpus]:
     """The splits that the source gives. Data without a split is all under `train`."""
-    with _naming_the_setting():
+    with naming_the_setting():
         return _read(locate(source, reader.options, reader.notes), reader)
 
 
@@ -133,7 +133,7 @@ def load_split(
     """One split, to score a model on. `classes` is the split that the model was made with."""
     if split not in SPLITS:
         raise InputError(unknown("split", split, SPLITS))
-    with _naming_the_setting():
+    with naming_the_setting():
         files = locate(source, options, Notes(), SPLITS if split == "train" else [split])
         origin = split if split in files else "train"
         if origin not in files:
@@ -202,7 +202,7 @@ def _check_given(given: Mapping[str, Corpus]) -> None:
     for first, second in combinations(given, 2):
         earlier = {folded(name) for name in given[first].classes}
         if shared := [name for name in given[second].classes if folded(name) in earlier]:
-            raise InputError(
+            raise NoEpisodesError(
                 f"data: {first} and {second} share {len(shared)} classes, such as {quoted(shared[0])}; "
                 f"few-shot scores need classes that training never saw, so {remedy}"
             )

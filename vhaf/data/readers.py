@@ -30,6 +30,7 @@ class Reader:
     options: ReadOptions = DEFAULTS
     notes: Notes = field(default_factory=Notes)
     files: list[dict[str, Any]] = field(default_factory=list)
+    keeps_unlabelled: bool = False
 
     def corpus(self, paths: Sequence[Path]) -> Corpus:
         files = self.sentences(paths)
@@ -66,11 +67,10 @@ class Reader:
         self.notes.add("rows above the header, skipped", max(table.header_row - 1, 0), f"in {path.name}")
         rows = zip(found.numbers, found.texts, found.labels, strict=True)
         partial = [(number, bool(text)) for number, text, labels in rows if bool(text) != bool(labels)]
-        for has_text, kind in (True, "unlabelled rows"), (False, "rows with labels but no text"):
+        unlabelled = f"unlabelled rows, {'kept as background' if self.keeps_unlabelled else 'left out'}"
+        for has_text, kind in (True, unlabelled), (False, "rows with labels but no text, left out"):
             if numbers := [number for number, text in partial if text == has_text]:
-                self.notes.add(
-                    f"{kind}, left out", len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}"
-                )
+                self.notes.add(kind, len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}")
         used = {found.text_column, *found.label_columns}
         ignored = [] if table.fewasp else [name for name in table.columns if name and name not in used]
         if found.layout == MARKS_LAYOUT:
@@ -112,12 +112,16 @@ def _rename(rows: list[Labels], names: Mapping[str, str]) -> list[Labels]:
 
 def read_labelled(path: str | Path, options: ReadOptions = DEFAULTS) -> list[tuple[str, list[str]]]:
     """Each distinct sentence with its labels, in the file's order. An unlabelled one has an empty list."""
-    (file,) = Reader(options).sentences([Path(path).expanduser()])
-    # FewAsp's sentences also carry labels of its other splits, which are not classes of this file.
-    classes = set(chain.from_iterable(file.example_of or file.labels))
+    return merged_rows(Reader(options).sentences([Path(path).expanduser()]))
+
+
+def merged_rows(files: Sequence[Sentences]) -> list[tuple[str, list[str]]]:
+    # FewAsp's sentences also carry labels of its other splits, which are not classes of these files.
+    classes = {name for file in files for labels in set(file.example_of or file.labels) for name in labels}
     merged: dict[str, set[str]] = defaultdict(set)
-    for text, labels in zip(file.texts, file.labels, strict=True):
-        merged[text].update(labels)
+    for file in files:
+        for text, labels in zip(file.texts, file.labels, strict=True):
+            merged[text].update(labels)
     return [(text, sorted(labels & classes)) for text, labels in merged.items() if text]
 
 

@@ -6,7 +6,7 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.notes import quoted, some
 from vhaf.data.split import large_enough
-from vhaf.errors import InputError
+from vhaf.errors import NoEpisodesError
 
 
 def small_classes(corpora: Iterable[Corpus], needed: int) -> list[str]:
@@ -18,7 +18,7 @@ def small_classes(corpora: Iterable[Corpus], needed: int) -> list[str]:
 
 def shape_error(
     shape: EpisodeShape, parts: Mapping[str, Corpus], where: str, works: Callable[[int, int], bool], flag: str
-) -> InputError:
+) -> NoEpisodesError:
     """`flag` is how the command at hand sets one number of the shape, such as "--{} {}"."""
     needed = shape.shots + shape.queries
     counts = (f"{part} has {len(large_enough(corpus.examples, needed))}" for part, corpus in parts.items())
@@ -31,7 +31,7 @@ def shape_error(
     advice = f"{' or '.join(remedies)} would work"
     if not remedies:
         advice = f"no shape works, since the smallest needs 2 classes of 2 sentences {where}; add classes"
-    return InputError(
+    return NoEpisodesError(
         f"episode.ways is {shape.ways} and episode.shots + episode.queries is {needed}, which needs "
         f"{shape.ways} classes {where}, each with {needed} sentences of its own; "
         f"of classes that large, {', '.join(counts)}{too_small}; {advice}"

@@ -13,8 +13,8 @@ from vhaf.data.dataset import SPLITS, Dataset, DataSource, overlap, read_corpora
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import Reader
-from vhaf.encoder.source import resolve
-from vhaf.errors import InputError, first_line
+from vhaf.data.row_split import RowSplit, SplitOptions
+from vhaf.errors import InputError
 
 _MOST_TOKENISED = 20_000
 
@@ -56,8 +56,17 @@ def summarise(
         "overlap": {"/".join(pair): count for pair, count in overlap(splits).items()},
         "notes": reader.notes.lines(),
         "problem": problem,
+        "own": _own_classes(source, options),
     }
     return summary, texts
+
+
+def _own_classes(source: DataSource, options: ReadOptions) -> dict[str, Any]:
+    try:
+        split = RowSplit.load(source, SplitOptions(), options)
+    except InputError as error:
+        return {"rows": None, "split": None, "problem": str(error)}
+    return {"rows": split.sizes(), "split": str(split), "problem": None}
 
 
 def _spread(lengths: np.ndarray) -> dict[str, int]:
@@ -65,9 +74,8 @@ def _spread(lengths: np.ndarray) -> dict[str, int]:
     return dict(zip(("min", "median", "p95", "max"), values, strict=True))
 
 
-def truncation(texts: pa.ChunkedArray, encoder: str, max_tokens: int) -> dict[str, Any]:
+def truncation(texts: pa.ChunkedArray, encoder: str, tokenizer: Tokenizer, max_tokens: int) -> dict[str, Any]:
     """How many texts have more than `max_tokens` tokens; in large data, estimated from an even sample."""
-    tokenizer = _tokenizer(encoder)
     # A token takes at least a byte, apart from the mark that some tokenizers put before the first word.
     rows = np.flatnonzero(pc.binary_length(texts).to_numpy() >= max_tokens)
     sample = rows[:: math.ceil(len(rows) / _MOST_TOKENISED) or 1]
@@ -83,20 +91,3 @@ def truncation(texts: pa.ChunkedArray, encoder: str, max_tokens: int) -> dict[st
         "encoder": encoder,
         "max_tokens": max_tokens,
     }
-
-
-def _tokenizer(encoder: str) -> Tokenizer:
-    folder = resolve(encoder).folder
-    try:
-        if (folder / "tokenizer.json").exists():
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        else:
-            from transformers import AutoTokenizer  # slow to import
-
-            tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
-    except Exception as error:  # tokenizers raises nothing more specific
-        raise InputError(f"the tokenizer of {encoder} does not load: {first_line(error)}") from None
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text, as it is for the encoder
-    return tokenizer

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vhaf.config import CommonParams
+from vhaf.config import TrainingParams
 from vhaf.encoder import packed
 from vhaf.encoder.batching import length_sorted_batches
 from vhaf.encoder.cache import EncoderCache
@@ -20,7 +20,7 @@ from vhaf.hardware import Hardware
 MAX_CHARACTERS = 50_000  # far past any token limit; tokenising the rest would only cost time
 
 
-def check_fits(params: CommonParams, pretrained: Pretrained) -> None:
+def check_fits(params: TrainingParams, pretrained: Pretrained) -> None:
     if params.frozen_layers > pretrained.depth:
         raise InputError(
             f"frozen_layers: {params.frozen_layers} is more than the {pretrained.depth} layers "
@@ -39,7 +39,7 @@ class Encoder(nn.Module):
     def __init__(
         self,
         pretrained: Pretrained,
-        params: CommonParams,
+        params: TrainingParams,
         hardware: Hardware,
         cache: EncoderCache | None = None,
     ) -> None:
@@ -87,6 +87,13 @@ class Encoder(nn.Module):
             [len(sentences[position]) for position in order],
             states[0] if len(states) == 1 else torch.cat(states),
         )
+
+    def embed(self, texts: Iterable[str]) -> EncodedTexts:
+        """The tokens' embeddings, before any context."""
+        distinct = list(dict.fromkeys(texts))
+        sentences = self.tokenise(distinct)
+        ids = torch.from_numpy(np.concatenate(sentences)).to(self.hardware.device)
+        return EncodedTexts(distinct, list(map(len, sentences)), self.network.get_input_embeddings()(ids))
 
     def _batch_tokens(self) -> int:
         if self.hardware.device.type == "cuda":

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import pad
 
-from vhaf.prediction.vectors import View
+from vhaf.encoder.encoded import EncodedTexts
+from vhaf.features import LABEL_TEXT_WEIGHT, features, token_features
 
 HEAD_WEIGHT = 0.5
-LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
 RIDGE_PENALTY = 0.1
 THRESHOLD_FLOOR = 0.25
 THRESHOLD_SLOPE = 0.25
@@ -26,7 +26,7 @@ _DEVIATIONS_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
 
 class Evidence(NamedTuple):
     head_QN: Tensor  # the head's scores before the softmax
-    vectors: list[Tensor]  # [Q, D] for each view
+    views_QVD: Tensor
 
 
 class DecisionRule:
@@ -37,7 +37,7 @@ class DecisionRule:
         self._absent_score = absent.median()
         deviation = (absent - self._absent_score).abs().median()
         self._absent_spread = (_DEVIATIONS_PER_MEDIAN_DEVIATION * deviation).clamp(min=1e-6)
-        self._centres = [view_RD.mean(0) for view_RD in evidence.vectors]
+        self._centres_VD = evidence.views_QVD.mean(0)
 
         targets_RN = labels_RN.double()
         missed_RN = targets_RN - self._head_opinion(evidence.head_QN)
@@ -50,13 +50,11 @@ class DecisionRule:
         values_QN = self._head_opinion(evidence.head_QN) + self._features(evidence) @ self._coefficients_FN
         return ((values_QN - self._thresholds_N) / SCORE_WIDTH).sigmoid()
 
-    def contributions(self, head_N: Tensor, attention_NT: Tensor, views: list[View]) -> Tensor:
+    def contributions(
+        self, head_N: Tensor, attention_NT: Tensor, kinds: list[EncodedTexts], text: str
+    ) -> Tensor:
         """[N, T]: what each token of one sentence adds to each class. The head's part goes by attention."""
-        parts = [
-            view.shares_TD * (view.tokens_TD - centre_D) / (view.vector_D - centre_D).norm().clamp(min=1e-12)
-            for view, centre_D in zip(views, self._centres, strict=True)
-        ]
-        features_TF = torch.cat(parts, 1).double() / len(views) ** 0.5
+        features_TF = token_features(kinds, text, self._centres_VD)
         head_NT = self._head_opinion(head_N[None]).T * attention_NT[:, : len(features_TF)]
         return head_NT + (features_TF @ self._coefficients_FN[:-1]).T
 
@@ -66,11 +64,7 @@ class DecisionRule:
         return HEAD_WEIGHT * pad(standard_QN, (0, 1)).softmax(-1)[:, :-1]
 
     def _features(self, evidence: Evidence) -> Tensor:
-        """[Q, F]: a vector of length 1 in which the views count alike, and a constant for the intercept."""
-        directions = [
-            normalize(view - centre) for view, centre in zip(evidence.vectors, self._centres, strict=True)
-        ]
-        return pad(normalize(torch.cat(directions, 1)).double(), (0, 1), value=1.0)
+        return features(evidence.views_QVD, self._centres_VD)
 
 
 def ridge(features_RF: Tensor, targets_RN: Tensor, weights_R: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,11 +1,12 @@
 """A user's support set, checked and put in an order that does not depend on theirs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from vhaf.data.cells import folded
 from vhaf.data.episodes import SupportSet
 from vhaf.data.notes import quoted
 from vhaf.encoder.encoder import MAX_CHARACTERS
@@ -31,12 +32,18 @@ class Examples:
     descriptions: Mapping[str, str]
 
     @classmethod
-    def parse(cls, rows: Iterable[Mapping[str, Any]], descriptions: Mapping[str, str] | None = None) -> Self:
-        merged = _merge_rows(rows)
-        classes = sorted(set().union(*merged.values()))
-        _check_classes(classes)
+    def parse(
+        cls,
+        rows: Iterable[Mapping[str, Any]],
+        descriptions: Mapping[str, str] | None = None,
+        known: Sequence[str] = (),
+    ) -> Self:
+        """Only the classes that a model does not have already: `known` are those that it has."""
+        merged, taken = _merge_rows(rows), set(map(folded, known))
+        classes = sorted(name for name in set().union(*merged.values()) if folded(name) not in taken)
+        _check_classes(classes, fewest=0 if known else 2)
         texts = sorted(merged)
-        labels_RN = np.array([[name in merged[text] for name in classes] for text in texts])
+        labels_RN = np.array([[name in merged[text] for name in classes] for text in texts], bool)
         _check_counts(classes, labels_RN.sum(0))
         return cls(classes, texts, labels_RN, _descriptions_of(classes, descriptions))
 
@@ -82,8 +89,8 @@ def _parse_row(row: object, where: str) -> tuple[str, list[str]]:
     return text, [str(label) for label in labels]  # numpy's strings become plain ones
 
 
-def _check_classes(classes: list[str]) -> None:
-    if len(classes) < 2:
+def _check_classes(classes: list[str], fewest: int) -> None:
+    if len(classes) < fewest:
         found = f"only the class {quoted(classes[0])}" if classes else "no labels"
         raise InputError(f"the support set has {found}; give examples of at least two classes")
     if len(classes) > MAX_CLASSES:
@@ -91,7 +98,7 @@ def _check_classes(classes: list[str]) -> None:
 
 
 def _check_counts(classes: list[str], counts_N: np.ndarray) -> None:
-    if counts_N.max() > MAX_EXAMPLES_PER_CLASS:
+    if counts_N.max(initial=0) > MAX_EXAMPLES_PER_CLASS:
         raise InputError(
             f"the class {quoted(classes[counts_N.argmax()])} has {counts_N.max():,} examples, "
             f"over the limit of {MAX_EXAMPLES_PER_CLASS:,}; use a part of them"

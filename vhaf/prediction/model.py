@@ -1,34 +1,86 @@
-"""A trained model, ready to be given support sets."""
+"""A trained model: one that knows its classes, or one that is given them as support sets."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vhaf.augmentation.labels import plain_name
+from vhaf.config import Config, untrained_params
+from vhaf.data.notes import quoted
 from vhaf.detector import Detector
+from vhaf.errors import InputError
 from vhaf.hardware import Hardware
-from vhaf.model_folder import load_model, locate
+from vhaf.model_folder import load_fitted, load_model, locate, read_manifest
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.examples import Examples
+from vhaf.prediction.from_support import SupportDecider
+from vhaf.prediction.from_training import FittedDecider
 from vhaf.prediction.network import Network
+from vhaf.prediction.result import Prediction
 
 
 class Model:
     """Made by `vhaf.load`. Using it never changes it, so threads may share it."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._network = Network(detector)
+    def __init__(self, detector: Detector, own: FittedDecider | None = None) -> None:
+        self._detector, self._network, self._own = detector, Network(detector), own
+
+    @property
+    def classes(self) -> list[str]:
+        """Those that it was fitted to, sorted. A model that was trained on episodes has none."""
+        return list(self._own.classes) if self._own else []
+
+    def predict(self, texts: Iterable[str], explain: bool = False) -> Iterator[Prediction]:
+        """As `Classifier.predict`, with the model's own classes."""
+        return self.classifier().predict(texts, explain)
+
+    def classifier(self) -> Classifier:
+        """For the model's own classes."""
+        if not self._own:
+            raise InputError("this model was trained on episodes and knows no classes; give it a support set")
+        return Classifier([self._own])
 
     def with_support(
         self, examples: Iterable[Mapping[str, Any]], descriptions: Mapping[str, str] | None = None
     ) -> Classifier:
-        """A classifier for the classes of `examples`, each a {"text": str, "labels": [str]}.
+        """A classifier for the model's own classes and those of `examples`: {"text": str, "labels": [str]}.
 
         An example with no labels shows what belongs to no class. A description stands in for a class's name.
         """
-        return Classifier(self._network, Examples.parse(examples, descriptions))
+        parsed = Examples.parse(examples, descriptions, known=self.classes)
+        if not self._own:
+            return Classifier([SupportDecider(self._network, parsed)])
+        # The other classes' names show what the new ones are not.
+        background = [plain_name(name) for name in self.classes]
+        added = [SupportDecider(self._network, parsed, background)] if parsed.classes else []
+        return Classifier([self._own, *added])
+
+    def with_target(self, *, precision: float | None = None, recall: float | None = None) -> "Model":
+        """The same model, with thresholds at which each of its own classes should have this much."""
+        if not self._own:
+            raise InputError("a precision or a recall needs a model of your own classes: vhaf search own")
+        if (precision is None) == (recall is None):
+            raise InputError("ask for a precision or for a recall: one threshold cannot set both")
+        wanted = recall if precision is None else precision
+        if not (isinstance(wanted, int | float) and 0 < wanted < 1):
+            raise InputError(
+                f"a precision or a recall lies between 0 and 1, as 0.9 does, not {quoted(wanted)}"
+            )
+        thresholds_N = self._own.fitted.thresholds_for(precision, recall)
+        return Model(self._detector, replace(self._own, thresholds_N=thresholds_N))
 
 
 def load(model: str | Path) -> Model:
     """Load a model folder, or a URI such as models:/vhaf@champion."""
     # In bf16, a text's scores would visibly depend on the other texts of its batch.
-    return Model(load_model(locate(model), Hardware.detect("float32")))
+    folder, hardware = locate(model), Hardware.detect("float32")
+    if not (own := read_manifest(folder).own):
+        return Model(load_model(folder, hardware))
+    tagger, fitted = load_fitted(folder, hardware)
+    # Added classes go through the pretrained layers, so fitting costs them nothing.
+    pretrained = tagger.encoder.pretrained
+    params = untrained_params(tagger.config.encoder, pretrained.depth, tagger.config.max_tokens)
+    config = Config.from_params(params | {"special_tokens": tagger.config.special_tokens})
+    detector = Detector(config, {"encoder": pretrained.source}, hardware)
+    return Model(detector, FittedDecider(tagger, fitted, own.classes, fitted.thresholds_N))

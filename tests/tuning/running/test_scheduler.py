@@ -19,7 +19,7 @@ def play(curves, *, resuming):
         trial = SimpleNamespace(config={"number": number})
         scheduler.on_trial_add(None, trial)
         for count in range(1, 5):
-            result = {"episodes": 10 * count, "best_val_auc": max(curve[:count])}
+            result = {"episodes": 10 * count, "best_score": max(curve[:count])}
             if scheduler.on_trial_result(None, trial, result) == Scheduler.STOP:
                 break
         history.append(make_trial(number, curve[:count]))

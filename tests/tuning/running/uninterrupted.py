@@ -5,9 +5,10 @@ import torch
 from tests.vhaf.helpers import CPU, differing
 from tuning.record.record import trial_folder
 from tuning.record.weights import read_weights
-from tuning.studies.inputs import load_data, sources_for
+from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
 from tuning.studies.trainers import trainer_for
+from tuning.tasks.episodes import EpisodeTask
 from vhaf.config import Config
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.detector import Detector
@@ -18,7 +19,7 @@ from vhaf.encoder.source import resolve
 def assert_as_if_uninterrupted(record, number):
     """Every loss, every score and every checkpoint, to the last bit."""
     study, trial = Study.parse(record.search.study), record.trial(number)
-    dataset, threads = load_data(study), torch.get_num_threads()
+    dataset, threads = EpisodeTask.load(study).dataset, torch.get_num_threads()
     sources = sources_for(trial.params, resolve)
     detector = Detector(
         Config.from_params(trial.params), sources, CPU, seed=trial.seed, cache=EncoderCache(1)

@@ -3,9 +3,10 @@ import pytest
 import torch
 from sklearn.linear_model import Ridge
 
+from vhaf.encoder.encoded import EncodedTexts
+from vhaf.features import views
 from vhaf.prediction import decision
 from vhaf.prediction.decision import DecisionRule, Evidence, ridge, thresholds
-from vhaf.prediction.vectors import View
 
 
 @pytest.mark.parametrize("features", [3, 30])
@@ -35,7 +36,7 @@ def test_a_threshold_follows_the_class_s_own_examples_within_bounds():
 
 
 LABELS = torch.eye(4, 3).repeat(3, 1).bool()  # three classes and a background
-VIEWS = [torch.eye(4).repeat(3, 1)]
+VIEWS = torch.eye(4).repeat(3, 1)[:, None]
 NO_LABEL_TEXTS = torch.zeros(12, dtype=torch.bool)
 
 
@@ -44,7 +45,7 @@ def test_the_head_counts_and_its_scale_does_not():
 
     def scores(scale, shift):
         rule = DecisionRule(Evidence(scale * head + shift, VIEWS), LABELS, NO_LABEL_TEXTS)
-        return rule.scores(Evidence(scale * 3 * torch.eye(2, 3) + shift, [torch.ones(2, 4)]))
+        return rule.scores(Evidence(scale * 3 * torch.eye(2, 3) + shift, torch.ones(2, 1, 4)))
 
     assert scores(1, 0)[0, 0] > scores(1, 0)[1, 0]
     torch.testing.assert_close(scores(50, -400), scores(1, 0), atol=1e-4, rtol=0)
@@ -61,15 +62,12 @@ def test_the_tokens_account_for_the_whole_difference_between_two_sentences():
     def draw(*shape):
         return torch.randn(shape, generator=generator)
 
-    rule = DecisionRule(Evidence(draw(12, 3), [draw(12, 20), draw(12, 30)]), LABELS, NO_LABEL_TEXTS)
+    rule = DecisionRule(Evidence(draw(12, 3), draw(12, 4, 20)), LABELS, NO_LABEL_TEXTS)
 
     def unexplained(tokens):
-        head, views = (
-            draw(3),
-            [View(draw(tokens, width), draw(tokens, width).softmax(0)) for width in (20, 30)],
-        )
-        scores = rule.scores(Evidence(head[None], [view.vector_D[None] for view in views]))[0]
-        added = rule.contributions(head, draw(3, tokens).softmax(1), views)
+        head, kinds = draw(3), [EncodedTexts(["a"], [tokens], draw(tokens, 20)) for _ in range(2)]
+        scores = rule.scores(Evidence(head[None], views(kinds, ["a"])))[0]
+        added = rule.contributions(head, draw(3, tokens).softmax(1), kinds, "a")
         return decision.SCORE_WIDTH * scores.logit() - added.sum(1)
 
     torch.testing.assert_close(unexplained(4), unexplained(7), atol=1e-5, rtol=0)

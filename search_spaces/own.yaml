@@ -1,0 +1,31 @@
+# A classifier for your own classes: vhaf search own --data reviews.csv --time 15m
+# A value is fixed, a list is a choice, and {int: …}, {float: …} and {log: …} are ranges.
+
+format: 2
+task: own                          # split by row; every class is decided on its own
+objective: ap                      # average precision; or auc, or f1
+data: sample
+budget: {trials: 64, time: 10m}
+
+# An episode is a batch of 16 rows. Without episodes_per_step, a trial's length follows from the data.
+asha: {min_steps: 1, max_steps: 4, reduction: 2}
+
+# Searched beside `encoder` where trials have a GPU.
+gpu_encoders: [sentence-transformers/all-MiniLM-L12-v2, sentence-transformers/all-mpnet-base-v2]
+
+space:
+  encoder: sentence-transformers/all-MiniLM-L6-v2
+  frozen_layers: {int: [0, 3]}
+  lr: {log: [4e-5, 2.5e-4]}        # of the encoder
+  head_lr: {log: [5e-4, 5e-3]}     # of the class vectors
+  m: {int: [0, 2]}                 # words that BERT-base adds to each label
+  joining: [0, 0.3, 0.5, 0.8]      # the share of rows that are joined to another
+  word_dropout: [0, 0.1, 0.2]
+  ridge_penalty: {log: [0.05, 1]}
+  model:
+    vhaf:
+      lambda: {log: [0.1, 10]}
+      gamma: {float: [0, 5]}
+      alpha: {float: [0.5, 0.99]}
+      d3: [128, 256, 512]
+    proto-slwla: {}

@@ -1,0 +1,106 @@
+"""`vhaf score`."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tuning.commands.classifying import Precision, Recall, Support, load_classifier
+from tuning.commands.options import Json, Model
+from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.terminal import complain, one_line
+from vhaf.errors import InputError
+
+if TYPE_CHECKING:
+    from vhaf.prediction.classifier import Classifier
+
+_SHOWN, _SHOWN_CHARACTERS = 5, 100
+
+
+@with_read_flags
+def score(
+    model: Model,
+    source: Annotated[str, typer.Argument(metavar="FILE", help="Labelled rows that the model has not seen.")],
+    *,
+    support: Support = None,
+    precision: Precision = None,
+    recall: Recall = None,
+    as_json: Json = False,
+    read: ReadFlags,
+) -> None:
+    """Score what `predict` would say on labelled rows: F1, each class, confusions and doubtful labels."""
+    from vhaf.data.notes import quoted, some
+    from vhaf.data.options import ReadOptions
+    from vhaf.data.readers import read_labelled
+
+    options = ReadOptions.parse(read, "read")
+    labelled = read_labelled(source, options)
+    found = _scored(load_classifier(model, support, precision, recall, options), labelled, source)
+    if unknown := found["unknown_classes"]:
+        names = some(map(quoted, unknown))
+        complain(
+            f"warning: the model lacks {len(unknown)} classes, which are not scored: {names}; --support adds them"
+        )
+    if seen := found["trained_rows"]:
+        complain(
+            f"warning: the model has learnt from {seen:,} of these {found['rows']:,} rows, which flatters it"
+        )
+    print(json.dumps(found) if as_json else "\n".join(map(one_line, _report(found))))
+
+
+def _scored(classifier: "Classifier", labelled: list[tuple[str, list[str]]], source: str) -> dict[str, Any]:
+    import numpy as np
+
+    from vhaf.data.cells import folded
+    from vhaf.data.notes import quoted, some
+    from vhaf.data.rows import Rows
+    from vhaf.prediction.classifier import answers_of, examples_of, has_learnt_from
+    from vhaf.scoring.diagnosis import Diagnosis
+
+    rows, known = Rows.of(labelled, classifier.classes), set(map(folded, classifier.classes))
+    if not rows.labels_RN.any():
+        names = some(map(quoted, classifier.classes))
+        raise InputError(f"{source}: no row has one of the model's classes, {names}; check --labels-column")
+    answers, thresholds_N = answers_of(classifier, rows), np.array(list(classifier.thresholds.values()))
+    return {
+        **answers.macro_f1.figures("macro_f1"),
+        **answers.micro_f1.figures("micro_f1"),
+        "calibration_error": answers.calibration_error,
+        "trained_rows": int(has_learnt_from(classifier, rows).sum()),
+        "unknown_classes": sorted(
+            {name for _, names in labelled for name in names if folded(name) not in known}
+        ),
+        **Diagnosis.of(rows, answers, thresholds_N, examples_of(classifier)).model_dump(),
+    }
+
+
+def _report(found: dict[str, Any]) -> Iterator[str]:
+    def figure(value: float | None) -> str:
+        return "-" if value is None else f"{value:.3f}"
+
+    yield (
+        "{rows:,} rows: macro-F1 {macro_f1:.4f} ± {macro_f1_margin:.4f}, micro-F1 {micro_f1:.4f} ± "
+        "{micro_f1_margin:.4f}, calibration error {calibration_error:.4f}"
+    ).format(**found)
+    yield ""
+    yield "   rows  precision  recall      F1  class"
+    for name, each in found["classes"].items():
+        scores = f"{figure(each['precision']):>11}{figure(each['recall']):>8}{figure(each['f1']):>8}"
+        yield f"{each['count']:>7,}{scores}  {name}"
+    if absent := sum(not each["count"] for each in found["classes"].values()):
+        yield f"Macro-F1 leaves out the classes that no row has: {absent}"
+    lists = {
+        "Confused pairs": ("confused", "{rows:>7,}  {labelled} taken for {predicted}"),
+        "Rows that may be mislabelled": (
+            "mislabelled",
+            f"{{score:>7.2f}}  {{problem}} {{label}}: {{text:.{_SHOWN_CHARACTERS}}}",
+        ),
+        "Where more examples would help most": (
+            "more_examples",
+            "{examples:>7,}  examples of {name}, F1 {f1:.3f}",
+        ),
+    }
+    for title, (key, form) in lists.items():
+        if found[key]:
+            yield from ("", title, *(form.format(**each) for each in found[key][:_SHOWN]))

@@ -1,0 +1,63 @@
+"""What came of a search, in sentences that the terminal, the report and MLflow share."""
+
+from collections.abc import Callable, Mapping
+
+from tuning.record.record import Record
+from tuning.studies.study import Study
+from vhaf.objective import LABELS
+
+Show = Callable[[float], str]
+
+
+def _test_scores(test: Mapping[str, float], study: Study, show: Show) -> str:
+    named = {"AUC": "auc", study.f1_label: "f1", "micro-F1": "micro_f1"}
+    return ", ".join(
+        f"{label} {show(test[f'test_{name}'])} ± {show(test[f'test_{name}_margin'])}"
+        for label, name in named.items()
+        if f"test_{name}" in test
+    )
+
+
+def winner_scores(record: Record, study: Study, show: Show) -> str:
+    assert record.search.winner
+    return _test_scores(record.search.winner.test, study, show)
+
+
+def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[str]:
+    """All that goes with the winner's test scores."""
+    winner, untrained, trained = record.search.winner, record.search.untrained, record.best_trained
+    if not (winner and trained and record.winner_is_current):
+        return []
+    lines, test = [], winner.test
+    if untrained and record.trial(winner.number).role == "untrained":
+        lines.append(
+            f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
+            f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
+            f"{show(trained.best.score)}. The untrained one is shipped"
+        )
+    elif untrained:
+        lines.append(
+            f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
+        )
+        if test["test_f1"] <= untrained.test["test_f1"]:
+            lines.append(
+                "Training won on validation, which chooses the model, but did not help F1 on the test"
+            )
+    if "test_served_f1" in test:
+        served = f"macro-F1 {show(test['test_served_f1'])} ± {show(test['test_served_f1_margin'])}"
+        if untrained and "test_served_f1" in untrained.test:
+            served += f"; untrained {show(untrained.test['test_served_f1'])}"
+        classes, shots = len(record.search.classes["test"]), study.episode.shots
+        lines.append(
+            f"As predict serves it, all {classes} test classes at once from {shots} examples each: {served}"
+        )
+    if "test_calibration_error" in test:
+        lines.append(
+            f"Scores are probabilities, with a calibration error of {show(test['test_calibration_error'])}"
+        )
+    if winner.refitted_rows:
+        lines.append(
+            f"The figures belong to the checkpoint of trial {winner.number}, which never saw the test rows. "
+            f"The shipped model is its configuration refitted on all {winner.refitted_rows:,} rows"
+        )
+    return lines

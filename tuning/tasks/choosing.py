@@ -1,0 +1,43 @@
+"""Which study a search runs, where that depends on the data or on the cluster."""
+
+from collections.abc import Callable
+
+from tuning.record.entries import Search
+from tuning.record.folder import Folder
+from tuning.record.record import SEARCH
+from tuning.studies.study import Study
+from tuning.tasks import task_type
+from tuning.tasks.task import Task
+from tuning.terminal import say
+from vhaf.data.sources import NAMES
+from vhaf.errors import InputError, NoEpisodesError
+
+OWN = "own"
+
+
+def default_task(name: str, reason: str, study_named: Callable[[str], Study]) -> tuple[str, Task]:
+    """The default study `name`, or `own` for data that gives no episodes."""
+    study = study_named(name)
+    try:
+        task = task_type(study).load(study)
+    except NoEpisodesError as error:
+        try:
+            own = study_named(OWN)
+        except InputError:  # the flags are those of episodes, so episodes are what was wanted
+            raise error from None
+        say(f"Study:     {OWN} (the data has too few classes of their own for episodes)")
+        return OWN, task_type(own).load(own)
+    say(f"Study:     {name}{reason}")
+    if study.data not in NAMES:
+        say(
+            f"           It trains for new classes. For a classifier of this data's classes: vhaf search {OWN}"
+        )
+    return name, task
+
+
+def for_cluster(task: Task, folder: Folder, has_gpus: bool) -> Task:
+    """A search keeps the encoders that it began with, wherever it resumes."""
+    wider = task.study.on_gpus()
+    if folder.exists(SEARCH):
+        has_gpus = Study.parse(Search.read(folder, SEARCH).study).space == wider.space
+    return task_type(wider).load(wider) if has_gpus and wider is not task.study else task

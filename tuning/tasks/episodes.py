@@ -1,0 +1,145 @@
+"""The papers' task: episodes of classes that training never saw."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from tuning.record.entries import Search, Trial
+from tuning.record.export import provenance_of
+from tuning.record.findings import Findings
+from tuning.studies.inputs import sources_for
+from tuning.studies.study import Study
+from tuning.studies.trainers import trainer_for
+from tuning.tasks.task import Figures, Shipped, Task, Voters, Weights, Workbench
+from vhaf.analysis import analyse
+from vhaf.augmentation.candidates import Prompt
+from vhaf.augmentation.labels import prompts_of
+from vhaf.config import Config, untrained_params
+from vhaf.data.corpus import Corpus
+from vhaf.data.dataset import Dataset
+from vhaf.data.episodes import Episode, EpisodeSampler
+from vhaf.detector import Detector
+from vhaf.evaluation import evaluate
+from vhaf.model_folder import Provenance, save_model
+from vhaf.scoring.served import served_f1
+from vhaf.steps import Step
+from vhaf.training import Trainer
+
+_ANALYSED_EPISODES = 200
+_UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
+
+
+def _detector(params: Mapping[str, Any], seed: int, bench: Workbench) -> Detector:
+    return Detector(
+        Config.from_params(params),
+        sources_for(params, bench.find),
+        bench.hardware,
+        seed=seed,
+        cache=bench.cache,
+        candidates=bench.candidates.get(params["mlm"]),
+    )
+
+
+def restore(trial: Trial, checkpoint: Weights, bench: Workbench) -> Detector:
+    detector = _detector(trial.kept_params, trial.seed, bench)
+    detector.load_trainable(checkpoint)
+    return detector
+
+
+@dataclass
+class EpisodePractice:
+    study: Study
+    train: Corpus
+    val: Corpus
+
+    def prompts(self, voters: Iterable[Voters]) -> dict[str, set[Prompt]]:
+        study, prompts = self.study, dict[str, set[Prompt]]()
+        val = EpisodeSampler(self.val, study.episode, "val")
+        for mlm, source, seed in set(voters):
+            train = EpisodeSampler(self.train, study.episode, "train", seed)
+            prompts.setdefault(mlm, set()).update(
+                prompts_of(train, study.asha.max_episodes, str(source)),
+                prompts_of(val, study.evaluation.val_episodes, str(source)),
+            )
+        return prompts
+
+    def trainer(self, trial: Trial, bench: Workbench) -> Trainer:
+        detector = _detector(trial.params, trial.seed, bench)
+        if trial.role == "untrained":
+            sampler = EpisodeSampler(self.train, self.study.episode, "train")
+            return Trainer(detector, sampler, thresholds=_UNTRAINED_THRESHOLDS)
+        tuned = trial.role != "reference"
+        return trainer_for(self.study, detector, self.train, trial.seed, tune_thresholds=tuned)
+
+    def step(self, trainer: Trainer, episodes: int) -> Step:
+        return trainer.step(episodes, self._validation, self.val)
+
+    @cached_property
+    def _validation(self) -> list[Episode]:
+        return EpisodeSampler(self.val, self.study.episode, "val").first(self.study.evaluation.val_episodes)
+
+
+class EpisodeTask(Task):
+    def __init__(self, study: Study, dataset: Dataset) -> None:
+        self.study, self.dataset, self.notes = study, dataset, dataset.notes
+        self.practice = EpisodePractice(study, dataset.train, dataset.val)
+
+    @classmethod
+    def load(cls, study: Study) -> Self:
+        task = cls(study, Dataset.load(study.data, study.episode, study.read))
+        for split in task.dataset.splits():
+            task.sampler(split).episode(0)
+        return task
+
+    def sampler(self, split: str) -> EpisodeSampler:
+        return EpisodeSampler(self.dataset.splits()[split], self.study.episode, split)
+
+    def __str__(self) -> str:
+        splits = self.dataset.splits()
+        sizes = ", ".join(f"{len(corpus.classes)} {split}" for split, corpus in splits.items())
+        return f"{sum(map(len, splits.values())):,} sentences; classes: {sizes}; {self.study.episode}"
+
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint()
+
+    def classes(self) -> dict[str, list[str]]:
+        return self.dataset.classes()
+
+    def validation(self) -> Corpus:
+        return self.dataset.val
+
+    def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
+        return untrained_params(like["encoder"], depth, like["max_tokens"])
+
+    def test(self, trial: Trial, checkpoint: Weights, bench: Workbench) -> Figures:
+        return self._test(restore(trial, checkpoint, bench))
+
+    def shipping_prompts(self, trial: Trial) -> set[Prompt]:
+        counts, source = self.study.evaluation, trial.params["label_words_from"]
+        on_val = prompts_of(self.sampler("val"), self._analysed, source)
+        return on_val | prompts_of(self.sampler("test"), counts.test_episodes, source)
+
+    def ship(self, search: Search, trial: Trial, checkpoint: Weights, bench: Workbench, out: Path) -> Shipped:
+        detector = restore(trial, checkpoint, bench)
+        test = self._test(detector)
+        save_model(detector, provenance_of(search, trial, test), out)
+        analysis = analyse(detector, self.sampler("val").first(self._analysed), self.dataset.val)
+        return Shipped(test, Findings(analysis=analysis))
+
+    @staticmethod
+    def export(
+        trial: Trial, checkpoint: Weights, provenance: Provenance, bench: Workbench, out: Path
+    ) -> None:
+        save_model(restore(trial, checkpoint, bench), provenance, out)
+
+    @property
+    def _analysed(self) -> int:
+        return min(_ANALYSED_EPISODES, self.study.evaluation.val_episodes)
+
+    def _test(self, detector: Detector) -> Figures:
+        episodes, test = self.sampler("test").first(self.study.evaluation.test_episodes), self.dataset.test
+        served = served_f1(detector, test, self.study.episode.shots)
+        figures = evaluate(detector, episodes, test).figures("test_")
+        return figures | (served.figures("test_served_f1") if served else {})

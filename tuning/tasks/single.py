@@ -1,0 +1,52 @@
+"""Trains a study's first configuration in this process."""
+
+from pathlib import Path
+
+from tuning.record.entries import RecordedStep, Trial, now
+from tuning.studies.inputs import PretrainedModels
+from tuning.tasks.task import Task, Workbench
+from tuning.terminal import say
+from vhaf.augmentation.candidates import CandidateModel
+from vhaf.encoder.cache import EncoderCache
+from vhaf.hardware import Hardware
+from vhaf.model_folder import Provenance
+from vhaf.steps import Step, best_index, is_complete, steps_since_best
+
+
+def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
+    """Write the best step's weights to `out`, also when a later step diverges or is interrupted."""
+    study, space = task.study, task.study.search_space
+    params = space.complete(next(iter(space.models)), {}, study.episode, pretrained.depths)
+    trial = Trial(number=0, params=params, seed=study.seed, started=now())
+    hardware = Hardware.detect(study.resources.precision, allow_gpu=study.resources.gpus_per_trial != 0)
+    say(f"Training on {hardware}: {', '.join(f'{name}={value}' for name, value in params.items())}")
+    candidates = {}
+    for mlm, wanted in task.practice.prompts(trial.voters).items():
+        prompts = sorted(wanted)
+        say(f"Asking {mlm} for label words: {len(prompts):,} sentences")
+        found = CandidateModel(pretrained.sources[mlm], hardware)(prompts)
+        candidates[mlm] = dict(zip(prompts, found, strict=True))
+    bench = Workbench(
+        pretrained.sources.__getitem__, hardware, candidates, EncoderCache(study.resources.cache_gb)
+    )
+    trainer, steps = task.practice.trainer(trial, bench), list[RecordedStep]()
+    try:
+        while not steps or not is_complete(steps, study.asha.max_steps, params["patience"]):
+            step = task.practice.step(trainer, study.asha.episodes_per_step)
+            if steps_since_best([*steps, step]) == 0:
+                weights = {name: weight.detach().clone() for name, weight in trainer.checkpoint(step).items()}
+            steps.append(RecordedStep(**step.model_dump(), at=now()))
+            say(f"{step}")
+    finally:
+        if steps:
+            best = steps[best_index(steps)]
+            provenance = Provenance(
+                episode=study.trained_shape,
+                seed=study.seed,
+                episodes=best.episodes,
+                data_fingerprint=task.fingerprint(),
+                classes=task.classes(),
+                metrics=best.figures(),
+            )
+            task.export(trial.but(steps=steps), weights, provenance, bench, out)
+    return best

@@ -1,0 +1,187 @@
+"""Turns the `data` setting into rows to train, validate and test on, all of the same classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from vhaf.data.dataset import naming_the_setting
+from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
+from vhaf.data.notes import Notes, quoted, some
+from vhaf.data.options import DEFAULTS, ReadOptions
+from vhaf.data.readers import Reader, descriptions_of, merged_rows, read_descriptions
+from vhaf.data.rows import Rows
+from vhaf.data.sources import DataSource, locate
+from vhaf.data.stratify import stratified
+from vhaf.errors import InputError
+from vhaf.hashing import hash_json
+from vhaf.settings import Settings
+
+_MOST_HELD_OUT = 5_000  # more rows would cost time at every step, and hardly narrow an interval
+# With less than this in one validation split, trials are cross-validated.
+_FEWEST_VALIDATION_ROWS, _FEWEST_OF_MEDIAN_CLASS = 200, 3
+_FOLDS = 3
+ALWAYS_TRAINED = -1
+
+
+class SplitOptions(Settings):
+    """A study's `split` section."""
+
+    test_share: float = Field(0.2, gt=0, le=0.5)
+    val_share: float = Field(0.2, gt=0, le=0.5)  # of the other rows
+    folds: int | None = Field(None, ge=1, le=10)  # 1 is a single split; None goes by the number of rows
+
+    @field_validator("folds", mode="before")
+    @classmethod
+    def _auto(cls, value: Any) -> Any:
+        return None if value == "auto" else value
+
+
+@dataclass(frozen=True)
+class Folds:
+    """All that a trial may see. Each fold is validated by a model that trained on the other rows."""
+
+    rows: Rows
+    fold_R: np.ndarray
+
+    def __len__(self) -> int:
+        return int(self.fold_R.max()) + 1
+
+    def training(self, fold: int) -> Rows:
+        return self.rows.where(self.fold_R != fold)
+
+    def held_out(self, fold: int) -> Rows:
+        return self.rows.where(self.fold_R == fold)
+
+    @property
+    def validation(self) -> Rows:
+        """Fold after fold."""
+        return sum(map(self.held_out, range(1, len(self))), self.held_out(0))
+
+    @property
+    def trained(self) -> Rows:
+        """By any fold's model."""
+        return self.rows if len(self) > 1 else self.training(0)
+
+
+@dataclass(frozen=True)
+class RowSplit:
+    folds: Folds
+    test: Rows
+    notes: list[str] = field(default_factory=list)  # what was left out or merged, a line each
+
+    @classmethod
+    def load(cls, source: DataSource, split: SplitOptions, options: ReadOptions = DEFAULTS) -> Self:
+        reader = Reader(options, keeps_unlabelled=True)
+        with naming_the_setting():
+            return cls.of(_read(source, reader), split, options.split_seed, reader.notes)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Rows], split: SplitOptions, seed: int, notes: Notes) -> Self:
+        """Keep the parts that are given, and take the others from `train`."""
+        parts = _without_repeats(given, notes)
+        rows, test = parts["train"], parts.get("test")
+        if test is None:
+            is_test_R = _held_out(rows, split.test_share, seed)
+            rows, test = rows.where(~is_test_R), rows.where(is_test_R)
+        if "val" in parts:
+            folds = Folds(rows + parts["val"], np.repeat([ALWAYS_TRAINED, 0], [len(rows), len(parts["val"])]))
+        else:
+            folds = Folds(rows, _folds(rows, split, seed))
+        _check_can_be_scored(test, "test")
+        _check_can_be_scored(folds.validation, "validation")
+        for kind, part in ("test", test), ("training", folds.trained):
+            absent = [quoted(rows.classes[n]) for n in np.flatnonzero(~part.labels_RN.any(0))]
+            notes.add(f"classes with no {kind} row, kept", len(absent), some(absent))
+        return cls(folds, test, notes.lines())
+
+    @property
+    def all_rows(self) -> Rows:
+        return self.folds.rows + self.test
+
+    def sizes(self) -> dict[str, int]:
+        return {
+            "train": len(self.folds.trained),
+            "val": int((self.folds.fold_R != ALWAYS_TRAINED).sum()),
+            "test": len(self.test),
+            "folds": len(self.folds),
+        }
+
+    def fingerprint(self) -> str:
+        return hash_json([self.folds.rows.fingerprint(), self.folds.fold_R.tolist(), self.test.fingerprint()])
+
+    def __str__(self) -> str:
+        form = "{train:,} in {folds} folds" if len(self.folds) > 1 else "{train:,} train, {val:,} val"
+        return f"{len(self.test.classes)} classes; rows: " + f"{form}, {{test:,}} test".format(**self.sizes())
+
+
+def _read(source: DataSource, reader: Reader) -> dict[str, Rows]:
+    options = reader.options
+    paths = locate(source, options, reader.notes)
+    if "train" not in paths:
+        raise InputError(f"there is no train file, only {' and '.join(paths)}; add one, or pass --resplit")
+    files = iter(reader.sentences(list(chain.from_iterable(paths.values()))))  # at once, for one spelling
+    parts = {part: [next(files) for _ in own] for part, own in paths.items()}
+    labelled = {part: merged_rows(own) for part, own in parts.items()}
+    names = {part: {name for _, labels in rows for name in labels} for part, rows in labelled.items()}
+    if any(names[part].isdisjoint(names["train"]) for part in names if part != "train"):
+        reader.notes.add("splits that share no class, pooled and split by row", len(parts))
+        labelled = {"train": merged_rows(list(chain.from_iterable(parts.values())))}
+    classes, count = sorted(set().union(*names.values())), sum(map(len, labelled.values()))
+    read = sum(sum(map(bool, file.texts)) for own in parts.values() for file in own)
+    reader.notes.add("repeated sentences, merged with their labels", read - count)
+    if len(classes) < 2:
+        found = f"only the class {quoted(classes[0])}" if classes else "no labels"
+        raise InputError(f"{paths['train'][0]} has {found}; give two classes, or check --labels-column")
+    for amount, limit, unit in (len(classes), MAX_OWN_CLASSES, "classes"), (count, MAX_OWN_ROWS, "rows"):
+        if amount > limit:
+            raise InputError(f"{amount:,} {unit} is over the limit of {limit:,}; use a part of the data")
+    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
+    descriptions = descriptions_of(classes, described)
+    bare = [quoted(name) for name in classes if described and name not in descriptions]
+    reader.notes.add("classes without a description, which go by their name", len(bare), some(bare))
+    # Sorted, so that the order of a file's rows changes nothing.
+    return {
+        part: replace(Rows.of(sorted(rows), classes), descriptions=descriptions)
+        for part, rows in labelled.items()
+    }
+
+
+def _without_repeats(given: Mapping[str, Rows], notes: Notes) -> dict[str, Rows]:
+    """A sentence that an earlier part has would flatter the score of a later one."""
+    parts: dict[str, Rows] = {}
+    for part, rows in given.items():
+        for earlier, seen in parts.items():
+            is_repeat_R = np.isin(rows.keys_R, seen.keys_R)
+            notes.add(f"{part} sentences that {earlier} has too, left out of {part}", int(is_repeat_R.sum()))
+            rows = rows.where(~is_repeat_R)
+        parts[part] = rows
+    return parts
+
+
+def _held_out(rows: Rows, share: float, seed: int) -> np.ndarray:
+    share = min(share, _MOST_HELD_OUT / len(rows))
+    return stratified(rows, [1 - share, share], seed) == 1
+
+
+def _folds(rows: Rows, split: SplitOptions, seed: int) -> np.ndarray:
+    is_val_R = _held_out(rows, split.val_share, seed)
+    is_enough = is_val_R.sum() >= _FEWEST_VALIDATION_ROWS and (
+        np.median(rows.labels_RN[is_val_R].sum(0)) >= _FEWEST_OF_MEDIAN_CLASS
+    )
+    count = min(split.folds or (1 if is_enough else _FOLDS), len(set(rows.keys_R)))
+    if count == 1:
+        return np.where(is_val_R, 0, ALWAYS_TRAINED)
+    # Numbered anew, in case a fold came out empty.
+    return np.unique(stratified(rows, [1 / count] * count, seed), return_inverse=True)[1]
+
+
+def _check_can_be_scored(rows: Rows, part: str) -> None:
+    if not (rows.labels_RN.any(0) & ~rows.labels_RN.all(0)).any():
+        raise InputError(
+            f"no class has a {part} row and a {part} row that lacks it, so nothing can be scored; "
+            "give at least 3 different sentences for each of two classes"
+        )

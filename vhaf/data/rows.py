@@ -1,0 +1,70 @@
+"""Sentences with a yes or no for every class. A row with no label is background."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from vhaf.data.cells import folded
+from vhaf.data.corpus import Corpus
+from vhaf.hashing import hash_json
+
+
+def sentence_keys(texts: Iterable[str]) -> np.ndarray:
+    """A number for each sentence, the same for those that differ only in case, spacing or punctuation."""
+    plain = (re.sub(r"[\s.,;:!?'\"’“”…()\-。、]+", "", folded(text)) or text for text in texts)
+    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in plain)
+    return np.frombuffer(b"".join(digests), "<i8").copy()
+
+
+@dataclass(frozen=True)
+class Rows:
+    """R rows, N classes."""
+
+    classes: list[str]
+    texts: list[str]
+    labels_RN: np.ndarray
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
+
+    @classmethod
+    def of(cls, labelled: Sequence[tuple[str, Iterable[str]]], classes: Sequence[str]) -> Self:
+        """Labels are matched whatever their case, and those of other classes are dropped."""
+        columns = {folded(name): column for column, name in enumerate(classes)}
+        labels_RN = np.zeros((len(labelled), len(classes)), bool)
+        for row, (_, labels) in enumerate(labelled):
+            labels_RN[row, [columns[key] for key in map(folded, labels) if key in columns]] = True
+        return cls(list(classes), [text for text, _ in labelled], labels_RN)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __add__(self, other: "Rows") -> Self:
+        labels_RN = np.vstack([self.labels_RN, other.labels_RN])
+        return replace(self, texts=self.texts + other.texts, labels_RN=labels_RN)
+
+    def where(self, chosen_R: np.ndarray) -> Self:
+        texts = [self.texts[row] for row in np.flatnonzero(chosen_R)]
+        return replace(self, texts=texts, labels_RN=self.labels_RN[chosen_R])
+
+    @cached_property
+    def keys_R(self) -> np.ndarray:
+        return sentence_keys(self.texts)
+
+    def labels(self, row: int) -> list[str]:
+        return [self.classes[column] for column in np.flatnonzero(self.labels_RN[row])]
+
+    def examples(self, column: int, most: int) -> np.ndarray:
+        """Some rows of a class, chosen by their keys, so that subsets of the rows mostly agree."""
+        rows = np.flatnonzero(self.labels_RN[:, column])
+        return rows[np.argsort(self.keys_R[rows], kind="stable")[:most]]
+
+    def as_corpus(self) -> Corpus:
+        return Corpus.from_rows((text, self.labels(row), ()) for row, text in enumerate(self.texts))
+
+    def fingerprint(self) -> str:
+        labels = hashlib.sha256(np.packbits(self.labels_RN)).hexdigest()
+        return hash_json([self.classes, self.texts, labels, dict(self.descriptions)])

@@ -1,0 +1,26 @@
+"""Divides rows so that each part gets its share of every label (Sechidis et al., 2011)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vhaf.data.rows import Rows
+
+
+def stratified(rows: Rows, shares: Sequence[float], seed: int) -> np.ndarray:
+    """[R]: each row's part. Duplicates stay together, and a class's only row goes to the largest part."""
+    _, group_R = np.unique(rows.keys_R, return_inverse=True)
+    labels_GN = np.zeros((group_R.max() + 1, len(rows.classes) + 1), bool)
+    positive_rows, columns = np.nonzero(rows.labels_RN)
+    labels_GN[group_R[positive_rows], columns] = True
+    labels_GN[:, -1] = ~labels_GN.any(1)  # the background is shared out like a class
+    counts_N = labels_GN.sum(0)
+    wanted_PN, room_P = np.outer(shares, counts_N), np.array(shares) * len(labels_GN)
+    part_G, generator = np.full(len(labels_GN), -1), np.random.default_rng(seed)
+    for column in np.argsort(counts_N, kind="stable"):  # a rare class has the fewest rows to choose from
+        for group in generator.permutation(np.flatnonzero(labels_GN[:, column] & (part_G < 0))):
+            part = np.lexsort((room_P, wanted_PN[:, column].round(6)))[-1]
+            part_G[group] = part
+            wanted_PN[part] -= labels_GN[group]
+            room_P[part] -= 1
+    return part_G[group_R]

@@ -1,0 +1,57 @@
+"""Whether an encoder's vocabulary fits the language of the sentences."""
+
+import re
+from collections.abc import Sequence
+
+from tokenizers import Tokenizer
+
+from vhaf.encoder.source import resolve
+from vhaf.errors import InputError, first_line
+
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_SAMPLED_SENTENCES, _SAMPLED_CHARACTERS = 1000, 500
+_MOST_UNKNOWN = 0.1  # of the tokens
+_MOST_PIECES = 1.55  # of a word, on average
+_MANY_LANGUAGES_TOKENS = 100_000  # such a vocabulary cuts long words up, and has been trained on the pieces
+_UNKNOWN_TOKENS = ("[UNK]", "<unk>")
+
+
+def plain_tokenizer(encoder: str) -> Tokenizer:
+    """Without truncation, padding or, where it can be avoided, transformers, which is slow to import."""
+    folder = resolve(encoder).folder
+    try:
+        if (folder / "tokenizer.json").exists():
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        else:
+            from transformers import AutoTokenizer
+
+            tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+    except Exception as error:  # tokenizers raises nothing more specific
+        raise InputError(f"the tokenizer of {encoder} does not load: {first_line(error)}") from None
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text, as it is for the encoder
+    return tokenizer
+
+
+def misfit(texts: Sequence[str], encoder: str, tokenizer: Tokenizer) -> str | None:
+    """A warning that names the remedy, or None if the vocabulary fits."""
+    sample = texts[:: len(texts) // _SAMPLED_SENTENCES + 1]
+    sentences = [re.findall(r"[^\W\d_]+", text[:_SAMPLED_CHARACTERS]) for text in sample]
+    encoded = tokenizer.encode_batch_fast([" ".join(words) for words in sentences], add_special_tokens=False)
+    if not (tokens := [token for each in encoded for token in each.ids]):
+        return None
+    unknown = sum(tokens.count(tokenizer.token_to_id(name)) for name in _UNKNOWN_TOKENS) / len(tokens)
+    pieces = len(tokens) / sum(map(len, sentences))
+    if unknown > _MOST_UNKNOWN:
+        sign = f"{unknown:.0%} of the tokens are unknown to it"
+    elif pieces > _MOST_PIECES and tokenizer.get_vocab_size() < _MANY_LANGUAGES_TOKENS:
+        sign = f"it cuts a word into {pieces:.1f} pieces on average"
+    else:
+        return None
+    remedy = (
+        "choose an encoder for their language"
+        if encoder == MULTILINGUAL
+        else f"try --set encoder={MULTILINGUAL}"
+    )
+    return f"the vocabulary of {encoder} does not fit these sentences ({sign}); {remedy}"

@@ -1,0 +1,80 @@
+"""From evidence to probabilities, and from probabilities to a threshold for each class.
+
+Both are fitted on left-out rows, of which a rare class has few or none. So the classes share the weights
+of the evidence and a trend in their size, and a class departs from these only as far as its rows insist.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+# Normal priors, as (mean, deviation), for a class's logit a · head + b · ridge + c + d · log(its size).
+_SHARED_PRIOR = np.array([(0.7, 0.3), (3.0, 2.0), (-1.5, 2.0), (0.0, 0.5)])
+_OWN_DEVIATION = 0.7  # of each class's own c
+_THRESHOLDS = expit(np.linspace(-7, 7, 141))
+_LOWEST_FOR_F1 = 0.1  # or a class that was never recognised would be given to every row
+
+
+@dataclass(frozen=True)
+class Calibration:
+    weights_2: np.ndarray
+    bias_N: np.ndarray
+
+    @classmethod
+    def fit(cls, evidence_RN2: np.ndarray, labels_RN: np.ndarray, counts_N: np.ndarray) -> Self:
+        """`counts_N` are the classes' training rows."""
+        size_N = np.log1p(counts_N) - np.log1p(counts_N).mean()
+        means, deviations = _SHARED_PRIOR.T
+        evidence_RN2 = evidence_RN2.astype(float)
+
+        def of(standard: np.ndarray) -> Self:
+            shared = means + deviations * standard[:4]
+            return cls(shared[:2], shared[2] + shared[3] * size_N + _OWN_DEVIATION * standard[4:])
+
+        def loss_and_gradient(standard: np.ndarray) -> tuple[float, np.ndarray]:
+            logits_RN = of(standard).logits(evidence_RN2)
+            errors_RN = expit(logits_RN) - labels_RN
+            errors_N = errors_RN.sum(0)
+            shared = [*np.tensordot(errors_RN, evidence_RN2), errors_N.sum(), errors_N @ size_N]
+            loss = np.logaddexp(0, logits_RN).sum() - logits_RN[labels_RN].sum() + standard @ standard / 2
+            return loss, np.concatenate([deviations * shared, _OWN_DEVIATION * errors_N]) + standard
+
+        start = np.zeros(4 + len(size_N))
+        return of(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x)
+
+    def logits(self, evidence_QN2: np.ndarray) -> np.ndarray:
+        return evidence_QN2 @ self.weights_2 + self.bias_N
+
+    def __call__(self, evidence_QN2: np.ndarray) -> np.ndarray:
+        return expit(self.logits(evidence_QN2))
+
+
+def thresholds(
+    probabilities_RN: np.ndarray, *, precision: float | None = None, recall: float | None = None
+) -> np.ndarray:
+    """[N]: for the best F1, for the most recall at a `precision`, or for the most precision at a `recall`.
+
+    Hits are counted by their probabilities, since a rare class's few labels would mostly add noise.
+    """
+    chosen_CN = _sums_above(probabilities_RN, np.ones_like(probabilities_RN))
+    hits_CN = _sums_above(probabilities_RN, probabilities_RN)
+    all_hits_N, candidates_C1 = probabilities_RN.sum(0).clip(1e-9), _THRESHOLDS[:, None]
+    if precision is not None:
+        # At worst the precision itself: each row that scores as much is as likely right as was asked.
+        reaches_CN = (hits_CN >= precision * chosen_CN) & (chosen_CN > 0)
+        return np.where(reaches_CN, candidates_C1, precision).min(0)
+    if recall is not None:
+        return np.where(hits_CN >= recall * all_hits_N, candidates_C1, _THRESHOLDS[0]).max(0)
+    # A row is worth choosing if its probability is over half of the best F1 (Lipton et al., 2014).
+    return ((2 * hits_CN / (chosen_CN + all_hits_N)).max(0) / 2).clip(_LOWEST_FOR_F1)
+
+
+def _sums_above(probabilities_RN: np.ndarray, values_RN: np.ndarray) -> np.ndarray:
+    """[C, N]: the sum of the values of the rows that reach each candidate threshold."""
+    classes, cells = values_RN.shape[1], len(_THRESHOLDS) + 1
+    cell_RN = _THRESHOLDS.searchsorted(probabilities_RN, "right") * classes + np.arange(classes)
+    sums = np.bincount(cell_RN.ravel(), values_RN.ravel(), cells * classes).reshape(cells, classes)
+    return sums[::-1].cumsum(0)[::-1][1:]

@@ -1,0 +1,131 @@
+"""Training on rows, once or once for each fold."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vhaf.augmentation.candidates import Candidates, Prompt
+from vhaf.data.row_split import Folds
+from vhaf.data.rows import Rows
+from vhaf.encoder.source import ModelSource
+from vhaf.hardware import Hardware
+from vhaf.objective import Objective
+from vhaf.optimisation import Optimisation, under, within
+from vhaf.own.batches import BatchSampler
+from vhaf.own.config import OwnConfig
+from vhaf.own.fitted import Fitted, LeftOut
+from vhaf.own.labels import label_texts
+from vhaf.own.tagger import Tagger
+from vhaf.steps import Step
+
+_WARM_UP_EPISODES = 20
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a training run but its rows."""
+
+    config: OwnConfig
+    encoder: ModelSource
+    hardware: Hardware
+    seed: int
+    horizon: int  # episodes, for a schedule
+    candidates: Mapping[Prompt, Candidates]
+
+    def tagger(self, rows: Rows) -> Tagger:
+        return Tagger(self.config, self.encoder, self.hardware, len(rows.classes), self.seed)
+
+    def label_texts(self, rows: Rows) -> list[str]:
+        return label_texts(rows, self.config.m, self.candidates)
+
+
+class RowTrainer(Optimisation):
+    def __init__(self, recipe: Recipe, rows: Rows) -> None:
+        self.tagger, config, names = recipe.tagger(rows), recipe.config, recipe.label_texts(rows)
+        self.tagger.start_head(rows, names)
+        self.tagger.fit_ridge(rows, names)
+        # Each label text is one more example, so no class is without one.
+        rows += replace(rows, texts=names, labels_RN=np.eye(len(names), dtype=bool))
+        self._sampler = BatchSampler(rows, config, recipe.seed, self._count_tokens)
+        rarity_N = len(rows) / rows.labels_RN.sum(0) - 1
+        self._positive_weight_N = (
+            torch.tensor(rarity_N**config.rarity_weight).float().to(recipe.hardware.device)
+        )
+        head = self.tagger.head
+        layers = [weight for layer in head.children() for weight in layer.parameters()]
+        groups = [(head.class_parameters(), config.head_lr), (layers, config.lr)]
+        super().__init__(self.tagger, recipe.seed, recipe.horizon, groups)
+
+    def evidence(self, texts: Sequence[str]) -> np.ndarray:
+        with self._average.applied():
+            return self.tagger.evidence(texts)
+
+    def _count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [len(ids) for ids in self.tagger.encoder.tokenise(texts)]
+
+    def _backward(self, numbers: range) -> Tensor:
+        texts, labels = zip(*map(self._sampler.batch, numbers), strict=True)
+        logits_IN = self.tagger([text for batch in texts for text in batch])
+        labels_IN = torch.from_numpy(np.concatenate(labels)).to(logits_IN.device, non_blocking=True)
+        loss = self.tagger.head.loss(logits_IN, labels_IN, self._positive_weight_N)
+        loss.backward()
+        return loss
+
+    def _share_of_rate(self, episodes: float) -> float:
+        return min(super()._share_of_rate(episodes), episodes / _WARM_UP_EPISODES)
+
+
+class FoldTrainer:
+    """A trial. The folds' models go in step, and the checkpoint is the mean of their weights."""
+
+    def __init__(self, recipe: Recipe, folds: Folds, objective: Objective) -> None:
+        self._folds, self._objective = folds, objective
+        self.trainers = [RowTrainer(recipe, folds.training(fold)) for fold in range(len(folds))]
+        self._trained, whole = folds.trained, self.trainers[0].tagger
+        if len(folds) > 1:
+            whole = recipe.tagger(self._trained)
+            whole.fit_ridge(self._trained, recipe.label_texts(self._trained))
+        self._ridge = whole.ridge()
+
+    @property
+    def episodes(self) -> int:
+        return self.trainers[0].episodes
+
+    def step(self, count: int) -> Step:
+        """Train each fold's model on `count` more episodes, and score the rows that it has not seen."""
+        started, folds = time.perf_counter(), self._folds
+        loss = np.mean([trainer.train(count) for trainer in self.trainers])
+        evidence = [each.evidence(folds.held_out(fold).texts) for fold, each in enumerate(self.trainers)]
+        left_out = LeftOut.of(folds.validation, np.concatenate(evidence))
+        self._fitted = Fitted.calibrated({}, self._ridge, self._trained, left_out)
+        found = self._fitted.answers(left_out).figures("val_")
+        figures = {name: value for name, value in found.items() if name in Step.names()}
+        seconds = time.perf_counter() - started
+        return Step(
+            episodes=self.episodes, train_loss=loss, objective=self._objective, seconds=seconds, **figures
+        )
+
+    def checkpoint(self, step: Step) -> dict[str, Tensor]:
+        """What the latest `step` scored."""
+        each = [trainer.weights() for trainer in self.trainers]
+        mean = {name: torch.stack([own[name].detach() for own in each]).mean(0) for name in each[0]}
+        return replace(self._fitted, weights=mean).tensors()
+
+    def state(self) -> dict[str, Tensor]:
+        states = (under(f"{fold}/", trainer.state()) for fold, trainer in enumerate(self.trainers))
+        return {name: tensor for state in states for name, tensor in state.items()}
+
+    def load_state(self, state: Mapping[str, Tensor]) -> None:
+        for fold, trainer in enumerate(self.trainers):
+            trainer.load_state(within(f"{fold}/", state))
+
+
+def refit(recipe: Recipe, rows: Rows, episodes: int, left_out: LeftOut) -> Fitted:
+    """A model of all `rows`. It has none to be calibrated on, so it takes the `left_out` of its like."""
+    trainer = RowTrainer(recipe, rows)
+    trainer.train(episodes)
+    return Fitted.calibrated(trainer.weights(), trainer.tagger.ridge(), rows, left_out)

@@ -1,0 +1,1 @@
+"""Scores a classifier's answers on labelled rows, with all classes at once."""

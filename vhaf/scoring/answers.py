@@ -1,0 +1,110 @@
+"""What a classifier said about some rows, beside the truth, and the figures that follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vhaf.metrics import Estimate
+
+_RESAMPLES = 200
+_BINS = 10
+_RELEVANT = 0.05  # nearly all pairs of a row and a class lie below this, and would hide any error
+
+
+@dataclass(frozen=True)
+class Answers:
+    """R rows, N classes. A macro average leaves out the classes that no row has."""
+
+    scores_RN: np.ndarray
+    chosen_RN: np.ndarray
+    labels_RN: np.ndarray
+
+    @cached_property
+    def counts_N(self) -> np.ndarray:
+        return self.labels_RN.sum(0)
+
+    @cached_property
+    def hits_N(self) -> np.ndarray:
+        return (self.chosen_RN & self.labels_RN).sum(0)
+
+    @property
+    def f1_N(self) -> np.ndarray:
+        return 2 * self.hits_N / np.maximum(self.chosen_RN.sum(0) + self.counts_N, 1)
+
+    @property
+    def macro_f1(self) -> Estimate:
+        return _with_spread(self.f1_N[self.counts_N > 0].mean(), self._resampled[0])
+
+    @property
+    def micro_f1(self) -> Estimate:
+        mean = 2 * self.hits_N.sum() / (self.chosen_RN.sum() + self.counts_N.sum())
+        return _with_spread(mean, self._resampled[1])
+
+    def gains_over(self, other: "Answers") -> dict[str, Estimate]:
+        """Paired: both answered the same rows, and are resampled alike."""
+        macro_S, micro_S = (mine - its for mine, its in zip(self._resampled, other._resampled, strict=True))
+        return {
+            "macro-F1": _with_spread(self.macro_f1.mean - other.macro_f1.mean, macro_S),
+            "micro-F1": _with_spread(self.micro_f1.mean - other.micro_f1.mean, micro_S),
+        }
+
+    def ranking(self) -> tuple[Estimate, Estimate]:
+        """AUC and average precision, over the classes that some rows have and some lack."""
+        columns = np.flatnonzero((self.counts_N > 0) & (self.counts_N < len(self.labels_RN)))
+        each_N4 = np.array([_ranking(self.scores_RN[:, n], self.labels_RN[:, n]) for n in columns])
+        means, errors = each_N4[:, :2].mean(0), np.sqrt(each_N4[:, 2:].sum(0)) / len(columns)
+        auc, ap = map(Estimate, means.tolist(), (1.96 * errors).tolist())
+        return auc, ap
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between a score and how often such scores are right, in ten bins."""
+        relevant_RN = self.scores_RN >= _RELEVANT
+        scores = self.scores_RN[relevant_RN]
+        gaps = np.bincount(
+            (scores * _BINS).astype(int).clip(max=_BINS - 1), scores - self.labels_RN[relevant_RN]
+        )
+        return float(np.abs(gaps).sum() / max(len(scores), 1))
+
+    def figures(self, prefix: str) -> dict[str, float]:
+        auc, ap = self.ranking()
+        estimates = {"auc": auc, "ap": ap, "f1": self.macro_f1, "micro_f1": self.micro_f1}
+        found = {f"{prefix}calibration_error": self.calibration_error}
+        for name, estimate in estimates.items():
+            found |= estimate.figures(prefix + name)
+        return found
+
+    @cached_property
+    def _resampled(self) -> tuple[np.ndarray, np.ndarray]:
+        """Macro and micro F1 under a Bayesian bootstrap of the rows.
+
+        Jeffreys' prior gives a spread also to a class whose few rows were all found, or all missed.
+        """
+        generator = np.random.default_rng(0)
+        weights_SR = generator.standard_exponential((_RESAMPLES, len(self.labels_RN)), np.float32)
+        hits_SN = weights_SR @ (self.chosen_RN & self.labels_RN).astype(np.float32)
+        errors_SN = weights_SR @ (self.chosen_RN != self.labels_RN).astype(np.float32)
+        prior_2SN = generator.standard_gamma(0.5, (2, *hits_SN.shape))
+        macro_S = _f1(hits_SN + prior_2SN[0], errors_SN + 2 * prior_2SN[1])[:, self.counts_N > 0].mean(1)
+        return macro_S, _f1(hits_SN.sum(1) + prior_2SN[0, :, 0], errors_SN.sum(1) + 2 * prior_2SN[1, :, 0])
+
+
+def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    return 2 * hits / (2 * hits + errors)
+
+
+def _with_spread(mean: float, resampled_S: np.ndarray) -> Estimate:
+    return Estimate(float(mean), float(1.96 * resampled_S.std()))
+
+
+def _ranking(scores_R: np.ndarray, labels_R: np.ndarray) -> tuple[float, float, float, float]:
+    """One class's AUC and average precision, and the variance of each. A tie counts half in the AUC."""
+    having, lacking = np.sort(scores_R[labels_R]), np.sort(scores_R[~labels_R])
+    below, not_above = lacking.searchsorted(having, "left"), lacking.searchsorted(having, "right")
+    auc = (below + not_above).mean() / 2 / len(lacking)
+    hits = len(having) - having.searchsorted(having, "left")
+    ap = (hits / (hits + len(lacking) - below)).mean()
+    # Hanley and McNeil (1982) for the AUC, and the binomial interval of Boyd et al. (2013).
+    shared = (len(having) - 1) * (1 - auc) / (2 - auc) + (len(lacking) - 1) * auc / (1 + auc)
+    return auc, ap, auc * (1 - auc) * (1 + shared) / len(having) / len(lacking), ap * (1 - ap) / len(having)

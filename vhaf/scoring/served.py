@@ -1,0 +1,29 @@
+"""A model that was trained on episodes, scored as it is served: with all classes at once."""
+
+import numpy as np
+
+from vhaf.data.corpus import Corpus
+from vhaf.data.rows import Rows
+from vhaf.detector import Detector
+from vhaf.errors import InputError
+from vhaf.metrics import Estimate
+from vhaf.prediction.classifier import answers_of
+from vhaf.prediction.model import Model
+
+_MOST_ROWS = 1000
+
+
+def served_f1(detector: Detector, corpus: Corpus, shots: int) -> Estimate | None:
+    """Macro-F1 on other sentences, given `shots` of each class. None if that is no valid support set."""
+    generator = np.random.default_rng(0)
+    rows = Rows.of(corpus.labelled_texts(), corpus.classes)
+    is_support_R = np.zeros(len(rows), bool)
+    for pool in corpus.examples.values():
+        is_support_R[generator.choice(pool, shots, replace=False)] = True
+    support = [{"text": rows.texts[row], "labels": rows.labels(row)} for row in np.flatnonzero(is_support_R)]
+    try:
+        classifier = Model(detector).with_support(support, corpus.descriptions)
+    except InputError:
+        return None
+    rest = rows.where(~is_support_R)
+    return answers_of(classifier, rest.where(generator.permutation(len(rest)) < _MOST_ROWS)).macro_f1
