@@ -16,11 +16,10 @@ gpu_encoders: [sentence-transformers/all-MiniLM-L12-v2, sentence-transformers/al
 space:
   encoder: sentence-transformers/all-MiniLM-L6-v2
   frozen_layers: {int: [0, 3]}
-  lr: {log: [4e-5, 2.5e-4]}        # of the encoder
-  head_lr: {log: [5e-4, 5e-3]}     # of the class vectors
+  lr: {log: [5e-5, 2.5e-4]}        # of the encoder
+  head_lr: {log: [1e-3, 8e-3]}     # of the class vectors
   m: {int: [0, 2]}                 # words that BERT-base adds to each label
-  joining: [0, 0.3, 0.5, 0.8]      # the share of rows that are joined to another
-  word_dropout: [0, 0.1, 0.2]
+  joining: {float: [0.2, 0.8]}     # the share of rows that are joined to another
   ridge_penalty: {log: [0.05, 1]}
   model:
     vhaf:

@@ -31,7 +31,7 @@ from vhaf.prediction.model import Model
 Peer = Callable[[Rows, list[str]], np.ndarray]
 
 _BATCH, _FEW_ROWS_OF_A_CLASS = 16, 12
-_SETFIT_MOST_STEPS = 500
+_SETFIT_MOST_STEPS = 400
 
 
 def untrained(rows: Rows, texts: list[str]) -> np.ndarray:
@@ -115,6 +115,7 @@ def setfit(rows: Rows, texts: list[str]) -> np.ndarray:
 
     model = SetFitModel.from_pretrained(MINILM, multi_target_strategy="one-vs-rest", device="cpu")
     body, dtype = model.model_body, Hardware.detect(allow_gpu=False).dtype
+    body[0].auto_model.set_attn_implementation("eager")  # the fused kernel is slow on a CPU in bfloat16
     body[0].forward = torch.autocast("cpu", dtype, enabled=dtype != torch.float32)(body[0].forward)
     with tempfile.TemporaryDirectory() as scratch:
         arguments = TrainingArguments(

@@ -8,7 +8,8 @@ from unittest.mock import patch
 import pytest
 
 from tests.tuning.bucket import S3Server
-from tests.tuning.launching import Machine, tiny_study
+from tests.tuning.launching import Machine, tiny_own_study, tiny_study
+from tests.vhaf.own.cases import order_rows, write_csv
 from tuning.cli import main
 from tuning.tracking.store import Store
 
@@ -46,6 +47,15 @@ def finished(tmp_path_factory, tiny_bert):
         strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg", "-o", trace]
         output = machine.search(prefix=strace if shutil.which("strace") else ()).finish()
         yield SimpleNamespace(machine=machine, output=output, trace=trace)
+
+
+@pytest.fixture(scope="session")
+def finished_own(tmp_path_factory, tiny_bert):
+    """A search on the user's own classes, in folds and with label words. Read only."""
+    folder = tmp_path_factory.mktemp("own")
+    study = tiny_own_study(tiny_bert, write_csv(folder / "rows.csv", order_rows(150)))
+    with closing(Machine(folder, study)) as machine:
+        yield SimpleNamespace(machine=machine, output=machine.search().finish())
 
 
 @pytest.fixture(scope="session")

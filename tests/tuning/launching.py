@@ -48,6 +48,24 @@ def tiny_study(encoder, **sections):
     } | sections
 
 
+def tiny_own_study(encoder, data):
+    return tiny_study(encoder) | {
+        "task": "own",
+        "objective": "ap",
+        "data": str(data),
+        "budget": {"trials": 3},
+        "asha": {"episodes_per_step": 15, "max_steps": 2, "reduction": 2},
+        "evaluation": {},
+        "space": {
+            **dict.fromkeys(("encoder", "mlm"), str(encoder)),
+            "m": 1,
+            "averaging": 10,
+            "lr": {"log": [3e-3, 1e-2]},
+            "head_lr": 1e-2,
+        },
+    }
+
+
 def free_port():
     for port in _PORTS:
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):

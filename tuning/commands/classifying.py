@@ -15,7 +15,7 @@ Support = Annotated[
     str | None,
     typer.Option(
         metavar="FILE",
-        help="Examples of new classes, with text and labels. A model that was trained on episodes needs them.",
+        help="Labelled examples of new classes. A model that was trained on episodes needs them.",
     ),
 ]
 Precision = Annotated[

@@ -15,7 +15,8 @@ StudyName = Annotated[
     str | None,
     typer.Argument(
         metavar="[STUDY]",
-        help="A YAML file or a shipped study. Default: $VHAF_STUDY, else fewasp with a GPU, else quick. For your own classes: own.",
+        help="A YAML file or a shipped study, such as own for a classifier of your own classes. "
+        "Default: $VHAF_STUDY, else fewasp with a GPU, else quick.",
         show_default=False,
     ),
 ]

@@ -39,9 +39,7 @@ def score(
     found = _scored(load_classifier(model, support, precision, recall, options), labelled, source)
     if unknown := found["unknown_classes"]:
         names = some(map(quoted, unknown))
-        complain(
-            f"warning: the model lacks {len(unknown)} classes, which are not scored: {names}; --support adds them"
-        )
+        complain(f"warning: not scored, since the model lacks these classes: {names}; --support adds them")
     if seen := found["trained_rows"]:
         complain(
             f"warning: the model has learnt from {seen:,} of these {found['rows']:,} rows, which flatters it"

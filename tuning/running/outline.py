@@ -32,10 +32,9 @@ def print_plan(task: Task, folder: Folder, cluster: Cluster, plan: Plan, store: 
     say(f"Data:      {study.data}: {task}")
     for note in task.notes:
         say(f"           {note}")
-    time = f" or {format_duration(study.budget.time)}" if study.budget.time else ""
-    say(
-        f"Budget:    {study.budget.trials} trials{time}, each of up to {study.asha.max_episodes:,} {study.unit}"
-    )
+    time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.unit}"
+    limit = f" or {format_duration(time)}" if time else ""
+    say(f"Budget:    {study.budget.trials} trials{limit}, each of up to {most}")
     if reruns := _reruns(study):
         say(f"           and then {reruns} full reruns, to confirm the winner")
     at_once = plan.live_limit(cluster.nodes)

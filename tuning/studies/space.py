@@ -60,7 +60,7 @@ def _parse_section(
 
 @dataclass(frozen=True)
 class Space:
-    """A parameter that the space leaves out has the value that its model's paper gives it, or the task's default."""
+    """A parameter that the space leaves out has its paper's value or, on own classes, the task's default."""
 
     shared: dict[str, Dimension]
     models: dict[str, dict[str, Dimension]]

@@ -29,9 +29,7 @@ def default_task(name: str, reason: str, study_named: Callable[[str], Study]) ->
         return OWN, task_type(own).load(own)
     say(f"Study:     {name}{reason}")
     if study.data not in NAMES:
-        say(
-            f"           It trains for new classes. For a classifier of this data's classes: vhaf search {OWN}"
-        )
+        say(f"           It trains for new classes. For a classifier of these classes: vhaf search {OWN}")
     return name, task
 
 

@@ -66,5 +66,5 @@ class Rows:
         return Corpus.from_rows((text, self.labels(row), ()) for row, text in enumerate(self.texts))
 
     def fingerprint(self) -> str:
-        labels = hashlib.sha256(np.packbits(self.labels_RN)).hexdigest()
+        labels = hashlib.sha256(np.packbits(self.labels_RN).tobytes()).hexdigest()
         return hash_json([self.classes, self.texts, labels, dict(self.descriptions)])

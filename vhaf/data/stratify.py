@@ -1,4 +1,4 @@
-"""Divides rows so that each part gets its share of every label (Sechidis et al., 2011)."""
+"""Divides rows so that each part gets its share of every label, after Sechidis et al. (2011)."""
 
 from collections.abc import Sequence
 
@@ -15,12 +15,14 @@ def stratified(rows: Rows, shares: Sequence[float], seed: int) -> np.ndarray:
     labels_GN[group_R[positive_rows], columns] = True
     labels_GN[:, -1] = ~labels_GN.any(1)  # the background is shared out like a class
     counts_N = labels_GN.sum(0)
-    wanted_PN, room_P = np.outer(shares, counts_N), np.array(shares) * len(labels_GN)
-    part_G, generator = np.full(len(labels_GN), -1), np.random.default_rng(seed)
+    due_PN = np.outer(shares, counts_N)
+    wanted_PN, part_G, generator = due_PN.copy(), np.full(len(labels_GN), -1), np.random.default_rng(seed)
     for column in np.argsort(counts_N, kind="stable"):  # a rare class has the fewest rows to choose from
         for group in generator.permutation(np.flatnonzero(labels_GN[:, column] & (part_G < 0))):
-            part = np.lexsort((room_P, wanted_PN[:, column].round(6)))[-1]
-            part_G[group] = part
-            wanted_PN[part] -= labels_GN[group]
-            room_P[part] -= 1
+            # To the part that lacks the most of what it is due, where the row's rarer labels count for more.
+            own = np.flatnonzero(labels_GN[group])
+            part_G[group] = part = (
+                ((wanted_PN[:, own] - 0.5) / due_PN[:, own] / counts_N[own]).sum(1).argmax()
+            )
+            wanted_PN[part, own] -= 1
     return part_G[group_R]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from tokenizers import Tokenizer
 
@@ -11,7 +12,7 @@ from vhaf.errors import InputError, first_line
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _SAMPLED_SENTENCES, _SAMPLED_CHARACTERS = 1000, 500
 _MOST_UNKNOWN = 0.1  # of the tokens
-_MOST_PIECES = 1.55  # of a word, on average
+_MOST_CUT = 0.25  # of the words
 _MANY_LANGUAGES_TOKENS = 100_000  # such a vocabulary cuts long words up, and has been trained on the pieces
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 
@@ -37,16 +38,16 @@ def plain_tokenizer(encoder: str) -> Tokenizer:
 def misfit(texts: Sequence[str], encoder: str, tokenizer: Tokenizer) -> str | None:
     """A warning that names the remedy, or None if the vocabulary fits."""
     sample = texts[:: len(texts) // _SAMPLED_SENTENCES + 1]
-    sentences = [re.findall(r"[^\W\d_]+", text[:_SAMPLED_CHARACTERS]) for text in sample]
-    encoded = tokenizer.encode_batch_fast([" ".join(words) for words in sentences], add_special_tokens=False)
-    if not (tokens := [token for each in encoded for token in each.ids]):
+    words = [f" {word}" for text in sample for word in re.findall(r"[^\W\d_]+", text[:_SAMPLED_CHARACTERS])]
+    pieces = [each.ids for each in tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+    if not (tokens := list(chain.from_iterable(pieces))):
         return None
     unknown = sum(tokens.count(tokenizer.token_to_id(name)) for name in _UNKNOWN_TOKENS) / len(tokens)
-    pieces = len(tokens) / sum(map(len, sentences))
+    cut = sum(len(ids) > 1 for ids in pieces) / len(words)
     if unknown > _MOST_UNKNOWN:
         sign = f"{unknown:.0%} of the tokens are unknown to it"
-    elif pieces > _MOST_PIECES and tokenizer.get_vocab_size() < _MANY_LANGUAGES_TOKENS:
-        sign = f"it cuts a word into {pieces:.1f} pieces on average"
+    elif cut > _MOST_CUT and tokenizer.get_vocab_size() < _MANY_LANGUAGES_TOKENS:
+        sign = f"it cuts {cut:.0%} of the words into pieces"
     else:
         return None
     remedy = (

@@ -29,7 +29,7 @@ class BatchSampler:
         for at, row, pair, tokens in zip(joined, partners, pairs, self._count_tokens(pairs), strict=True):
             if tokens < self._params.max_tokens:  # or a label's words could be cut off
                 texts[at], labels_IN[at] = pair, labels_IN[at] | rows.labels_RN[row]
-        return [self._thinned(text, generator) for text in texts], labels_IN
+        return texts, labels_IN
 
     def _row_at(self, position: int) -> int:
         """Every row comes once in an epoch."""
@@ -37,8 +37,3 @@ class BatchSampler:
         if self._order[0] != epoch:
             self._order = epoch, np.random.default_rng([self._seed, epoch, 0]).permutation(len(self._rows))
         return int(self._order[1][place])
-
-    def _thinned(self, text: str, generator: np.random.Generator) -> str:
-        words = text.split(" ")
-        keeps = generator.random(len(words)) >= self._params.word_dropout
-        return " ".join(word for word, keep in zip(words, keeps, strict=True) if keep) or text

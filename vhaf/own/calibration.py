@@ -5,7 +5,6 @@ of the evidence and a trend in their size, and a class departs from these only a
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -24,13 +23,13 @@ class Calibration:
     bias_N: np.ndarray
 
     @classmethod
-    def fit(cls, evidence_RN2: np.ndarray, labels_RN: np.ndarray, counts_N: np.ndarray) -> Self:
+    def fit(cls, evidence_RN2: np.ndarray, labels_RN: np.ndarray, counts_N: np.ndarray) -> "Calibration":
         """`counts_N` are the classes' training rows."""
         size_N = np.log1p(counts_N) - np.log1p(counts_N).mean()
         means, deviations = _SHARED_PRIOR.T
         evidence_RN2 = evidence_RN2.astype(float)
 
-        def of(standard: np.ndarray) -> Self:
+        def of(standard: np.ndarray) -> "Calibration":
             shared = means + deviations * standard[:4]
             return cls(shared[:2], shared[2] + shared[3] * size_N + _OWN_DEVIATION * standard[4:])
 

@@ -18,10 +18,9 @@ class OwnParams(TrainingParams):
     special_tokens: bool = True
     max_tokens: int = Field(128, ge=4)
     lr: float = Field(1e-4, gt=0)
-    head_lr: float = Field(2e-3, gt=0)
+    head_lr: float = Field(3e-3, gt=0)
     averaging: int = Field(100, ge=0)
     joining: float = Field(0.5, ge=0, le=1)
-    word_dropout: float = Field(0.0, ge=0, lt=1)
     rarity_weight: float = Field(0.5, ge=0, le=1)
     ridge_penalty: float = Field(0.2, gt=0)
 

@@ -53,10 +53,10 @@ class Tagger(EncoderWithHead):
         examples_ND = torch.stack(list(map(self.head.summarise, labels_ND, tokens)))
         centre_D = torch.cat([normalize(mean_pool(each)[0]) for each in tokens]).mean(0)
         self.head.start(labels_ND, examples_ND, centre_D)
-        # The bias starts half-way between a class's own examples and the others'.
+        # The bias starts half-way between a class's own examples and the others', less 1 as most lack it.
         means_NN = torch.stack([self.head(each)[0].mean(0) for each in tokens])
         others_N = (means_NN.sum(0) - means_NN.diagonal()) / (len(means_NN) - 1)
-        self.head.bias_N.sub_((means_NN.diagonal() + others_N) / 2)
+        self.head.bias_N.sub_((means_NN.diagonal() + others_N) / 2 + 1)
 
     @torch.no_grad()
     def fit_ridge(self, rows: Rows, label_texts: Sequence[str]) -> None:

@@ -86,7 +86,11 @@ class Answers:
         hits_SN = weights_SR @ (self.chosen_RN & self.labels_RN).astype(np.float32)
         errors_SN = weights_SR @ (self.chosen_RN != self.labels_RN).astype(np.float32)
         prior_2SN = generator.standard_gamma(0.5, (2, *hits_SN.shape))
-        macro_S = _f1(hits_SN + prior_2SN[0], errors_SN + 2 * prior_2SN[1])[:, self.counts_N > 0].mean(1)
+        f1_SN = _f1(hits_SN + prior_2SN[0], errors_SN + 2 * prior_2SN[1])
+        # Resamples of n rows and the prior vary as n + 2 fresh rows would.
+        rows_N = np.maximum((self.chosen_RN | self.labels_RN).sum(0), 1)
+        f1_SN = f1_SN.mean(0) + (f1_SN - f1_SN.mean(0)) * np.sqrt(1 + 2 / rows_N)
+        macro_S = f1_SN[:, self.counts_N > 0].mean(1)
         return macro_S, _f1(hits_SN.sum(1) + prior_2SN[0, :, 0], errors_SN.sum(1) + 2 * prior_2SN[1, :, 0])
 
 
@@ -95,7 +99,8 @@ def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:
 
 
 def _with_spread(mean: float, resampled_S: np.ndarray) -> Estimate:
-    return Estimate(float(mean), float(1.96 * resampled_S.std()))
+    """With few rows a class, F1 is biased as well as noisy, and the resamples' shift shows by how much."""
+    return Estimate(float(mean), float(np.hypot(1.96 * resampled_S.std(), resampled_S.mean() - mean)))
 
 
 def _ranking(scores_R: np.ndarray, labels_R: np.ndarray) -> tuple[float, float, float, float]:

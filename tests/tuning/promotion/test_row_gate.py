@@ -1,0 +1,32 @@
+import pytest
+
+from tests.vhaf.own.cases import keyword_rows, save_trained
+from tests.vhaf.prediction.cases import save_untrained
+from tuning.promotion.row_gate import GateRows, Served, compare_on_rows
+from vhaf.errors import InputError
+
+FRESH = GateRows(keyword_rows(150, seed=1), "fresh.csv")
+
+
+def test_a_better_model_passes_a_worse_one_fails_and_an_equal_one_is_no_better(
+    fitted_model, tiny_bert, tmp_path
+):
+    two_classes = keyword_rows(60, keywords={"battery": "battery", "cost": "price"})
+    good, weak = Served(fitted_model, None), Served(save_trained(tiny_bert, tmp_path, two_classes, 0), None)
+    verdict = compare_on_rows(good, weak, FRESH)
+    assert verdict.passes
+    assert verdict.figures["macro_f1_difference"] > verdict.figures["macro_f1_margin"] > 0
+    assert "worse" in compare_on_rows(weak, good, FRESH).reason
+    assert "cannot be told apart" in compare_on_rows(good, good, FRESH).reason
+
+
+def test_an_episodic_holder_is_compared_with_the_support_set_that_it_serves(
+    fitted_model, tiny_bert, tmp_path
+):
+    holder = save_untrained(tiny_bert, tmp_path)
+    support = {"examples": [{"text": text, "labels": names} for text, names in FRESH.labelled[:10]]}
+    assert (
+        "On 140 rows" in compare_on_rows(Served(fitted_model, None), Served(holder, support), FRESH).lines[0]
+    )
+    with pytest.raises(InputError, match="knows no classes"):
+        Served(holder, None)

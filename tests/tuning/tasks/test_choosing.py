@@ -1,0 +1,77 @@
+import pytest
+
+from tests.tuning.records import make_record
+from tests.vhaf.own.cases import keyword_rows, write_csv
+from tuning.record.folder import Folder
+from tuning.studies.files import load_study
+from tuning.tasks.choosing import default_task, for_cluster
+from tuning.tasks.own import OwnTask
+from vhaf.data.dataset import SAMPLE
+from vhaf.errors import InputError, NoEpisodesError
+
+
+def default_for(data, *assignments):
+    return default_task("quick", "", lambda name: load_study(name, assignments, {"data": str(data)}))[0]
+
+
+def test_a_file_gets_episodes_and_a_pointer_to_own(capsys):
+    assert default_for(SAMPLE) == "quick"
+    assert capsys.readouterr().out.count("vhaf search own") == 1
+    assert default_for("sample") == "quick"
+    assert "own" not in capsys.readouterr().out
+
+
+def test_too_few_classes_get_own_unless_episodes_were_asked_for(tmp_path, capsys):
+    data = write_csv(tmp_path / "rows.csv", keyword_rows(100))
+    assert default_for(data, "lr=1e-4") == "own"
+    assert capsys.readouterr().out.startswith("Study:     own (")
+    with pytest.raises(NoEpisodesError):
+        default_for(data, "ways=3")
+
+
+def test_gpus_widen_the_encoders_unless_the_user_chose_one_or_the_search_began_without(tmp_path):
+    def encoders(task, has_gpus):
+        study = for_cluster(task, Folder.at(tmp_path), has_gpus).study
+        return len(study.search_space.extremes("vhaf", "encoder", study.episode))
+
+    task = OwnTask.load(load_study("own"))
+    assert (encoders(task, False), encoders(task, True)) == (1, 3)
+    assert encoders(OwnTask.load(load_study("own", ["encoder=mine"])), True) == 1
+    make_record(Folder.at(tmp_path), task.study)
+    assert encoders(task, True) == 1
+    make_record(Folder.at(tmp_path), task.study.on_gpus())
+    assert encoders(task, False) == 3
+
+
+def test_own_searches_the_papers_parameters_for_as_long_as_the_rows_need(tmp_path):
+    assert load_study("own").search_space.searched("vhaf").keys() >= {
+        "lambda",
+        "gamma",
+        "alpha",
+        "d3",
+        "frozen_layers",
+        "m",
+    }
+
+    def per_step(rows, *assignments):
+        flags = {"data": str(write_csv(tmp_path / "rows.csv", keyword_rows(rows)))}
+        return OwnTask.load(load_study("own", assignments, flags)).study.asha.episodes_per_step
+
+    assert per_step(50) < per_step(500)
+    assert per_step(50, "episodes_per_step=400") == 400
+
+
+@pytest.mark.parametrize(
+    ("study", "assignment", "named"),
+    [
+        ("own", "ways=3", "episode: has no effect"),
+        ("own", "top=3", "confirmation: has no effect"),
+        ("own", "model=lpn", "choose from vhaf, proto-slwla"),
+        ("own", "tau=0.3", "unknown setting 'tau'"),
+        ("quick", "folds=3", "split: has no effect"),
+        ("quick", "joining=0.5", "unknown setting 'joining'"),
+    ],
+)
+def test_a_setting_of_the_other_task_is_refused(study, assignment, named):
+    with pytest.raises(InputError, match=named):
+        load_study(study, [assignment])

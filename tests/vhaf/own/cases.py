@@ -1,0 +1,63 @@
+"""A task that a tiny random encoder can learn: a row has a class if it has that class's keyword."""
+
+import csv
+
+import numpy as np
+
+from tests.vhaf.helpers import CPU
+from vhaf.data.notes import Notes
+from vhaf.data.row_split import RowSplit, SplitOptions
+from vhaf.data.rows import Rows
+from vhaf.encoder.source import resolve
+from vhaf.model_folder import OwnClasses, Provenance, save_fitted
+from vhaf.own.config import OwnConfig
+from vhaf.own.fitted import Fitted
+from vhaf.own.training import FoldTrainer, Recipe
+
+KEYWORDS = {"battery": "battery", "cost": "price", "display": "screen"}
+FILLERS = "the a was and it very but we my is for so not this with too".split()  # noqa: SIM905
+
+
+def keyword_rows(count, seed=0, keywords=KEYWORDS, share=0.3):
+    generator, rows = np.random.default_rng(seed), {}
+    while len(rows) < count:
+        names = [name for name in keywords if generator.random() < share]
+        words = [*generator.choice(FILLERS, 5), *(keywords[name] for name in names)]
+        rows[" ".join(generator.permutation(words))] = names
+    return list(rows.items())
+
+
+def order_rows(count, seed=0):
+    """Which words a row has tells nothing, so only training can help: the class is that of the first one."""
+    generator, rows = np.random.default_rng(seed), {}
+    while len(rows) < count:
+        names = generator.permutation(list(KEYWORDS)).tolist()
+        first, *others = (KEYWORDS[name] for name in names)
+        rows[" ".join([first, *generator.permutation([*generator.choice(FILLERS, 3), *others])])] = names[:1]
+    return list(rows.items())
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "labels"), *((text, ";".join(names)) for text, names in rows)])
+    return path
+
+
+def split_of(rows, **options):
+    classes = sorted({name for _, names in rows for name in names})
+    return RowSplit.of({"train": Rows.of(rows, classes)}, SplitOptions(**options), 0, Notes())
+
+
+def recipe(encoder, hardware=CPU, **params):
+    fast = {"model": "vhaf", "encoder": str(encoder), "lr": 3e-3, "head_lr": 1e-2, "averaging": 10}
+    return Recipe(OwnConfig.from_params(fast | params), resolve(str(encoder)), hardware, 0, 100, {})
+
+
+def save_trained(encoder, folder, rows, episodes=60, **params):
+    made, split = recipe(encoder, **params), split_of(rows, folds=1, val_share=0.5)
+    trainer = FoldTrainer(made, split.folds, "ap")
+    fitted = Fitted.from_tensors(trainer.checkpoint(trainer.step(episodes)))
+    own = OwnClasses(classes=split.test.classes, is_refitted=False)
+    provenance = Provenance(seed=0, episodes=episodes, data_fingerprint="", classes={}, metrics={})
+    save_fitted(fitted, made.config.params(), made.encoder, own, provenance, folder)
+    return folder

@@ -1,0 +1,118 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from tests.vhaf.helpers import differing, snapshot
+from tests.vhaf.own.cases import keyword_rows, recipe, split_of
+from vhaf import checkpoints
+from vhaf.data.rows import Rows
+from vhaf.hardware import Hardware
+from vhaf.own.batches import BATCH_ROWS, BatchSampler
+from vhaf.own.config import OwnParams
+from vhaf.own.fitted import Fitted, LeftOut
+from vhaf.own.heads import HEADS
+from vhaf.own.labels import label_texts, voters
+from vhaf.own.training import FoldTrainer, RowTrainer, refit
+
+SPLIT = split_of(keyword_rows(150))
+
+
+def assert_learns(made):
+    trainer = FoldTrainer(made, SPLIT.folds, "ap")
+    steps = trainer.step(0), trainer.step(60)
+    fitted = Fitted.from_tensors(trainer.checkpoint(steps[1]))
+    evidence = fitted.tagger(made.config, made.encoder, made.hardware).evidence(SPLIT.test.texts)
+    answers = fitted.answers(LeftOut.of(SPLIT.test, evidence))
+    head_alone = replace(answers, scores_RN=evidence[..., 0])
+    assert answers.macro_f1.mean > 0.95
+    assert head_alone.ranking()[1].mean > 0.95, "the mean of the folds' weights is a working model"
+
+
+@pytest.mark.parametrize("model", HEADS)
+def test_a_small_task_is_learnt(tiny_bert, model):
+    assert_learns(recipe(tiny_bert, model=model))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("model", HEADS)
+def test_a_small_task_is_learnt_on_cuda(tiny_bert, model, precision):
+    assert_learns(recipe(tiny_bert, Hardware.detect(precision), model=model))
+
+
+@pytest.mark.parametrize("model", HEADS)
+def test_a_resumed_trial_equals_an_uninterrupted_one(tiny_bert, tmp_path, model):
+    made = recipe(tiny_bert, model=model)
+    whole, resumed = (FoldTrainer(made, SPLIT.folds, "ap") for _ in range(2))
+    whole.step(3)
+    checkpoints.save(whole.state(), tmp_path / "state")
+    resumed.load_state(checkpoints.load(tmp_path / "state", "state"))
+    first, second = whole.step(3), resumed.step(3)
+    assert (first.train_loss, first.figures()) == (second.train_loss, second.figures())
+    assert not differing(whole.checkpoint(first), resumed.checkpoint(second))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"lambda": 9},
+        {"gamma": 0},
+        {"alpha": 0.5},
+        {"d3": 8},
+        {"joining": 0},
+        {"rarity_weight": 0},
+        {"scale": 5},
+    ],
+    ids=str,
+)
+def test_each_parameter_acts_on_the_encoder(tiny_bert, change):
+    def trained(**params):
+        trainer = RowTrainer(recipe(tiny_bert, **params), SPLIT.test)
+        trainer.train(3)
+        return snapshot(trainer.tagger.encoder.named_parameters())
+
+    assert differing(trained(), trained(**change))
+
+
+def test_no_row_is_judged_by_a_model_that_trained_on_it(tiny_bert):
+    """Labels at random can only be learnt by heart."""
+    generator = np.random.default_rng(0)
+    words = dict(enumerate(["battery", "price", "screen", "food", "staff", "room", "late", "good"]))
+    rows = [(text, [generator.choice(["a", "b"])]) for text, _ in keyword_rows(200, keywords=words)]
+    assert FoldTrainer(recipe(tiny_bert), split_of(rows).folds, "auc").step(40).score < 0.62
+
+
+def test_a_refit_has_seen_every_row_and_keeps_the_left_out_evidence(tiny_bert):
+    trainer = FoldTrainer(recipe(tiny_bert), SPLIT.folds, "ap")
+    first = Fitted.from_tensors(trainer.checkpoint(trainer.step(2)))
+    final = refit(recipe(tiny_bert), SPLIT.all_rows, 2, first.left_out)
+    assert not np.isin(SPLIT.test.keys_R, first.seen.keys_R).any()
+    assert set(final.seen.keys_R) == set(SPLIT.all_rows.keys_R)
+    assert np.array_equal(final.left_out.evidence_RN2, first.left_out.evidence_RN2)
+
+
+def test_label_words_come_from_a_classs_own_rows():
+    rows = Rows.of([("one", ["a_b"]), ("two", ["c"])], ["a_b", "c", "none"])
+    candidates = {prompt: [(f"{prompt.sentence}!", 1.0)] for prompts in voters(rows) for prompt in prompts}
+    assert label_texts(rows, 1, candidates) == ["a b one!", "c two!", "none"]
+
+
+def batches(count, **params):
+    rows = Rows.of(
+        [(f"w{n} x", [str(n)]) for n in range(2 * BATCH_ROWS)], [str(n) for n in range(2 * BATCH_ROWS)]
+    )
+    sampler = BatchSampler(rows, OwnParams(**params), 0, lambda texts: [len(text.split()) for text in texts])
+    return [pair for index in range(count) for pair in zip(*sampler.batch(index), strict=True)]
+
+
+def test_an_epoch_has_every_row_once():
+    assert len({text for text, _ in batches(2, joining=0)}) == 2 * BATCH_ROWS
+
+
+def test_joined_rows_have_the_labels_of_both_and_are_never_cut():
+    for text, labels in batches(3, joining=1):
+        assert len(text.split()) == 4
+        assert {f"w{n}" for n in np.flatnonzero(labels)} == set(text.split()) - {"x"}
+    assert all(len(text.split()) == 2 for text, _ in batches(3, joining=1, max_tokens=4))
