@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from plain_procedure import PlainProcedure
 
-from benchmarks.plain_procedure import PlainProcedure
 from tuning.studies.files import load_study
 from tuning.studies.study import Resources
 from tuning.studies.trainers import trainer_for

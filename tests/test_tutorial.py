@@ -1,17 +1,20 @@
 import re
+import shlex
 
-from tests.tuning.launching import ROOT, Machine, tiny_study
+from tests.tuning.launching import ROOT, Machine
 
 
 def test_the_tutorials_commands_run_as_written(tmp_path, tiny_bert):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
-    machine = Machine(tmp_path, tiny_study(tiny_bert))
+    machine = Machine(tmp_path, {})
     try:
-        environment = {"VHAF_STUDY": str(machine.study)}  # in place of `quick`, which takes minutes
-        output = machine.start(
-            "bash", "-euo", "pipefail", "-c", "".join(blocks), environment=environment
-        ).finish()
+        # MiniLM and BERT-base would take minutes.
+        tiny = [f"--set={name}={tiny_bert}" for name in ("encoder", "mlm")]
+        tiny += ["--set=frozen_layers=0", "--set=max_tokens=64", "--set=episodes_per_step=2", "--trials=2"]
+        script = "".join(blocks).replace("vhaf search own", f"vhaf search own {shlex.join(tiny)}")
+        output = machine.start("bash", "-euo", "pipefail", "-c", script).finish()
     finally:
         machine.close()
+    assert "160 rows: macro-F1" in output
     assert "models:/vhaf@champion is now version 1" in output
     assert re.fullmatch(r".+\tThe package came a week late\.", output.splitlines()[-1])

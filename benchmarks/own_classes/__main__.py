@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score
 
-from benchmarks.own_classes.corpora import CORPORA, few_rows, restricted
-from benchmarks.own_classes.ours import calibrated, search
-from benchmarks.own_classes.peers import PEERS
 from vhaf.data.rows import Rows
+
+from .corpora import CORPORA, few_rows, restricted
+from .ours import calibrated, search
+from .peers import PEERS
 
 _FEW = 8
 _METHODS = [*PEERS, "calibrated", "search"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vhaf.data.readers import read_labelled
+from vhaf.data.rows import Rows
 
 Row = tuple[str, list[str]]
 Parts = tuple[list[Row], list[Row]]
@@ -69,3 +70,8 @@ def few_rows(rows: list[Row], per_class: int) -> list[Row]:
     for name in sorted({name for _, labels in rows for name in labels}):
         chosen.update([row for row in shuffled if name in row[1] and row[0] not in chosen][:per_class])
     return list(chosen.items())
+
+
+def write_rows(rows: Rows, path: Path) -> Path:
+    path.write_text("".join(json.dumps(example) + "\n" for example in rows.as_examples()))
+    return path

@@ -21,6 +21,8 @@ from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.training import FoldTrainer, Recipe, refit
 from vhaf.prediction.classifier import answers_of
 
+from .corpora import write_rows
+
 _TARGET = 0.9
 
 
@@ -43,13 +45,7 @@ def calibrated(rows: Rows, texts: list[str]) -> np.ndarray:
 
 def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np.ndarray, dict[str, Any]]:
     """The answers of `best/`, and how the search's own promises held on the `scored` rows."""
-    data, started = folder.with_suffix(".jsonl"), time.perf_counter()
-    data.write_text(
-        "".join(
-            json.dumps({"text": text, "labels": rows.labels(row)}) + "\n"
-            for row, text in enumerate(rows.texts)
-        )
-    )
+    data, started = write_rows(rows, folder.with_suffix(".jsonl")), time.perf_counter()
     with folder.with_suffix(".log").open("a") as log:
         command = [
             sys.executable,

@@ -31,7 +31,11 @@ from vhaf.prediction.model import Model
 Peer = Callable[[Rows, list[str]], np.ndarray]
 
 _BATCH, _FEW_ROWS_OF_A_CLASS = 16, 12
-_SETFIT_MOST_STEPS = 400
+_SETFIT_MOST_STEPS = {True: 200, False: 400}  # on few rows and on many: about as long as a search's trials
+
+
+def _are_few(rows: Rows) -> bool:
+    return len(rows) <= _FEW_ROWS_OF_A_CLASS * len(rows.classes)
 
 
 def untrained(rows: Rows, texts: list[str]) -> np.ndarray:
@@ -43,9 +47,7 @@ def untrained(rows: Rows, texts: list[str]) -> np.ndarray:
     detector = Detector(
         Config.from_params(untrained_params(MINILM, 6)), {"encoder": source}, Hardware.detect()
     )
-    classifier = Model(detector).with_support(
-        {"text": rows.texts[row], "labels": rows.labels(row)} for row in kept
-    )
+    classifier = Model(detector).with_support(rows.where(np.isin(np.arange(len(rows)), kept)).as_examples())
     return np.array([[name in found.labels for name in rows.classes] for found in classifier.predict(texts)])
 
 
@@ -86,7 +88,7 @@ def fine_tune(rows: Rows, texts: list[str]) -> np.ndarray:
     sentences = rows.texts + names
     labels_RN = torch.cat([torch.from_numpy(rows.labels_RN).float(), torch.eye(len(names))])
     weight_N = (len(labels_RN) / labels_RN.sum(0) - 1).sqrt()
-    epochs = 14 if len(rows) <= _FEW_ROWS_OF_A_CLASS * len(names) else 6
+    epochs = 14 if _are_few(rows) else 6
     batches = [batch for _ in range(epochs) for batch in torch.randperm(len(sentences)).split(_BATCH)]
     groups = [
         {"params": [weight for weight in encoder.parameters() if weight.requires_grad], "lr": 8e-5},
@@ -121,7 +123,7 @@ def setfit(rows: Rows, texts: list[str]) -> np.ndarray:
         arguments = TrainingArguments(
             output_dir=scratch,
             batch_size=_BATCH,
-            max_steps=min(_SETFIT_MOST_STEPS, 2 * 20 * len(rows) // _BATCH),
+            max_steps=min(_SETFIT_MOST_STEPS[_are_few(rows)], 2 * 20 * len(rows) // _BATCH),
             num_iterations=20,
             save_strategy="no",
             report_to="none",

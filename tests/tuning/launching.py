@@ -29,6 +29,7 @@ _PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 200))
 def tiny_study(encoder, **sections):
     """Steps of two episodes, and rungs after one and after two of them."""
     return {
+        "ships": "trained",  # so few episodes would lose to no training
         "budget": {"trials": 4},
         "resources": {"cpus_per_trial": 1, "concurrent_trials": 1, "precision": "float32"},
         "asha": {"episodes_per_step": 2, "max_steps": 4, "reduction": 2},
@@ -51,6 +52,7 @@ def tiny_study(encoder, **sections):
 def tiny_own_study(encoder, data):
     return tiny_study(encoder) | {
         "task": "own",
+        "ships": "better",
         "objective": "ap",
         "data": str(data),
         "budget": {"trials": 3},

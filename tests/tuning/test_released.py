@@ -39,12 +39,15 @@ def test_its_search_is_found_by_name_and_its_summary_keeps_every_value(search, v
     assert after["best"] | {"run_id": None} == before["best"] | {"run_id": None}
 
 
-def test_its_search_is_extended_and_gains_the_untrained_encoder(search, machine):
+def test_its_search_is_extended_and_gains_the_untrained_encoder(search, machine, vhaf):
     output = machine.start("vhaf", "search", "study.yaml", "--trials", 3).finish()
     record, summary = Record.open(Folder.at(search)), json.loads((search / "summary.json").read_bytes())
     assert (len(record.searched), record.search.format) == (3, 1)
-    assert summary["untrained"]["test_f1"] > 0
-    assert "untrained" in output
+    # Four episodes lose to no training.
+    assert "The untrained one is shipped" in output
+    assert summary["best"]["test_auc"] == summary["untrained"]["test_auc"]
+    scored = vhaf("evaluate", search / "best", "--data", "sample", "--episodes", 3, "--json").out
+    assert json.loads(scored)["auc"] == pytest.approx(summary["best"]["test_auc"], abs=0.01)
     assert_mirrored(record, record.links.tracking_uri)
 
 

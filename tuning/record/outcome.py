@@ -29,17 +29,24 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
     if not (winner and trained and record.winner_is_current):
         return []
     lines, test = [], winner.test
-    if untrained and record.trial(winner.number).role == "untrained":
-        lines.append(
-            f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
-            f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
-            f"{show(trained.best.score)}. The untrained one is shipped"
-        )
-    elif untrained:
-        lines.append(
-            f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
-        )
-        if test["test_f1"] <= untrained.test["test_f1"]:
+    if untrained:
+        is_shipped = record.trial(winner.number).role == "untrained"
+        if not is_shipped:
+            lines.append(
+                f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
+            )
+        if untrained.best.rank > trained.best.rank:
+            lines.append(
+                f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
+                f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
+                f"{show(trained.best.score)}. "
+                + (
+                    "The untrained one is shipped"
+                    if is_shipped
+                    else "The study ships the trained one all the same"
+                )
+            )
+        elif not is_shipped and test["test_f1"] <= untrained.test["test_f1"]:
             lines.append(
                 "Training won on validation, which chooses the model, but did not help F1 on the test"
             )

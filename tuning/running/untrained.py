@@ -24,7 +24,7 @@ def challenge(launch: Launch, task: Task, trained: Trial, depths: Mapping[str, i
         new = Trial(number=-1, params=params, seed=launch.study.seed, role="untrained", started=now())
         ((_, untrained),) = run_jobs(launch, [Job(partial(_score, task, record.folder), new)])
         record.update_search(untrained=untrained)
-    if untrained.best.rank > (record.leader or trained).best.rank:
+    if launch.study.ships == "better" and untrained.best.rank > (record.leader or trained).best.rank:
         number = len(record.trials)
         with record.folder.fetched(UNTRAINED) as path:
             trial_folder(record.folder, number).upload(path, _CHECKPOINT)

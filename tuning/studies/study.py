@@ -128,6 +128,7 @@ class Study(Settings):
     format: Literal[1, 2] = 1
     task: Literal["episodes", "own"] = "episodes"
     objective: Objective = "auc"
+    ships: Literal["better", "trained"] = "better"  # of the best trial and the untrained encoder
     data: str | dict[str, str] = "sample"
     read: ReadOptions = ReadOptions()
     episode: EpisodeShape = EpisodeShape()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,6 +61,10 @@ class Rows:
         """Some rows of a class, chosen by their keys, so that subsets of the rows mostly agree."""
         rows = np.flatnonzero(self.labels_RN[:, column])
         return rows[np.argsort(self.keys_R[rows], kind="stable")[:most]]
+
+    def as_examples(self) -> list[dict[str, Any]]:
+        """In the form of a support set."""
+        return [{"text": text, "labels": self.labels(row)} for row, text in enumerate(self.texts)]
 
     def as_corpus(self) -> Corpus:
         return Corpus.from_rows((text, self.labels(row), ()) for row, text in enumerate(self.texts))

@@ -20,9 +20,8 @@ def served_f1(detector: Detector, corpus: Corpus, shots: int) -> Estimate | None
     is_support_R = np.zeros(len(rows), bool)
     for pool in corpus.examples.values():
         is_support_R[generator.choice(pool, shots, replace=False)] = True
-    support = [{"text": rows.texts[row], "labels": rows.labels(row)} for row in np.flatnonzero(is_support_R)]
     try:
-        classifier = Model(detector).with_support(support, corpus.descriptions)
+        classifier = Model(detector).with_support(rows.where(is_support_R).as_examples(), corpus.descriptions)
     except InputError:
         return None
     rest = rows.where(~is_support_R)

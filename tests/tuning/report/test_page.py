@@ -57,7 +57,8 @@ def test_a_warm_started_search_on_marked_up_data_leaves_a_whole_report(
         assert page.locator(f"#{figure} .trace path").count() > 0, figure
     assert page.inner_text("h1") == "<i>search"
     assert f"test AUC {100 * record.search.winner.test['test_auc']:.2f}" in page.inner_text("#verdict")
-    assert page.locator("#leaderboard tr").count() == 9
+    assert page.locator("#leaderboard tr").count() == 10
+    assert "untrained encoder" in page.locator("#curves .legendtext").all_text_contents()
     assert page.inner_text("#mistakes td").startswith(MARKUP)
     classes = sorted(record.search.classes["val"])
     assert sorted(page.locator("#classes td:first-child").all_inner_texts()) == classes

@@ -56,6 +56,20 @@ def test_the_best_folder_scores_as_the_search_said(finished, vhaf, tmp_path):
     assert f"AUC {best['test_auc']:.4f}" in printed
 
 
+def test_the_untrained_encoder_and_the_served_score_stand_beside_the_winner(finished):
+    summary, record = finished.machine.summary(), finished.machine.record()
+    best, untrained = summary["best"], summary["untrained"]
+    assert untrained.keys() == best.keys()
+    assert (untrained["episodes"], untrained["params"]["frozen_layers"]) == (0, 2)
+    assert f"AUC {untrained['test_auc']:.4f}" in finished.output
+    assert (
+        f"test classes at once from 5 examples each: macro-F1 {best['test_served_f1']:.4f}" in finished.output
+    )
+    assert ("Training did not help" in finished.output) == (untrained["val_auc"] > best["val_auc"])
+    metrics = MlflowClient(record.links.tracking_uri).get_run(record.links.run_id).data.metrics
+    assert metrics["untrained_val_auc"] == untrained["val_auc"]
+
+
 def test_no_resume_state_is_left(finished):
     assert list(finished.machine.out.rglob("checkpoint-*"))
     assert not list(finished.machine.out.rglob("resume-*"))
@@ -64,6 +78,7 @@ def test_no_resume_state_is_left(finished):
 def test_the_log_is_plain_lines_of_our_own(finished):
     ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d|Asking"
     ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|Compare the runs|Promote the winner"
+    ours += r"|Scoring .* with no training| +- +prototypical|Untrained encoder|Training |As predict serves"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output
     assert finished.output.endswith(f"vhaf promote {finished.machine.out}\n")

@@ -1,1 +1,0 @@
-"""The scripts behind the figures in the docs."""
