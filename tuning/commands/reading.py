@@ -27,7 +27,7 @@ FLAGS = {
     "encoding": _flag(str, "NAME", "The encoding of text files, if not UTF-8: cp1252, utf-16, …"),
     "sheet": _flag(str, "NAME", "The sheet of an Excel workbook."),
     "descriptions": _flag(str, "FILE", "A file with a description of each class."),
-    "split_seed": _flag(int, "N", "The seed of the class split, for data that has none."),
+    "split_seed": _flag(int, "N", "The seed of the split, for data that has none."),
     "resplit": _switch("--resplit", "Pool train, val and test files and split their classes anew."),
 }
 

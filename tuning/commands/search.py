@@ -93,13 +93,13 @@ def _search(
     earlier = check_same_search(folder, study, fingerprint)
     store = store_for_launch(folder)
     pretrained = PretrainedModels.fetch(study, revisions=earlier.revisions if earlier else None)
-    plan = Plan.make(study, cluster, pretrained.trainable_bytes)
+    plan = Plan.make(study, cluster, task.models_per_trial * pretrained.trainable_bytes)
     outline.print_plan(task, folder, cluster, plan, store)
     outline.warn_of_vocabulary(task)
     if tried_first:
         say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
     if dry_run:
-        outline.print_disk(study, pretrained, folder, plan)
+        outline.print_disk(task, pretrained, folder, plan)
         say(f"\n{to_yaml(study)}")
         return
     with exclusive(folder) as holds_folder:

@@ -50,7 +50,7 @@ def compare(
         plan = Plan.make(column.study, cluster, pretrained.trainable_bytes)
         outline.print_plan(column.task, column.folder, cluster, plan, store)
         if dry_run:
-            outline.print_disk(column.study, pretrained, column.folder, plan)
+            outline.print_disk(column.task, pretrained, column.folder, plan)
             continue
         claim(folder)
         with exclusive(column.folder) as holds_folder:

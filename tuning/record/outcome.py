@@ -1,7 +1,8 @@
 """What came of a search, in sentences that the terminal, the report and MLflow share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
+from tuning.record.entries import Trial
 from tuning.record.record import Record
 from tuning.studies.study import Study
 from vhaf.objective import LABELS
@@ -23,33 +24,30 @@ def winner_scores(record: Record, study: Study, show: Show) -> str:
     return _test_scores(record.search.winner.test, study, show)
 
 
+def _against_untrained(record: Record, study: Study, trained: Trial, show: Show) -> Iterator[str]:
+    if not ((untrained := record.search.untrained) and (winner := record.search.winner)):
+        return
+    is_shipped = record.trial(winner.number).role == "untrained"
+    if not is_shipped:
+        yield f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
+    if untrained.best.rank > trained.best.rank:
+        outcome = "The untrained one is shipped" if is_shipped else "The study ships the trained one anyway"
+        yield (
+            f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
+            f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
+            f"{show(trained.best.score)}. {outcome}"
+        )
+    elif not is_shipped and winner.test["test_f1"] <= untrained.test["test_f1"]:
+        yield "Training won on validation, which chooses the model, but did not help F1 on the test"
+
+
 def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[str]:
     """All that goes with the winner's test scores."""
     winner, untrained, trained = record.search.winner, record.search.untrained, record.best_trained
     if not (winner and trained and record.winner_is_current):
         return []
-    lines, test = [], winner.test
-    if untrained:
-        is_shipped = record.trial(winner.number).role == "untrained"
-        if not is_shipped:
-            lines.append(
-                f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
-            )
-        if untrained.best.rank > trained.best.rank:
-            lines.append(
-                f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
-                f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
-                f"{show(trained.best.score)}. "
-                + (
-                    "The untrained one is shipped"
-                    if is_shipped
-                    else "The study ships the trained one all the same"
-                )
-            )
-        elif not is_shipped and test["test_f1"] <= untrained.test["test_f1"]:
-            lines.append(
-                "Training won on validation, which chooses the model, but did not help F1 on the test"
-            )
+    test = winner.test
+    lines = list(_against_untrained(record, study, trained, show))
     if "test_served_f1" in test:
         served = f"macro-F1 {show(test['test_served_f1'])} ± {show(test['test_served_f1_margin'])}"
         if untrained and "test_served_f1" in untrained.test:

@@ -54,8 +54,8 @@ def warn_of_vocabulary(task: Task) -> None:
                 complain(f"warning: {warning}")
 
 
-def print_disk(study: Study, pretrained: PretrainedModels, folder: Folder, plan: Plan) -> None:
-    checkpoint = pretrained.trainable_bytes + _HEAD_BYTES
+def print_disk(task: Task, pretrained: PretrainedModels, folder: Folder, plan: Plan) -> None:
+    study, checkpoint = task.study, pretrained.trainable_bytes + _HEAD_BYTES
     asha, trials = study.asha, study.budget.trials
     # ASHA lets one trial in `reduction` pass each rung.
     likely_steps = sum(
@@ -63,7 +63,8 @@ def print_disk(study: Study, pretrained: PretrainedModels, folder: Folder, plan:
         for done in range(0, asha.max_episodes, asha.episodes_per_step)
     )
     best = sum(path.stat().st_size for source in pretrained.sources.values() for path in source.files())
-    fixed = best + 3 * checkpoint * plan.concurrent  # a resume state holds weights and two moments
+    # A resume state holds each model's weights and two moments.
+    fixed = best + 3 * checkpoint * task.models_per_trial * plan.concurrent
     fixed += _reruns(study) * asha.max_steps * checkpoint
     likely, most = (fixed + trials * steps * checkpoint for steps in (likely_steps, asha.max_steps))
     say(f"Disk:      about {likely / 1e9:.1f} GB, at most {most / 1e9:.1f} GB, and as much again in MLflow")

@@ -21,6 +21,7 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import Episode, EpisodeSampler
 from vhaf.detector import Detector
+from vhaf.errors import NoEpisodesError
 from vhaf.evaluation import evaluate
 from vhaf.model_folder import Provenance, save_model
 from vhaf.scoring.served import served_f1
@@ -88,7 +89,10 @@ class EpisodeTask(Task):
 
     @classmethod
     def load(cls, study: Study) -> Self:
-        task = cls(study, Dataset.load(study.data, study.episode, study.read))
+        try:
+            task = cls(study, Dataset.load(study.data, study.episode, study.read))
+        except NoEpisodesError as error:
+            raise NoEpisodesError(f"{error}. For a classifier of these classes, use the study own") from None
         for split in task.dataset.splits():
             task.sampler(split).episode(0)
         return task

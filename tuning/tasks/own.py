@@ -64,7 +64,7 @@ class OwnTask(Task):
             per_step = math.ceil(trial_length(len(split.folds.training(0))) / study.asha.max_steps)
             study = study.but(asha=study.asha.model_dump() | {"episodes_per_step": per_step})
         self.study, self.split, self.notes = study, split, split.notes
-        self.practice = OwnPractice(study, split.folds)
+        self.practice, self.models_per_trial = OwnPractice(study, split.folds), len(split.folds)
 
     @classmethod
     def load(cls, study: Study) -> Self:

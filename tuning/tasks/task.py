@@ -67,6 +67,7 @@ class Task(ABC):
     study: Study  # with all that depends on the data settled
     notes: list[str]  # on what was left out or merged
     practice: Practice
+    models_per_trial = 1  # that train side by side
 
     @classmethod
     @abstractmethod

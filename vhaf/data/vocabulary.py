@@ -53,6 +53,6 @@ def misfit(texts: Sequence[str], encoder: str, tokenizer: Tokenizer) -> str | No
     remedy = (
         "choose an encoder for their language"
         if encoder == MULTILINGUAL
-        else f"try --set encoder={MULTILINGUAL}"
+        else f"try --set encoder={MULTILINGUAL} --set m=0"
     )
     return f"the vocabulary of {encoder} does not fit these sentences ({sign}); {remedy}"

@@ -12,7 +12,7 @@ class WeightedWord(TypedDict):
 @dataclass(frozen=True)
 class Prediction:
     text: str
-    labels: list[str]  # the classes that score at least 0.5, the highest first
+    labels: list[str]  # the classes that reach their threshold, the highest first
     scores: dict[str, float]  # of every class, each between 0 and 1 whatever the others are
     explanation: dict[str, list[WeightedWord]] | None = None  # of each label, if asked for
     truncated: bool = False  # the encoder read only the beginning of the text
