@@ -56,6 +56,11 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
         lines.append(
             f"As predict serves it, all {classes} test classes at once from {shots} examples each: {served}"
         )
+    known, tested = (len(record.search.classes[part]) for part in ("train", "test"))
+    if winner.refitted_rows and tested < known:
+        lines.append(
+            f"Macro-F1 covers {tested} of {known} classes. The rest have no test row, and may lower it"
+        )
     if "test_calibration_error" in test:
         lines.append(
             f"Scores are probabilities, with a calibration error of {show(test['test_calibration_error'])}"

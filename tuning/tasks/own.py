@@ -77,7 +77,9 @@ class OwnTask(Task):
         return self.split.fingerprint()
 
     def classes(self) -> dict[str, list[str]]:
-        return dict.fromkeys(("train", "val", "test"), self.split.test.classes)
+        """Training has every class, if only by its name."""
+        held_out = {"val": self.split.folds.validation, "test": self.split.test}
+        return {"train": self.split.test.classes} | {part: rows.present for part, rows in held_out.items()}
 
     def validation(self) -> Corpus:
         return self.split.folds.validation.as_corpus()

@@ -94,7 +94,7 @@ class RowSplit:
         _check_can_be_scored(test, "test")
         _check_can_be_scored(folds.validation, "validation")
         for kind, part in ("test", test), ("training", folds.trained):
-            absent = [quoted(rows.classes[n]) for n in np.flatnonzero(~part.labels_RN.any(0))]
+            absent = [quoted(name) for name in sorted(set(rows.classes) - set(part.present))]
             notes.add(f"classes with no {kind} row, kept", len(absent), some(absent))
         return cls(folds, test, notes.lines())
 

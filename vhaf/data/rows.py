@@ -54,6 +54,11 @@ class Rows:
     def keys_R(self) -> np.ndarray:
         return sentence_keys(self.texts)
 
+    @property
+    def present(self) -> list[str]:
+        """The classes that some row has."""
+        return [name for name, is_had in zip(self.classes, self.labels_RN.any(0), strict=True) if is_had]
+
     def labels(self, row: int) -> list[str]:
         return [self.classes[column] for column in np.flatnonzero(self.labels_RN[row])]
 

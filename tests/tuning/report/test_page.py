@@ -2,14 +2,21 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from mlflow import MlflowClient
 from playwright.sync_api import sync_playwright
 
 from tests.tuning.launching import tiny_study
 from tests.tuning.records import add_trial, make_record
+from tuning.record.findings import Findings
 from tuning.record.folder import Folder
+from tuning.record.record import ANALYSIS, Record
+from tuning.report.page import write_report
 from vhaf.data.dataset import SAMPLE
+from vhaf.data.rows import Rows
+from vhaf.scoring.answers import Answers
+from vhaf.scoring.diagnosis import Diagnosis
 
 MARKUP = """</script><img src=x onerror="window.hit=1"><a href="http://127.0.0.1:9/">&amp; %{x} {{ 7*7 }}"""
 
@@ -85,3 +92,17 @@ def test_a_report_can_be_had_at_any_time(vhaf, store, browse, tmp_path):
     run_id = json.loads(record.folder.read("summary.json"))["mlflow"]["run_id"]
     assert "report.html" in [each.path for each in MlflowClient(store.uri).list_artifacts(run_id)]
     assert "not a search folder" in vhaf("report", ".", status=2).err
+
+
+def test_users_classes_and_rows_stay_text_in_the_diagnosis(finished_own, browse, tmp_path):
+    record = Record.open(Folder.at(shutil.copytree(finished_own.machine.out, tmp_path / "search")))
+    rows = Rows.of([(MARKUP, ["<b>a"]), ("one", ["<b>a"]), ("two", ["<i>b"])], ["<b>a", "<i>b"])
+    scores = np.array([[0.0, 1], [1, 0], [0, 1]])
+    diagnosis = Diagnosis.of(rows, Answers(scores, scores > 0, rows.labels_RN), np.full(2, 0.5), np.ones(2))
+    Findings(winner_at=record.search.winner.at, diagnosis=diagnosis).write(record.folder, ANALYSIS)
+    write_report(record)
+    page = browse(tmp_path / "search" / "report.html")
+    assert page.inner_text("#mislabelled td") == MARKUP
+    assert page.locator("#confused td").all_inner_texts() == ["<b>a", "<i>b", "1"]
+    assert page.locator("#classes tr").count() == page.locator("#more-examples tr").count() == 3
+    assert page.locator("body img, body b, body i, body a[href]").count() == 0
