@@ -21,6 +21,7 @@ space:
   m: {int: [0, 2]}                 # words that BERT-base adds to each label
   joining: {float: [0.2, 0.8]}     # the share of rows that are joined to another
   ridge_penalty: {log: [0.05, 1]}
+  name_weight: {log: [1, 10]}      # of a class's name in the ridge regression
   model:
     vhaf:
       lambda: {log: [0.1, 10]}

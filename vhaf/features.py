@@ -14,7 +14,6 @@ from torch.nn.functional import normalize, pad
 from vhaf.encoder.encoded import EncodedTexts
 from vhaf.models.attention import mean_pool
 
-LABEL_TEXT_WEIGHT = 3.0  # in a regression, where a sentence weighs 1
 _POOLED_AT_ONCE = 64
 
 

@@ -49,6 +49,13 @@ def test_its_search_is_extended_and_gains_the_untrained_encoder(search, machine,
     scored = vhaf("evaluate", search / "best", "--data", "sample", "--episodes", 3, "--json").out
     assert json.loads(scored)["auc"] == pytest.approx(summary["best"]["test_auc"], abs=0.01)
     assert_mirrored(record, record.links.tracking_uri)
+    assert (
+        record.search.study.keys()
+        == json.loads(next(RELEASED.rglob("search.json")).read_bytes())["study"].keys()
+    )
+    assert "Best: trial 3" in output
+    record.update_search(study=record.search.study | {"ships": "trained"})
+    assert record.leader.role == "search"
 
 
 def test_its_model_predicts_the_same_also_when_promoted(search, vhaf):

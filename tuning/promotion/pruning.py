@@ -11,7 +11,11 @@ from tuning.tracking.store import Store
 
 def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[Trial, int]]:
     """The trials whose checkpoints can go, and their bytes. An unfinished trial needs its own to go on."""
-    ended = [trial for trial in record.trials if trial.has_ended and not trial.awaits_test]
+    ended = [
+        trial
+        for trial in record.trials
+        if trial.has_ended and not trial.awaits_test and trial.role != "untrained"
+    ]
     top = ranked(trial for trial in ended if not trial.confirms)[:keep]
     protected = {trial.number for trial in top} | {each.trial for each in record.promotions()}
     if verdict := record.search.verdict:  # after an extension, any contender may be the winner

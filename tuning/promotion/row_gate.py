@@ -9,9 +9,11 @@ import numpy as np
 import vhaf
 from tuning.promotion.gate import Verdict, judged
 from vhaf.data.cells import folded
+from vhaf.data.notes import quoted, some
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
 from vhaf.model_folder import read_fitted
+from vhaf.own.fitted import Fitted
 from vhaf.prediction.classifier import answers_of, has_learnt_from
 from vhaf.scoring.answers import Answers
 
@@ -24,10 +26,15 @@ class Served:
     """A registered version as it answers requests that bring no support set."""
 
     def __init__(self, folder: Path, support: dict[str, Any] | None) -> None:
-        model = vhaf.load(folder)
-        self.classifier = model.with_support(**support) if support else model.classifier()
-        # Added classes have no stored answers.
-        self._fitted = read_fitted(folder) if self.classifier.classes == model.classes else None
+        self._model = vhaf.load(folder)
+        self.classifier = self._model.with_support(**support) if support else self._model.classifier()
+        self._folder = folder
+        self._fitted: Fitted | None = None
+
+    def use_stored_answers(self) -> None:
+        """There are none for added classes, which are then left aside."""
+        if self._model.classes:
+            self.classifier, self._fitted = self._model.classifier(), read_fitted(self._folder)
 
     def has_stored(self, rows: Rows) -> np.ndarray:
         return (
@@ -53,16 +60,21 @@ class GateRows:
 
 
 def compare_on_rows(candidate: Served, holder: Served, given: GateRows) -> Verdict:
-    """A class that only one of them knows counts against the other."""
+    """Over the classes that the rows have. One that only one side knows counts against the other."""
     sides = candidate, holder
+    labelled = {folded(name) for _, names in given.labelled for name in names}
+    if not given.file:
+        for side in sides:
+            side.use_stored_answers()
+        kept = set(map(folded, candidate.classifier.classes))
+        if lost := [quoted(name) for name in holder.classifier.classes if folded(name) not in kept]:
+            raise InputError(
+                f"it lacks the holder's classes {some(lost)}; give rows of all classes with --data"
+            )
     classes = {folded(name): name for side in sides for name in side.classifier.classes}
-    rows = Rows.of(given.labelled, list(classes.values()))
+    rows = Rows.of(given.labelled, [name for key, name in classes.items() if key in labelled])
     are_new = [~has_learnt_from(side.classifier, rows) for side in sides]
-    usable = (
-        are_new
-        if given.file
-        else [new | side.has_stored(rows) for new, side in zip(are_new, sides, strict=True)]
-    )
+    usable = [new | side.has_stored(rows) for new, side in zip(are_new, sides, strict=True)]
     is_fair_R = usable[0] & usable[1]
     where = f"rows of {given.file}" if given.file else "validation rows"
     if is_fair_R.sum() < FEWEST_ROWS or not rows.labels_RN[is_fair_R].any():
@@ -80,5 +92,5 @@ def compare_on_rows(candidate: Served, holder: Served, given: GateRows) -> Verdi
             "A model that was later refitted on a row answers as it did before; --data scores fresh rows"
         )
     if not given.file:
-        verdict.lines.append("These rows also chose the candidate, which favours it")
+        verdict.lines.append("These rows also chose and calibrated the candidate, which favours it")
     return verdict

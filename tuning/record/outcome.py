@@ -27,17 +27,17 @@ def winner_scores(record: Record, study: Study, show: Show) -> str:
 def _against_untrained(record: Record, study: Study, trained: Trial, show: Show) -> Iterator[str]:
     if not ((untrained := record.search.untrained) and (winner := record.search.winner)):
         return
-    is_shipped = record.trial(winner.number).role == "untrained"
-    if not is_shipped:
+    if is_shipped := record.trial(winner.number).role == "untrained":
+        untrained = record.trial(winner.number)
+    else:
         yield f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
-    if untrained.best.rank > trained.best.rank:
-        outcome = "The untrained one is shipped" if is_shipped else "The study ships the trained one anyway"
+    if untrained.best.rank >= trained.best.rank:
         yield (
             f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
             f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
-            f"{show(trained.best.score)}. {outcome}"
+            f"{show(trained.best.score)}. The {'untrained' if is_shipped else 'trained'} one is shipped"
         )
-    elif not is_shipped and winner.test["test_f1"] <= untrained.test["test_f1"]:
+    elif winner.test["test_f1"] <= untrained.test["test_f1"]:
         yield "Training won on validation, which chooses the model, but did not help F1 on the test"
 
 

@@ -86,9 +86,13 @@ class Record:
 
     @property
     def leader(self) -> Trial | None:
-        untrained = [trial for trial in self.trials if trial.role == "untrained"]
+        untrained = [trial for trial in self.trials if trial.role == "untrained" and self.ships == "better"]
         trained = self.best_trained
         return trained and max([trained, *untrained], key=lambda trial: trial.best.rank)
+
+    @property
+    def ships(self) -> str:
+        return self.search.study.get("ships", "better")
 
     def leaderboard(self, most: int) -> list[Trial]:
         """The best trials, and the untrained encoder in its place."""

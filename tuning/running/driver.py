@@ -53,6 +53,7 @@ def drive(
     sampler = Sampler(study, pretrained.depths, record.search.warm_start)
     agenda = Agenda.of_search(record, study, sampler) if has_trials_left(record, study, sampler) else None
     is_settled = is_confirmed(record, wanted_reruns(record, study, pretrained.depths)) and is_crowned(record)
+    is_settled &= record.ships == study.ships
     with mirrored(record, store, holds_folder, interruption):
         if not agenda and is_settled and record.search.state == "finished":
             say("Nothing is left to do within this budget. A larger --trials or --time extends the search")

@@ -19,7 +19,7 @@ from vhaf.models import HEADS
 from vhaf.objective import LABELS, Objective
 from vhaf.own.batches import BATCH_ROWS
 from vhaf.own.config import OwnConfig
-from vhaf.settings import Settings, unknown
+from vhaf.settings import Settings, optional, unknown
 
 _NOT_OF_TASK = {"episodes": ("objective", "split"), "own": ("episode", "evaluation", "confirmation")}
 
@@ -126,13 +126,13 @@ class Comparison(Settings):
 
 class Study(Settings):
     format: Literal[1, 2] = 1
-    task: Literal["episodes", "own"] = "episodes"
-    objective: Objective = "auc"
-    ships: Literal["better", "trained"] = "better"  # of the best trial and the untrained encoder
+    task: Literal["episodes", "own"] = optional("episodes")
+    objective: Objective = optional("auc")
+    ships: Literal["better", "trained"] = optional("better")  # of the winner and the untrained encoder
     data: str | dict[str, str] = "sample"
     read: ReadOptions = ReadOptions()
     episode: EpisodeShape = EpisodeShape()
-    split: SplitOptions = SplitOptions()
+    split: SplitOptions = optional(SplitOptions())
     seed: int = Field(0, ge=0, lt=2**32)
     budget: Budget = Budget()
     resources: Resources = Resources()
@@ -140,7 +140,7 @@ class Study(Settings):
     evaluation: EvaluationEpisodes = EvaluationEpisodes()
     compare: Comparison = Comparison()
     confirmation: Confirmation = Confirmation()  # after `compare`, so that `--set seeds` means its own
-    gpu_encoders: list[str] = Field(default_factory=list)
+    gpu_encoders: list[str] = optional([])
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -226,6 +226,15 @@ class Study(Settings):
     def deciding(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that decide what trials compute. The data counts by its content, not its place."""
         return self.model_dump(
-            exclude={"data", "read", "budget", "resources", "compare", "confirmation", "gpu_encoders"},
+            exclude={
+                "data",
+                "read",
+                "budget",
+                "resources",
+                "compare",
+                "confirmation",
+                "gpu_encoders",
+                "ships",
+            },
             exclude_defaults=exclude_defaults,
         )

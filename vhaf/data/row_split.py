@@ -83,6 +83,7 @@ class RowSplit:
     def of(cls, given: Mapping[str, Rows], split: SplitOptions, seed: int, notes: Notes) -> Self:
         """Keep the parts that are given, and take the others from `train`."""
         parts = _without_repeats(given, notes)
+        _check_can_be_scored(parts["train"], "training")
         rows, test = parts["train"], parts.get("test")
         if test is None:
             is_test_R = _held_out(rows, split.test_share, seed)
@@ -127,15 +128,16 @@ def _read(source: DataSource, reader: Reader) -> dict[str, Rows]:
     parts = {part: [next(files) for _ in own] for part, own in paths.items()}
     labelled = {part: merged_rows(own) for part, own in parts.items()}
     names = {part: {name for _, labels in rows for name in labels} for part, rows in labelled.items()}
-    if any(names[part].isdisjoint(names["train"]) for part in names if part != "train"):
+    for part in (part for part in names if not names[part]):
+        raise InputError(f"{paths[part][0]}: no sentence has a label; check --labels-column, or leave it out")
+    if len(names) > 1 and names["train"].isdisjoint(chain(names.get("val", ()), names.get("test", ()))):
         reader.notes.add("splits that share no class, pooled and split by row", len(parts))
         labelled = {"train": merged_rows(list(chain.from_iterable(parts.values())))}
     classes, count = sorted(set().union(*names.values())), sum(map(len, labelled.values()))
     read = sum(sum(map(bool, file.texts)) for own in parts.values() for file in own)
     reader.notes.add("repeated sentences, merged with their labels", read - count)
     if len(classes) < 2:
-        found = f"only the class {quoted(classes[0])}" if classes else "no labels"
-        raise InputError(f"{paths['train'][0]} has {found}; give two classes, or check --labels-column")
+        raise InputError(f"{paths['train'][0]} has only the class {quoted(classes[0])}; give two or more")
     for amount, limit, unit in (len(classes), MAX_OWN_CLASSES, "classes"), (count, MAX_OWN_ROWS, "rows"):
         if amount > limit:
             raise InputError(f"{amount:,} {unit} is over the limit of {limit:,}; use a part of the data")
@@ -164,7 +166,20 @@ def _without_repeats(given: Mapping[str, Rows], notes: Notes) -> dict[str, Rows]
 
 def _held_out(rows: Rows, share: float, seed: int) -> np.ndarray:
     share = min(share, _MOST_HELD_OUT / len(rows))
-    return stratified(rows, [1 - share, share], seed) == 1
+    is_held_R = stratified(rows, [1 - share, share], seed) == 1
+    # A score needs two rows with different labels, which a share of very few rows may lack.
+    for row in np.random.default_rng(seed).permutation(len(rows)):
+        held_RN, with_row_R = rows.labels_RN[is_held_R], is_held_R | (rows.keys_R == rows.keys_R[row])
+        if _can_be_scored(held_RN):
+            break
+        is_other = not len(held_RN) or (held_RN[0] != rows.labels_RN[row]).any()
+        if is_other and _can_be_scored(rows.labels_RN[~with_row_R]):
+            is_held_R = with_row_R
+    return is_held_R
+
+
+def _can_be_scored(labels_RN: np.ndarray) -> bool:
+    return bool((labels_RN.any(0) & ~labels_RN.all(0)).any())
 
 
 def _folds(rows: Rows, split: SplitOptions, seed: int) -> np.ndarray:
@@ -180,8 +195,8 @@ def _folds(rows: Rows, split: SplitOptions, seed: int) -> np.ndarray:
 
 
 def _check_can_be_scored(rows: Rows, part: str) -> None:
-    if not (rows.labels_RN.any(0) & ~rows.labels_RN.all(0)).any():
+    if not _can_be_scored(rows.labels_RN):
         raise InputError(
             f"no class has a {part} row and a {part} row that lacks it, so nothing can be scored; "
-            "give at least 3 different sentences for each of two classes"
+            "give at least 3 different sentences that have a class, and 3 that lack it"
         )

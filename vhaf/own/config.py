@@ -23,6 +23,7 @@ class OwnParams(TrainingParams):
     joining: float = Field(0.5, ge=0, le=1)
     rarity_weight: float = Field(0.5, ge=0, le=1)
     ridge_penalty: float = Field(0.2, gt=0)
+    name_weight: float = Field(3.0, gt=0)
 
 
 class OwnConfig(OwnParams, Configuration):

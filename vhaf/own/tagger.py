@@ -12,7 +12,7 @@ from vhaf.data.rows import Rows
 from vhaf.encoder.encoded import EncodedTexts
 from vhaf.encoder.source import ModelSource
 from vhaf.errors import DivergedError
-from vhaf.features import LABEL_TEXT_WEIGHT, features, views
+from vhaf.features import features, views
 from vhaf.hardware import Hardware
 from vhaf.models.attention import mean_pool
 from vhaf.own.config import OwnConfig
@@ -65,7 +65,8 @@ class Tagger(EncoderWithHead):
             rows = rows.where(np.random.default_rng(0).permutation(len(rows)) < _RIDGE_ROWS_OF_STATES)
         self.centres_VD = self._views(rows.texts[:: len(rows) // _ENCODED_AT_ONCE + 1]).mean(0)
         names_NF = features(self._views(label_texts), self.centres_VD)
-        gram_FF, moments_FN = LABEL_TEXT_WEIGHT * names_NF.T @ names_NF, LABEL_TEXT_WEIGHT * names_NF.T
+        moments_FN = self.config.name_weight * names_NF.T
+        gram_FF = moments_FN @ names_NF
         for start in range(0, len(rows), _ENCODED_AT_ONCE):
             part = slice(start, start + _ENCODED_AT_ONCE)
             features_RF = features(self._views(rows.texts[part]), self.centres_VD)

@@ -14,9 +14,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from vhaf.encoder.encoded import EncodedTexts
-from vhaf.features import LABEL_TEXT_WEIGHT, features, token_features
+from vhaf.features import features, token_features
 
 HEAD_WEIGHT = 0.5
+LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
 RIDGE_PENALTY = 0.1
 THRESHOLD_FLOOR = 0.25
 THRESHOLD_SLOPE = 0.25

@@ -30,3 +30,12 @@ def test_an_episodic_holder_is_compared_with_the_support_set_that_it_serves(
     )
     with pytest.raises(InputError, match="knows no classes"):
         Served(holder, None)
+
+
+def test_a_candidate_gains_nothing_from_classes_that_it_lacks(fitted_model, tiny_bert, tmp_path):
+    rows = [(text, [name for name in names if name != "display"]) for text, names in keyword_rows(300)]
+    fewer, all_three = Served(save_trained(tiny_bert, tmp_path, rows), None), Served(fitted_model, None)
+    fresh = [(text, [name for name in names if name != "display"]) for text, names in FRESH.labelled]
+    assert not compare_on_rows(fewer, all_three, GateRows(fresh, "fresh.csv")).passes
+    with pytest.raises(InputError, match="lacks the holder's classes 'display'"):
+        compare_on_rows(fewer, all_three, GateRows(fresh, None))

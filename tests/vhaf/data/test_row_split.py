@@ -95,3 +95,21 @@ def test_two_classes_of_three_rows_are_enough(tmp_path):
 def test_what_cannot_be_searched_is_named(tmp_path, rows, named):
     with pytest.raises(InputError, match=named):
         load(write_csv(tmp_path / "a.csv", rows))
+
+
+@pytest.mark.parametrize("counts", [(5, 5, 2), (3, 3, 8), (4, 5, 7), (2, 2, 1), (0, 3, 30)], ids=str)
+def test_few_rows_with_overlapping_labels_can_be_scored(counts):
+    kinds = zip((["a"], ["b"], ["a", "b"]), counts, strict=True)
+    split = split_of([(f"{names} {n}", names) for names, count in kinds for n in range(count)])
+    assert len(np.unique(split.test.labels_RN, axis=0)) > 1
+
+
+def test_a_given_test_file_is_never_trained_on_and_needs_labels(tmp_path):
+    rows = keyword_rows(60)
+    write_csv(tmp_path / "train.csv", rows[:40])
+    write_csv(tmp_path / "val.csv", [("other", ["new"]), ("nothing", [])])
+    write_csv(tmp_path / "test.csv", rows[40:])
+    assert set(load(tmp_path).test.texts) == set(dict(rows[40:]))
+    write_csv(tmp_path / "test.csv", [(text, []) for text, _ in rows[40:]])
+    with pytest.raises(InputError, match=r"test\.csv: no sentence has a label"):
+        load(tmp_path)
