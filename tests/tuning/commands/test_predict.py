@@ -89,9 +89,10 @@ def test_the_progress_bar_stays_out_of_the_results(predict, monkeypatch):
     ("content", "message"),
     [("", "bad.csv"), ("text,labels\n", "bad.csv"), ("text,labels\nx,a\ny,a\n", "only the class 'a'")],
 )
-def test_a_bad_support_file_is_refused_before_the_model_is_opened(predict, content, message):
+def test_a_bad_support_file_is_refused_before_the_model_is_loaded(predict, monkeypatch, content, message):
+    monkeypatch.setattr("vhaf.load", lambda model: pytest.fail("the model was loaded"))
     Path("bad.csv").write_text(content)
-    status, lines, err = predict(model="absent", support="bad.csv")
+    status, lines, err = predict(support="bad.csv")
     assert (status, lines) == (2, [])
     assert message in err
 
