@@ -124,8 +124,8 @@ def test_a_damaged_manifest_is_named(folder, content):
 
 
 def test_a_later_format_asks_for_an_upgrade(folder):
-    edit_manifest(folder, format=2)
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
+    edit_manifest(folder, format=3)
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
         load_model(folder, CPU)
 
 

@@ -81,9 +81,8 @@ def test_a_promoted_model_serves_without_a_support_set(search, vhaf, store, monk
         mlflow.pyfunc.load_model("models:/vhaf@champion"),
         pd.DataFrame({"text": dict(FRESH).keys()}),
     )
-    usual, picky = (served.predict(texts, params) for params in ({}, {"recall": 0.2}))
-    assert usual[0]["scores"].keys() == KEYWORDS.keys()
-    assert sum(len(row["labels"]) for row in picky) < sum(len(row["labels"]) for row in usual)
+    assert served.predict(texts)[0]["scores"].keys() == KEYWORDS.keys()
+    assert not any(row["labels"] for row in served.predict(texts, {"precision": 1 - 1e-12}))
 
 
 def test_the_gate_uses_only_rows_that_neither_has_trained_on(

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 from tests.vhaf.helpers import differing, snapshot
 from tests.vhaf.own.cases import keyword_rows, recipe, split_of
@@ -81,7 +82,11 @@ def test_no_row_is_judged_by_a_model_that_trained_on_it(tiny_bert):
     generator = np.random.default_rng(0)
     words = dict(enumerate(["battery", "price", "screen", "food", "staff", "room", "late", "good"]))
     rows = [(text, [generator.choice(["a", "b"])]) for text, _ in keyword_rows(200, keywords=words)]
-    assert FoldTrainer(recipe(tiny_bert), split_of(rows).folds, "auc").step(40).score < 0.62
+    folds = split_of(rows).folds
+    trainer, trained = FoldTrainer(recipe(tiny_bert), folds, "auc"), folds.training(0)
+    left_out = Fitted.from_tensors(trainer.checkpoint(trainer.step(100))).left_out
+    by_heart = roc_auc_score(trained.labels_RN[:, 0], trainer.trainers[0].evidence(trained.texts)[:, 0, 0])
+    assert roc_auc_score(left_out.labels_RN[:, 0], left_out.evidence_RN2[:, 0, 0]) < 0.6 < 0.7 < by_heart
 
 
 def test_a_refit_has_seen_every_row_and_keeps_the_left_out_evidence(tiny_bert):
