@@ -41,8 +41,22 @@ class Calibration:
             loss = np.logaddexp(0, logits_RN).sum() - logits_RN[labels_RN].sum() + standard @ standard / 2
             return loss, np.concatenate([deviations * shared, _OWN_DEVIATION * errors_N]) + standard
 
+        def curvature(standard: np.ndarray) -> np.ndarray:
+            probabilities_RN = of(standard)(evidence_RN2)
+            weights_RN = probabilities_RN * (1 - probabilities_RN)
+            columns = [*np.moveaxis(evidence_RN2, -1, 0), 1, size_N]
+            inputs_RN4 = np.stack(np.broadcast_arrays(*columns), -1) * deviations
+            weighted_RN4 = inputs_RN4 * weights_RN[..., None]
+            mixed_N4 = _OWN_DEVIATION * weighted_RN4.sum(0)
+            shared_44 = np.tensordot(weighted_RN4, inputs_RN4, ([0, 1], [0, 1]))
+            own_NN = np.diag(_OWN_DEVIATION**2 * weights_RN.sum(0))
+            return np.block([[shared_44, mixed_N4.T], [mixed_N4, own_NN]]) + np.eye(len(standard))
+
+        # Newton's method: with many rows and classes, gradients alone take hundreds of steps.
         start = np.zeros(4 + len(size_N))
-        return of(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 100}).x)
+        return of(
+            minimize(loss_and_gradient, start, method="trust-exact", jac=True, hess=curvature, tol=1e-3).x
+        )
 
     def logits(self, evidence_QN2: np.ndarray) -> np.ndarray:
         return evidence_QN2 @ self.weights_2 + self.bias_N

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from vhaf.metrics import Estimate
 
@@ -79,13 +80,16 @@ class Answers:
     def _resampled(self) -> tuple[np.ndarray, np.ndarray]:
         """Macro and micro F1 under a Bayesian bootstrap of the rows.
 
-        Jeffreys' prior gives a spread also to a class whose few rows were all found, or all missed.
+        A prior of one row, at the classes' mean F1, gives a spread also to a class whose few rows were all
+        found, or all missed.
         """
         generator = np.random.default_rng(0)
         weights_SR = generator.standard_exponential((_RESAMPLES, len(self.labels_RN)), np.float32)
         hits_SN = weights_SR @ (self.chosen_RN & self.labels_RN).astype(np.float32)
         errors_SN = weights_SR @ (self.chosen_RN != self.labels_RN).astype(np.float32)
-        prior_2SN = generator.standard_gamma(0.5, (2, *hits_SN.shape))
+        usual = np.mean([*self.f1_N[self.counts_N > 0], 0, 1])
+        # By quantile, so that two classifiers' resamples stay paired.
+        prior_2SN = gammaincinv([[[usual]], [[1 - usual]]], generator.random((2, *hits_SN.shape)))
         f1_SN = _f1(hits_SN + prior_2SN[0], errors_SN + 2 * prior_2SN[1])
         # Resamples of n rows and the prior vary as n + 2 fresh rows would.
         rows_N = np.maximum((self.chosen_RN | self.labels_RN).sum(0), 1)
