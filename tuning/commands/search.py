@@ -1,7 +1,6 @@
 """`vhaf search`."""
 
-from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,6 +17,9 @@ from tuning.commands.options import (
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.running.signals import Interruption, resumable
 from tuning.terminal import say
+
+if TYPE_CHECKING:
+    from tuning.studies.study import Study
 
 
 @with_read_flags
@@ -63,7 +65,10 @@ def _search(
     named = named_study(study_name)
     cluster = None if named else Cluster.find()
     name, reason = named or default_study(cluster is not None and cluster.gpus > 0)
-    study_named = partial(study_with_flags, assignments=assignments, read=read, **flags)
+
+    def study_named(name: str) -> "Study":
+        return study_with_flags(name, assignments, read, **flags)
+
     if named:
         study = study_named(name)
         say(f"Study:     {name}{reason}")

@@ -35,8 +35,6 @@ class Workbench:
 
 
 class Trainer(Protocol):
-    episodes: int
-
     def checkpoint(self, step: Step) -> dict[str, Tensor]: ...
 
     def state(self) -> dict[str, Tensor]: ...

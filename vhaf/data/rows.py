@@ -57,7 +57,7 @@ class Rows:
     @property
     def present(self) -> list[str]:
         """The classes that some row has."""
-        return [name for name, is_had in zip(self.classes, self.labels_RN.any(0), strict=True) if is_had]
+        return [self.classes[column] for column in np.flatnonzero(self.labels_RN.any(0))]
 
     def labels(self, row: int) -> list[str]:
         return [self.classes[column] for column in np.flatnonzero(self.labels_RN[row])]

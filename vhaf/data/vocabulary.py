@@ -42,7 +42,8 @@ def misfit(texts: Sequence[str], encoder: str, tokenizer: Tokenizer) -> str | No
     pieces = [each.ids for each in tokenizer.encode_batch_fast(words, add_special_tokens=False)]
     if not (tokens := list(chain.from_iterable(pieces))):
         return None
-    unknown = sum(tokens.count(tokenizer.token_to_id(name)) for name in _UNKNOWN_TOKENS) / len(tokens)
+    unknown_ids = set(map(tokenizer.token_to_id, _UNKNOWN_TOKENS))
+    unknown = sum(token in unknown_ids for token in tokens) / len(tokens)
     cut = sum(len(ids) > 1 for ids in pieces) / len(words)
     if unknown > _MOST_UNKNOWN:
         sign = f"{unknown:.0%} of the tokens are unknown to it"
