@@ -31,7 +31,7 @@ from vhaf.prediction.model import Model
 Peer = Callable[[Rows, list[str]], np.ndarray]
 
 _BATCH, _FEW_ROWS_OF_A_CLASS = 16, 12
-_SETFIT_MOST_STEPS = {True: 200, False: 400}  # on few rows and on many: about as long as a search's trials
+_SETFIT_MOST_STEPS = {True: 200, False: 400}  # on few rows and on many
 
 
 def _are_few(rows: Rows) -> bool:
