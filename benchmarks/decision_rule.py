@@ -14,19 +14,19 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from vhaf.compute.hardware import Hardware
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.readers import Reader, read_labelled
-from vhaf.detector import Detector
 from vhaf.encoder.encoded import EncodedTexts
-from vhaf.hardware import Hardware
-from vhaf.metrics import macro_f1
-from vhaf.model_folder import load_model, locate
+from vhaf.episodic.detector import Detector
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.examples import Examples
 from vhaf.prediction.from_support import SupportDecider
 from vhaf.prediction.network import Network
 from vhaf.prediction.text import batches
+from vhaf.scoring.metrics import macro_f1
+from vhaf.storage.model_folder import load_model, locate
 
 BACKGROUND_ROWS = 20
 FEWASP_UNLABELLED = 0.2  # FewAsp has no unlabelled sentences, so this share comes from another split's file

@@ -9,11 +9,11 @@ from sklearn.metrics import f1_score, roc_auc_score
 from torch import Tensor
 
 from vhaf.augmentation.labels import plain_label
-from vhaf.config import Config
+from vhaf.compute.hardware import Hardware
 from vhaf.data.episodes import Episode
 from vhaf.encoder.pretrained import layers_of
 from vhaf.encoder.source import ModelSource
-from vhaf.hardware import Hardware
+from vhaf.episodic.config import Config
 from vhaf.models import head_class
 from vhaf.models.head import Output, Support, Tokens
 

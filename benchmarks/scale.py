@@ -18,7 +18,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from vhaf.steps import Step
+from vhaf.training.steps import Step
 
 _SETTINGS = ("m=0", "max_steps=9", "reduction=3", "cpus_per_trial=1", "concurrent_trials=2")
 
@@ -57,10 +57,11 @@ class _StandInWorkload:
 def _launch(folder: Path, trials: int, report: Path) -> None:
     """One launch, timed from the opening of the record until MLflow has all of it."""
     from tuning.cli import main
+    from tuning.driver import label_words
+    from tuning.driver import search as driver
     from tuning.record import opening
     from tuning.record.folder import Folder
     from tuning.record.record import Record
-    from tuning.running import driver, label_words
 
     started: list[float] = []
 

@@ -23,11 +23,11 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
+from tuning.driver.sampler import Sampler
+from tuning.driver.scheduler import Scheduler
 from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
 from tuning.record.record import Record
-from tuning.running.sampler import Sampler
-from tuning.running.scheduler import Scheduler
 from tuning.studies.overrides import override
 from tuning.studies.study import Study
 

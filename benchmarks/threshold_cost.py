@@ -9,13 +9,13 @@ from functools import partial
 
 from tuning.studies.files import load_study
 from tuning.studies.inputs import PretrainedModels, sources_for
-from tuning.studies.trainers import trainer_for
 from tuning.tasks.episodes import EpisodeTask
-from vhaf.config import Config
+from tuning.tasks.trainers import trainer_for
+from vhaf.compute.hardware import Hardware
 from vhaf.data.episodes import EpisodeSampler
-from vhaf.detector import Detector
 from vhaf.encoder.cache import EncoderCache
-from vhaf.hardware import Hardware
+from vhaf.episodic.config import Config
+from vhaf.episodic.detector import Detector
 
 
 def main() -> None:

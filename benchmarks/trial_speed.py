@@ -24,18 +24,19 @@ from plain_procedure import PlainProcedure
 
 from tuning.studies.files import load_study
 from tuning.studies.study import Resources
-from tuning.studies.trainers import trainer_for
-from vhaf import checkpoints
-from vhaf.config import BERT_BASE, Config, paper_params
+from tuning.tasks.trainers import trainer_for
+from vhaf.compute.hardware import Hardware, Precision, has_bfloat16
+from vhaf.compute.linear import linear
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import Episode, EpisodeSampler, EpisodeShape
-from vhaf.detector import Detector
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import resolve
+from vhaf.episodic.config import Config, paper_params
+from vhaf.episodic.detector import Detector
 from vhaf.errors import VhafError
-from vhaf.hardware import Hardware, Precision, has_bfloat16
-from vhaf.linear import linear
+from vhaf.storage import checkpoints
+from vhaf.training.config import BERT_BASE
 
 TRAINING, VALIDATION = 800, 600
 SHAPE = EpisodeShape()

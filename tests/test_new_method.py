@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
+from tests.vhaf.episodic.test_training import FAST, assert_learns
 from tests.vhaf.helpers import build_detector
-from tests.vhaf.test_training import FAST, assert_learns
 from vhaf.models import HEADS
 
 

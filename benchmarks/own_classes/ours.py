@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 import vhaf
+from vhaf.compute.hardware import Hardware
 from vhaf.data.notes import Notes
 from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
-from vhaf.hardware import Hardware
 from vhaf.own.config import MINILM, OwnConfig, untrained_params
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.training import FoldTrainer, Recipe, refit

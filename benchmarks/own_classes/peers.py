@@ -14,19 +14,20 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_union
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize
 
-from vhaf.config import Config, TrainingParams, untrained_params
+from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
-from vhaf.detector import Detector
 from vhaf.encoder.encoder import Encoder
 from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import resolve
-from vhaf.hardware import Hardware
+from vhaf.episodic.config import Config, untrained_params
+from vhaf.episodic.detector import Detector
 from vhaf.models.attention import attend, mean_pool
-from vhaf.optimisation import linear_schedule
 from vhaf.own.config import MINILM
 from vhaf.own.labels import plain_labels
 from vhaf.prediction.examples import MAX_EXAMPLES_PER_CLASS, MAX_ROWS
 from vhaf.prediction.model import Model
+from vhaf.training.config import TrainingParams
+from vhaf.training.optimisation import linear_schedule
 
 Peer = Callable[[Rows, list[str]], np.ndarray]
 

@@ -16,8 +16,8 @@ import ray
 import torch
 
 from tuning.cli import main
-from tuning.running import label_words
-from tuning.running.workload import Run, Workload
+from tuning.driver import label_words
+from tuning.worker.workload import Run, Workload
 
 FAULTS = json.loads(os.environ["FAULTS"])
 

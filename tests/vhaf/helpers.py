@@ -6,12 +6,12 @@ from functools import cache
 import pytest
 import torch
 
-from vhaf.config import Config
+from vhaf.compute.hardware import Hardware
 from vhaf.data.dataset import load_split
 from vhaf.data.episodes import EpisodeSampler, EpisodeShape
-from vhaf.detector import Detector
 from vhaf.encoder.source import resolve
-from vhaf.hardware import Hardware
+from vhaf.episodic.config import Config
+from vhaf.episodic.detector import Detector
 from vhaf.models import HEADS
 
 CPU = Hardware(torch.device("cpu"), torch.float32)

@@ -30,8 +30,8 @@ def load_classifier(
     model: str, support: str | None, precision: float | None, recall: float | None, options: "ReadOptions"
 ) -> "Classifier":
     import vhaf
-    from vhaf.model_folder import locate, read_manifest
     from vhaf.prediction.files import read_support
+    from vhaf.storage.model_folder import locate, read_manifest
 
     # The file comes first: a mistake in it should not have to wait for the model to load.
     folder = locate(model)

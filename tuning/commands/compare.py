@@ -9,7 +9,7 @@ import typer
 
 from tuning.commands.options import Assignments, Data, DryRun, model_names, study_with_flags
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.running.signals import resumable
+from tuning.driver.signals import resumable
 from tuning.terminal import complain, say
 from vhaf.errors import VhafError
 

@@ -31,12 +31,12 @@ def evaluate(
     read: ReadFlags,
 ) -> None:
     """Score a model on fixed episodes: macro AUC and F1 with 95% intervals."""
-    from vhaf import evaluation
+    from vhaf.compute.hardware import Hardware
     from vhaf.data.dataset import load_split
     from vhaf.data.episodes import EpisodeSampler
     from vhaf.data.options import ReadOptions
-    from vhaf.hardware import Hardware
-    from vhaf.model_folder import load_model, locate, read_manifest
+    from vhaf.episodic import evaluation
+    from vhaf.storage.model_folder import load_model, locate, read_manifest
 
     folder = locate(model)
     provenance = read_manifest(folder).provenance

@@ -15,7 +15,7 @@ from tuning.commands.options import (
     study_with_flags,
 )
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.running.signals import Interruption, resumable
+from tuning.driver.signals import Interruption, resumable
 from tuning.terminal import say
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _search(
     dry_run: bool,
     interruption: Interruption,
 ) -> None:
-    from tuning.running.cluster import Cluster
+    from tuning.cluster.nodes import Cluster
 
     # A named study is checked before any cluster is asked, so that a typing error shows at once.
     named = named_study(study_name)
@@ -73,14 +73,14 @@ def _search(
         study = study_named(name)
         say(f"Study:     {name}{reason}")
 
+    from tuning.cluster.plan import Plan
+    from tuning.driver import outline
+    from tuning.driver.lifecycle import store_for_launch
+    from tuning.driver.progress import tally
+    from tuning.driver.search import drive
     from tuning.record.lock import exclusive
     from tuning.record.opening import check_same_search, choose_folder, open_or_create
     from tuning.record.warm_start import best_configurations
-    from tuning.running import outline
-    from tuning.running.driver import drive
-    from tuning.running.lifecycle import store_for_launch
-    from tuning.running.plan import Plan
-    from tuning.running.progress import tally
     from tuning.studies.files import to_yaml
     from tuning.studies.inputs import PretrainedModels
     from tuning.tasks import task_type

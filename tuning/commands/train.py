@@ -26,7 +26,7 @@ def train(
     from tuning.studies.inputs import PretrainedModels
     from tuning.tasks import task_type
     from tuning.tasks.single import train_one
-    from vhaf.model_folder import check_free
+    from vhaf.storage.model_folder import check_free
 
     name, reason = named_study(study_name) or default_study(torch.cuda.is_available())
     study = study_with_flags(name, assignments, read, data=data)

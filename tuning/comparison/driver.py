@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
+from tuning.cluster.nodes import Cluster
+from tuning.cluster.plan import Plan
 from tuning.comparison import runs
 from tuning.comparison.folders import Column, claim, comparison_folder, data_name
 from tuning.comparison.grid import Method, column_studies, methods_of, reference_of
 from tuning.comparison.tables import Table, results_of
+from tuning.driver import outline
+from tuning.driver.lifecycle import launched, mirrored, store_for_launch
+from tuning.driver.signals import Interruption
 from tuning.record.entries import Trial
 from tuning.record.lock import exclusive
 from tuning.record.opening import open_or_create
 from tuning.record.record import Record
-from tuning.running import outline
-from tuning.running.cluster import Cluster
-from tuning.running.lifecycle import launched, mirrored, store_for_launch
-from tuning.running.plan import Plan
-from tuning.running.signals import Interruption
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.terminal import say

@@ -7,8 +7,8 @@ from typing import Any
 
 from tuning.studies.overrides import override
 from tuning.studies.study import Study
-from vhaf.config import CommonParams
 from vhaf.data.episodes import EpisodeShape
+from vhaf.episodic.config import CommonParams
 from vhaf.errors import InputError
 from vhaf.models import HEADS
 from vhaf.settings import unknown

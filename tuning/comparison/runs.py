@@ -3,19 +3,19 @@
 from collections.abc import Mapping, Sequence
 
 from tuning.comparison.grid import Method, seeds_of
+from tuning.driver.agenda import Agenda
+from tuning.driver.label_words import workload_for
+from tuning.driver.launch import Launch
+from tuning.driver.on_workers import evaluate_on_workers
+from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
 from tuning.record.episode_scores import read_scores, write_scores
 from tuning.record.record import Record
-from tuning.running.agenda import Agenda
-from tuning.running.label_words import workload_for
-from tuning.running.launch import Launch
-from tuning.running.on_workers import evaluate_on_workers
-from tuning.running.trials import run_trials
 from tuning.studies.study import Study
 from tuning.tasks.episodes import EpisodeTask
 from tuning.terminal import say
-from vhaf.evaluation import Evaluation
-from vhaf.hashing import hash_json
+from vhaf.episodic.evaluation import Evaluation
+from vhaf.storage.hashing import hash_json
 
 _TEST = "test"
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, fields
 
 from tuning.comparison.statistics import Figure
 from vhaf.data.episodes import EpisodeShape
-from vhaf.evaluation import Evaluation
+from vhaf.episodic.evaluation import Evaluation
 
 _SIGNIFICANT = 0.05
 _METRICS = ("auc", "f1")

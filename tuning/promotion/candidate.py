@@ -12,17 +12,18 @@ from mlflow.entities.model_registry import ModelVersion
 from tuning.promotion.packaging import save_pyfunc
 from tuning.promotion.registry import CLASSES_TAG, FORMAT_TAG, SUPPORT_TAG, Registry
 from tuning.record.entries import Trial
-from tuning.record.export import best_checkpoint, provenance_of
 from tuning.record.record import BEST, Record
+from tuning.record.weights import best_checkpoint
 from tuning.studies.inputs import resolve_pinned
 from tuning.studies.study import Study
 from tuning.tasks import task_type
+from tuning.tasks.provenance import provenance_of
 from tuning.tasks.task import Workbench
+from vhaf.compute.hardware import Hardware
 from vhaf.errors import InputError
-from vhaf.hardware import Hardware
-from vhaf.hashing import hash_json
-from vhaf.model_folder import MANIFEST
-from vhaf.objective import without_margins
+from vhaf.storage.hashing import hash_json
+from vhaf.storage.model_folder import MANIFEST
+from vhaf.training.objective import without_margins
 
 CHECKPOINT_TAG = "vhaf.checkpoint"
 

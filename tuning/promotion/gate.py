@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeSampler
+from vhaf.episodic.evaluation import evaluate
 from vhaf.errors import InputError
-from vhaf.evaluation import evaluate
-from vhaf.hardware import Hardware
-from vhaf.metrics import Estimate
-from vhaf.model_folder import load_model, read_manifest
+from vhaf.scoring.metrics import Estimate
+from vhaf.storage.model_folder import load_model, read_manifest
 
 EPISODES = 600
 _SEED = 1  # not the episodes that chose the candidate, on which it looks better than it is

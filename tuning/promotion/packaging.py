@@ -18,7 +18,7 @@ from mlflow.types.schema import Array, DataType, Map, Object, Property
 import vhaf
 from tuning.tracking.store import Store
 from vhaf.errors import VhafError
-from vhaf.model_folder import read_manifest
+from vhaf.storage.model_folder import read_manifest
 
 # What prediction imports. The `vhaf` package itself is stored with the model.
 REQUIREMENTS = (

@@ -19,9 +19,9 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 
 from tuning.tracking.store import Store
 from vhaf.errors import InputError
-from vhaf.hashing import hash_json
-from vhaf.home import vhaf_home
 from vhaf.settings import unknown
+from vhaf.storage.hashing import hash_json
+from vhaf.storage.home import vhaf_home
 
 MODEL_ARTIFACT, _SUPPORT_ARTIFACT = "artifacts/model", "artifacts/support.json"
 FORMAT_TAG = "vhaf.format"

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from tuning.record.folder import Folder
 from tuning.record.verdict import Verdict
 from vhaf.errors import InputError, first_line
-from vhaf.steps import Step, best_index
+from vhaf.training.steps import Step, best_index
 
 FORMAT = 1
 _READABLE = (1, 2)  # a search's format is its study's

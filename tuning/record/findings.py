@@ -4,7 +4,7 @@ from typing import Self
 
 from tuning.record.entries import Entry
 from tuning.record.record import ANALYSIS, Record
-from vhaf.analysis import Analysis
+from vhaf.episodic.analysis import Analysis
 from vhaf.scoring.diagnosis import Diagnosis
 
 

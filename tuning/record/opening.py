@@ -16,8 +16,8 @@ from tuning.studies.study import Study
 from tuning.tasks.task import Task
 from tuning.versions import versions
 from vhaf.errors import InputError
-from vhaf.hashing import hash_json
-from vhaf.home import vhaf_home
+from vhaf.storage.hashing import hash_json
+from vhaf.storage.home import vhaf_home
 
 
 def choose_folder(out: str | None, study_name: str, study: Study, fingerprint: str) -> Folder:

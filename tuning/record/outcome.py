@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from tuning.record.entries import Trial
 from tuning.record.record import Record
 from tuning.studies.study import Study
-from vhaf.objective import LABELS
+from vhaf.training.objective import LABELS
 
 Show = Callable[[float], str]
 

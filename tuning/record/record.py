@@ -1,15 +1,13 @@
 """A search's record: a file for the search and one for each trial, written by one driver at a time."""
 
-import io
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
-import pyarrow.parquet as pq
-
-from tuning.record.entries import FORMAT, Links, Promotion, Search, SearchState, Trial, now, ranked
+from tuning.record.entries import Links, Promotion, Search, SearchState, Trial, now, ranked
 from tuning.record.folder import Folder
+from tuning.record.tables import read_table, write_table
 from vhaf.data.corpus import Corpus
 from vhaf.errors import InputError
 
@@ -48,10 +46,9 @@ class Record:
     @classmethod
     def create(cls, folder: Folder, search: Search, validation: Corpus) -> Self:
         """The validation sentences are kept, so that promotion needs no data file."""
-        content = io.BytesIO()
-        about = {"vhaf_format": str(FORMAT), "descriptions": json.dumps(dict(validation.descriptions))}
-        pq.write_table(validation.table.replace_schema_metadata(about), content)
-        folder.write(VALIDATION, content.getvalue())
+        write_table(
+            folder, VALIDATION, validation.table, descriptions=json.dumps(dict(validation.descriptions))
+        )
         search.write(folder, SEARCH)
         return cls(folder, search)
 
@@ -147,7 +144,7 @@ class Record:
         return (name for name in trial_folder(self.folder, trial.number).files() if name not in named)
 
     def validation(self) -> Corpus:
-        table = pq.read_table(io.BytesIO(self.folder.read(VALIDATION)))
+        table = read_table(self.folder, VALIDATION)
         return Corpus(table.replace_schema_metadata(), json.loads(table.schema.metadata[b"descriptions"]))
 
     def promotions(self) -> list[Promotion]:

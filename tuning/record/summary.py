@@ -1,6 +1,5 @@
 """`summary.json` and `trials.parquet`: views of the record for users' scripts."""
 
-import io
 import json
 import threading
 import time
@@ -9,11 +8,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from tuning.record.entries import FORMAT, Trial
 from tuning.record.folder import StorageError
 from tuning.record.record import LINKS, Record
+from tuning.record.tables import write_table
 
 _FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
 _REST_PER_WRITE = 50  # so that a long summary takes no more of the driver's time than a short one
@@ -72,12 +71,8 @@ def write_summary(record: Record) -> None:
     record.folder.write("summary.json", json.dumps(summary, indent=1).encode())
     rows = [{**row, **row["params"]} for row in summary["trials"]]
     columns = dict.fromkeys(name for row in rows for name in row if name != "params")
-    table = pa.table(
-        {name: [row.get(name) for row in rows] for name in columns}, metadata={"vhaf_format": str(FORMAT)}
-    )
-    content = io.BytesIO()
-    pq.write_table(table, content)
-    record.folder.write("trials.parquet", content.getvalue())
+    table = pa.table({name: [row.get(name) for row in rows] for name in columns})
+    write_table(record.folder, "trials.parquet", table)
 
 
 @contextmanager

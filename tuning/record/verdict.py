@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy import stats
 
-from vhaf.metrics import Estimate, summed_error
+from vhaf.scoring.metrics import Estimate, summed_error
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import REPORT, Record
 from tuning.report import parameters, progress_figures, winner_figures
 from tuning.studies.study import Study
-from vhaf.analysis import Analysis
-from vhaf.objective import LABELS
+from vhaf.episodic.analysis import Analysis
 from vhaf.scoring.diagnosis import ADDED_EXAMPLES
+from vhaf.training.objective import LABELS
 
 _LEADERBOARD_ROWS = 20
 

@@ -13,7 +13,7 @@ from tuning.studies.dimensions import Choice, Dimension, Range
 from tuning.studies.optuna_space import OptunaSpace
 from tuning.studies.study import Study
 from vhaf.errors import InputError
-from vhaf.objective import LABELS
+from vhaf.training.objective import LABELS
 
 FEWEST_TRIALS = 8
 _TOP_SHARE = 0.25

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from tuning.record.entries import Trial
 from tuning.report.style import FAILED, OTHER, STOPPED, WINNER, figure
 from tuning.studies.study import Study
-from vhaf.objective import LABELS
+from vhaf.training.objective import LABELS
 
 
 def learning_curves(trials: Sequence[Trial], study: Study, winner: int, untrained: Trial | None) -> go.Figure:

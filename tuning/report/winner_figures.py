@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative
 
 from tuning.report.style import OTHER, WINNER, figure, plain
-from vhaf.analysis import Analysis
+from vhaf.episodic.analysis import Analysis
 
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up")
 

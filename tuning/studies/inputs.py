@@ -8,11 +8,11 @@ from typing import Any, Self
 import torch
 
 from tuning.studies.study import Study
-from vhaf.config import TrainingParams
 from vhaf.encoder.encoder import check_fits
 from vhaf.encoder.pretrained import layers_of, load_encoder, load_masked_language_model
 from vhaf.encoder.source import ModelSource, resolve
 from vhaf.errors import InputError
+from vhaf.training.config import TrainingParams
 
 _CPU = torch.device("cpu")
 

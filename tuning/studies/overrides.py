@@ -4,10 +4,10 @@ from typing import Any
 
 from tuning.studies.space import model_sections
 from tuning.studies.study import Study, config_for
-from vhaf.config import Configuration
 from vhaf.errors import InputError
 from vhaf.models import MAIN_MODELS
 from vhaf.settings import Settings, unknown
+from vhaf.training.config import Configuration
 
 _SECTION_OF = {
     name: section

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tuning.studies.dimensions import Choice, Dimension, Range, parse_dimension
-from vhaf.config import Configuration
 from vhaf.data.episodes import EpisodeShape
 from vhaf.errors import InputError
 from vhaf.models import MAIN_MODELS
 from vhaf.settings import Settings, unknown
+from vhaf.training.config import Configuration
 
 # Only the values that the space allows for these have been fetched and checked.
 _BOUND_TO_MODELS = ("encoder", "mlm", "frozen_layers", "max_tokens")

@@ -10,16 +10,17 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from tuning.studies.dimensions import Dimension
 from tuning.studies.duration import Duration
 from tuning.studies.space import Space
-from vhaf.config import Config, Configuration
+from vhaf.compute.hardware import Precision
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.options import ReadOptions
 from vhaf.data.row_split import SplitOptions
-from vhaf.hardware import Precision
+from vhaf.episodic.config import Config
 from vhaf.models import HEADS
-from vhaf.objective import LABELS, Objective
 from vhaf.own.batches import BATCH_ROWS
 from vhaf.own.config import OwnConfig
 from vhaf.settings import Settings, optional, unknown
+from vhaf.training.config import Configuration
+from vhaf.training.objective import LABELS, Objective
 
 _NOT_OF_TASK = {"episodes": ("objective", "split"), "own": ("episode", "evaluation", "confirmation")}
 
@@ -34,7 +35,7 @@ class Budget(Settings):
 
 
 class Resources(Settings):
-    """None leaves the choice to `tuning.running.plan`."""
+    """None leaves the choice to `tuning.cluster.plan`."""
 
     gpus_per_trial: float | None = Field(None, ge=0, le=1)
     cpus_per_trial: int | None = Field(None, ge=1)

@@ -7,26 +7,26 @@ from pathlib import Path
 from typing import Any, Self
 
 from tuning.record.entries import Search, Trial
-from tuning.record.export import provenance_of
 from tuning.record.findings import Findings
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from tuning.studies.trainers import trainer_for
+from tuning.tasks.provenance import provenance_of
 from tuning.tasks.task import Figures, Shipped, Task, Voters, Weights, Workbench
-from vhaf.analysis import analyse
+from tuning.tasks.trainers import trainer_for
 from vhaf.augmentation.candidates import Prompt
 from vhaf.augmentation.labels import prompts_of
-from vhaf.config import Config, untrained_params
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import Episode, EpisodeSampler
-from vhaf.detector import Detector
+from vhaf.episodic.analysis import analyse
+from vhaf.episodic.config import Config, untrained_params
+from vhaf.episodic.detector import Detector
+from vhaf.episodic.evaluation import evaluate
+from vhaf.episodic.training import Trainer
 from vhaf.errors import NoEpisodesError
-from vhaf.evaluation import evaluate
-from vhaf.model_folder import Provenance, save_model
 from vhaf.scoring.served import served_f1
-from vhaf.steps import Step
-from vhaf.training import Trainer
+from vhaf.storage.model_folder import Provenance, save_model
+from vhaf.training.steps import Step
 
 _ANALYSED_EPISODES = 200
 _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]

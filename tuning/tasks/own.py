@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any, Self
 
 from tuning.record.entries import Search, Trial
-from tuning.record.export import provenance_of
 from tuning.record.findings import Findings
 from tuning.studies.study import Study
+from tuning.tasks.provenance import provenance_of
 from tuning.tasks.task import Figures, Shipped, Task, Voters, Weights, Workbench
 from vhaf.augmentation.candidates import Prompt
 from vhaf.data.corpus import Corpus
 from vhaf.data.row_split import Folds, RowSplit
 from vhaf.data.rows import Rows
-from vhaf.model_folder import OwnClasses, Provenance, save_fitted
 from vhaf.own.config import OwnConfig, untrained_params
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.labels import voters
 from vhaf.own.training import FoldTrainer, Recipe, refit
 from vhaf.scoring.diagnosis import Diagnosis
-from vhaf.steps import Step
+from vhaf.storage.model_folder import OwnClasses, Provenance, save_fitted
+from vhaf.training.steps import Step
 
 _EPISODES_PER_ROOT = 20  # a trial's full length, by the square root of its rows
 

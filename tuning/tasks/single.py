@@ -7,10 +7,10 @@ from tuning.studies.inputs import PretrainedModels
 from tuning.tasks.task import Task, Workbench
 from tuning.terminal import say
 from vhaf.augmentation.candidates import CandidateModel
+from vhaf.compute.hardware import Hardware
 from vhaf.encoder.cache import EncoderCache
-from vhaf.hardware import Hardware
-from vhaf.model_folder import Provenance
-from vhaf.steps import Step, best_index, is_complete, steps_since_best
+from vhaf.storage.model_folder import Provenance
+from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
 
 def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:

@@ -12,12 +12,12 @@ from tuning.record.entries import Search, Trial
 from tuning.record.findings import Findings
 from tuning.studies.study import Study
 from vhaf.augmentation.candidates import Candidates, Prompt
+from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import ModelSource
-from vhaf.hardware import Hardware
-from vhaf.model_folder import Provenance
-from vhaf.steps import Step
+from vhaf.storage.model_folder import Provenance
+from vhaf.training.steps import Step
 
 Weights = Mapping[str, Tensor]
 Figures = dict[str, float]

@@ -14,8 +14,8 @@ from tuning.record.record import REPORT, Record, trial_folder
 from tuning.studies.files import to_yaml
 from tuning.studies.study import Study
 from tuning.tracking.store import Store
-from vhaf.hashing import hash_json
-from vhaf.objective import metric_name, without_margins
+from vhaf.storage.hashing import hash_json
+from vhaf.training.objective import metric_name, without_margins
 
 CHECKPOINTS = "checkpoints"
 _SEARCH_TAG, _TRIAL_TAG = "vhaf.search_id", "vhaf.trial"

@@ -18,7 +18,7 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from tuning.redaction import redact
 from tuning.tracking.view import VIEW_KEY, experiment_tags
 from vhaf.errors import InputError, VhafError, first_line
-from vhaf.home import vhaf_home
+from vhaf.storage.home import vhaf_home
 
 _FIRST_ANSWER_SECONDS = 15
 # MLflow's own patience is several minutes a request. The mirror does its own retrying.

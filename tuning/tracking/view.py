@@ -2,7 +2,7 @@
 
 import json
 
-from vhaf.objective import LABELS, metric_name
+from vhaf.training.objective import LABELS, metric_name
 
 VIEW_KEY = "trials"
 _BEST = [f"best_{metric_name(objective)}" for objective in LABELS]

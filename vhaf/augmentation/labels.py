@@ -9,11 +9,11 @@ from itertools import chain
 import numpy as np
 
 from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
-from vhaf.config import CommonParams
+from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeSampler, SupportSet
 from vhaf.encoder.source import ModelSource
-from vhaf.hardware import Hardware
+from vhaf.episodic.config import CommonParams
 
 _PAPER_VOTERS = 2000
 

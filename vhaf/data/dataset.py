@@ -26,8 +26,8 @@ from vhaf.data.split import (
     subset,
 )
 from vhaf.errors import InputError, NoEpisodesError
-from vhaf.hashing import hash_json
 from vhaf.settings import unknown
+from vhaf.storage.hashing import hash_json
 
 __all__ = ["NAMES", "SAMPLE", "SPLITS", "DataSource", "Dataset", "load_split", "overlap", "read_corpora"]
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pooch
 
 from vhaf.errors import VhafError
-from vhaf.home import vhaf_home
+from vhaf.storage.home import vhaf_home
 
 SOURCE = "https://raw.githubusercontent.com/1429904852/LDF/ee822dac84ede4c29d0eaaede1c33bdb39c75619/dataset"
 

@@ -1,12 +1,19 @@
 """The token states of a set of sentences, stored without padding and looked up by text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vhaf.models.head import Tokens
+
+@dataclass(frozen=True)
+class Tokens:
+    """Token states of padded sentences. What stands at a padded position is finite and never matters."""
+
+    states_BITD: Tensor
+    mask_BIT: Tensor  # true at real tokens
 
 
 class EncodedTexts:

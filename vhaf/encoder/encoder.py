@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vhaf.config import TrainingParams
+from vhaf.compute.hardware import Hardware
 from vhaf.encoder import packed
 from vhaf.encoder.batching import length_sorted_batches
 from vhaf.encoder.cache import EncoderCache
@@ -15,7 +15,7 @@ from vhaf.encoder.encoded import EncodedTexts
 from vhaf.encoder.pretrained import Pretrained, layers_of, text_encoder_of
 from vhaf.encoder.stock import run_padded
 from vhaf.errors import InputError
-from vhaf.hardware import Hardware
+from vhaf.training.config import TrainingParams
 
 MAX_CHARACTERS = 50_000  # far past any token limit; tokenising the rest would only cost time
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vhaf.compute.hardware import Hardware
+from vhaf.compute.linear import linear
 from vhaf.encoder.dropout import add_with_dropout
 from vhaf.encoder.grouped import DistanceBias
 from vhaf.encoder.layout import Layout, layout_for
-from vhaf.hardware import Hardware
-from vhaf.linear import linear
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "mpnet")
 _BLOCK_ROWS = 192

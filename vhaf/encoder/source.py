@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import try_to_load_from_cache
 
 from vhaf.errors import InputError, first_line
-from vhaf.hashing import hash_file, hash_json
+from vhaf.storage.hashing import hash_file, hash_json
 
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model", "*.codes"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference

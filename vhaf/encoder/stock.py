@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vhaf.hardware import Hardware
+from vhaf.compute.hardware import Hardware
 
 
 def run_padded(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from vhaf.linear import Linear
+from vhaf.compute.linear import Linear
 from vhaf.models.head import Tokens
 
 

@@ -13,15 +13,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from vhaf.encoder.encoded import Tokens
 from vhaf.settings import Settings
-
-
-@dataclass(frozen=True)
-class Tokens:
-    """Token states of padded sentences. What stands at a padded position is finite and never matters."""
-
-    states_BITD: Tensor
-    mask_BIT: Tensor  # true at real tokens
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from vhaf.linear import Linear
+from vhaf.compute.linear import Linear
 from vhaf.models.attention import attend, masked_softmax
 from vhaf.models.head import Head, Output, Support, Tokens
 from vhaf.models.losses import contrastive

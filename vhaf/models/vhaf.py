@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from vhaf.linear import Linear
+from vhaf.compute.linear import Linear
 from vhaf.models.attention import SelfAttention, attend, uniform_weights
 from vhaf.models.gaussian import Gaussian
 from vhaf.models.head import Head, Output, Support, ThresholdBank, ThresholdSetting, Tokens

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from vhaf.config import Configuration, TrainingParams
 from vhaf.own.heads import HEADS
+from vhaf.training.config import Configuration, TrainingParams
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import ModelSource
-from vhaf.hardware import Hardware
-from vhaf.optimisation import under, within
 from vhaf.own.calibration import Calibration, thresholds
 from vhaf.own.config import OwnConfig
 from vhaf.own.tagger import Tagger
 from vhaf.scoring.answers import Answers
+from vhaf.training.optimisation import under, within
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize
 
-from vhaf.linear import Linear
+from vhaf.compute.linear import Linear
 from vhaf.models.attention import attend, masked_softmax, pool
 from vhaf.models.head import Tokens
 from vhaf.models.thresholds import focal_loss

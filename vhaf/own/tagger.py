@@ -8,16 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.encoded import EncodedTexts
 from vhaf.encoder.source import ModelSource
 from vhaf.errors import DivergedError
-from vhaf.features import features, views
-from vhaf.hardware import Hardware
 from vhaf.models.attention import mean_pool
+from vhaf.models.features import features, views
 from vhaf.own.config import OwnConfig
 from vhaf.own.heads import OwnHead
-from vhaf.trainable import EncoderWithHead
+from vhaf.training.trainable import EncoderWithHead
 
 _EXAMPLES = 8  # of a class, to start its vector from
 _ENCODED_AT_ONCE, _READ_AT_ONCE = 512, 32

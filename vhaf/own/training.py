@@ -9,18 +9,18 @@ import torch
 from torch import Tensor
 
 from vhaf.augmentation.candidates import Candidates, Prompt
+from vhaf.compute.hardware import Hardware
 from vhaf.data.row_split import Folds
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import ModelSource
-from vhaf.hardware import Hardware
-from vhaf.objective import Objective
-from vhaf.optimisation import Optimisation, under, within
 from vhaf.own.batches import BatchSampler
 from vhaf.own.config import OwnConfig
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.labels import label_texts
 from vhaf.own.tagger import Tagger
-from vhaf.steps import Step
+from vhaf.training.objective import Objective
+from vhaf.training.optimisation import Optimisation, under, within
+from vhaf.training.steps import Step
 
 _WARM_UP_EPISODES = 20
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from vhaf.encoder.encoded import EncodedTexts
-from vhaf.features import features, token_features
+from vhaf.models.features import features, token_features
 
 HEAD_WEIGHT = 0.5
 LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from vhaf.data.rows import sentence_keys
-from vhaf.features import views
+from vhaf.models.features import views
 from vhaf.prediction.decider import Verdicts
 from vhaf.prediction.decision import DecisionRule, Evidence
 from vhaf.prediction.examples import Examples

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from vhaf.encoder.encoded import EncodedTexts
-from vhaf.features import token_features
+from vhaf.models.features import token_features
 from vhaf.own.fitted import Fitted
 from vhaf.own.tagger import Tagger
 from vhaf.prediction.decider import Verdicts

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from vhaf.augmentation.labels import plain_name
-from vhaf.config import Config, untrained_params
+from vhaf.compute.hardware import Hardware
 from vhaf.data.notes import quoted
-from vhaf.detector import Detector
+from vhaf.episodic.config import Config, untrained_params
+from vhaf.episodic.detector import Detector
 from vhaf.errors import InputError
-from vhaf.hardware import Hardware
-from vhaf.model_folder import load_fitted, load_model, locate, read_manifest
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.examples import Examples
 from vhaf.prediction.from_support import SupportDecider
 from vhaf.prediction.from_training import FittedDecider
 from vhaf.prediction.network import Network
 from vhaf.prediction.result import Prediction
+from vhaf.storage.model_folder import load_fitted, load_model, locate, read_manifest
 
 
 class Model:

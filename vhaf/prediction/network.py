@@ -7,8 +7,8 @@ import torch
 from vhaf.augmentation.candidates import CandidateModel
 from vhaf.augmentation.labels import plain_label, vote, voters
 from vhaf.data.episodes import SupportSet
-from vhaf.detector import Detector
 from vhaf.encoder.encoded import EncodedTexts
+from vhaf.episodic.detector import Detector
 from vhaf.prediction.reader import TOKENIZER_LOCK, TextReader
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaincinv
 
-from vhaf.metrics import Estimate
+from vhaf.scoring.metrics import Estimate
 
 _RESAMPLES = 200
 _BINS = 10

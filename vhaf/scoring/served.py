@@ -4,11 +4,11 @@ import numpy as np
 
 from vhaf.data.corpus import Corpus
 from vhaf.data.rows import Rows
-from vhaf.detector import Detector
+from vhaf.episodic.detector import Detector
 from vhaf.errors import InputError
-from vhaf.metrics import Estimate
 from vhaf.prediction.classifier import answers_of
 from vhaf.prediction.model import Model
+from vhaf.scoring.metrics import Estimate
 
 _MOST_ROWS = 1000
 

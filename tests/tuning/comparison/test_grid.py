@@ -3,11 +3,12 @@ import pytest
 from tuning.comparison.folders import data_name
 from tuning.comparison.grid import column_studies, methods_of, reference_of
 from tuning.studies.files import load_study
-from tuning.studies.trainers import threshold_settings
-from vhaf.config import BERT_BASE, paper_params
+from tuning.tasks.trainers import threshold_settings
+from vhaf.episodic.config import paper_params
 from vhaf.errors import InputError
-from vhaf.hashing import hash_json
 from vhaf.models import HEADS
+from vhaf.storage.hashing import hash_json
+from vhaf.training.config import BERT_BASE
 
 DEPTHS = {BERT_BASE: 12, "sentence-transformers/all-MiniLM-L6-v2": 6}
 

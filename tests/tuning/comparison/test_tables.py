@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from tuning.comparison.tables import Table, results_of
 from vhaf.data.episodes import EpisodeShape
-from vhaf.evaluation import Evaluation
+from vhaf.episodic.evaluation import Evaluation
 
 MARKUP = "=a|b_c\n*d* <i>&amp; 5% \\x"
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tuning.promotion.gate import compare, decide
-from vhaf.metrics import Estimate
+from vhaf.scoring.metrics import Estimate
 
 
 @pytest.mark.parametrize(

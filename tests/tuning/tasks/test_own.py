@@ -17,7 +17,7 @@ from tuning.promotion import aliases
 from tuning.record.entries import ranked
 from tuning.record.folder import Folder
 from tuning.record.record import Record
-from vhaf.model_folder import read_fitted, read_manifest
+from vhaf.storage.model_folder import read_fitted, read_manifest
 
 FRESH = order_rows(200, seed=1)
 

@@ -6,9 +6,9 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from tests.vhaf.families import tiny_network
 from tests.vhaf.helpers import CPU, CPU_BF16, MINILM, sentences
 from vhaf.augmentation.candidates import CandidateModel, Prompt
-from vhaf.config import BERT_BASE, MAX_LABEL_WORDS
 from vhaf.encoder.source import resolve
 from vhaf.errors import InputError
+from vhaf.training.config import BERT_BASE, MAX_LABEL_WORDS
 
 PROMPTS = [Prompt(sentence, "seat comfort") for sentence in sentences(8)]
 

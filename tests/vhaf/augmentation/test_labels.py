@@ -7,9 +7,9 @@ from tests.vhaf.helpers import CPU
 from vhaf.augmentation import labels
 from vhaf.augmentation.candidates import Prompt
 from vhaf.augmentation.labels import LabelWriter, plain_label, vote
-from vhaf.config import CommonParams
 from vhaf.data.corpus import Corpus, Row
 from vhaf.data.episodes import SupportSet
+from vhaf.episodic.config import CommonParams
 
 SUPPORT = SupportSet(["food_taste", "room"], ["yum 0", "bed 0"], np.arange(2), np.eye(2, dtype=bool))
 CLASS_OF = {"yum 0": "food_taste", "salt 1": "food_taste", "salt 2": "food_taste", "bed 0": "room"}

@@ -5,14 +5,14 @@ from torch.testing import assert_close
 
 from tests.vhaf.families import PACKED, STOCK, tiny_network
 from tests.vhaf.helpers import CPU, CPU_BF16, MINILM, sentences
-from vhaf.config import CommonParams
+from vhaf.compute.hardware import Hardware
 from vhaf.encoder import packed
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.encoder import Encoder
 from vhaf.encoder.pretrained import layers_of, load_encoder
 from vhaf.encoder.source import resolve
+from vhaf.episodic.config import CommonParams
 from vhaf.errors import InputError
-from vhaf.hardware import Hardware
 
 TEXTS = ["good", *sentences(12)]
 

@@ -9,10 +9,10 @@ from vhaf.data.notes import Notes
 from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
-from vhaf.model_folder import OwnClasses, Provenance, save_fitted
 from vhaf.own.config import OwnConfig
 from vhaf.own.fitted import Fitted
 from vhaf.own.training import FoldTrainer, Recipe
+from vhaf.storage.model_folder import OwnClasses, Provenance, save_fitted
 
 KEYWORDS = {"battery": "battery", "cost": "price", "display": "screen"}
 FILLERS = "the a was and it very but we my is for so not this with too".split()  # noqa: SIM905

@@ -7,15 +7,15 @@ from sklearn.metrics import roc_auc_score
 
 from tests.vhaf.helpers import differing, snapshot
 from tests.vhaf.own.cases import keyword_rows, recipe, split_of
-from vhaf import checkpoints
+from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
-from vhaf.hardware import Hardware
 from vhaf.own.batches import BATCH_ROWS, BatchSampler
 from vhaf.own.config import OwnParams
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.heads import HEADS
 from vhaf.own.labels import label_texts, voters
 from vhaf.own.training import FoldTrainer, RowTrainer, refit
+from vhaf.storage import checkpoints
 
 SPLIT = split_of(keyword_rows(150))
 

@@ -4,7 +4,7 @@ import torch
 from sklearn.linear_model import Ridge
 
 from vhaf.encoder.encoded import EncodedTexts
-from vhaf.features import views
+from vhaf.models.features import views
 from vhaf.prediction import decision
 from vhaf.prediction.decision import DecisionRule, Evidence, ridge, thresholds
 

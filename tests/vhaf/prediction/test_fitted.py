@@ -10,8 +10,8 @@ from tests.vhaf.own.cases import KEYWORDS, keyword_rows, save_trained
 from tests.vhaf.prediction.cases import save_untrained, score_table
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
-from vhaf.model_folder import load_fitted
 from vhaf.prediction.classifier import answers_of
+from vhaf.storage.model_folder import load_fitted
 
 FRESH = Rows.of(keyword_rows(40, seed=1), list(KEYWORDS))
 FOOD = [{"text": text, "labels": names} for text, names in keyword_rows(20, 2, {"Food": "food"}, 0.5)]

@@ -1,0 +1,79 @@
+"""A head without a GPU, and GPU nodes that see neither the data, nor the encoder, nor the driver's disk."""
+
+import json
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+
+from tests.tuning.driver.uninterrupted import assert_as_if_uninterrupted
+from tests.tuning.launching import tiny_study
+from tests.tuning.nodes import PRIVATE_MOUNTS, Nodes
+from tests.tuning.records import assert_mirrored
+from vhaf.data.dataset import SAMPLE
+
+
+@pytest.fixture
+def private(machine, tiny_bert):
+    """The driver's own disk, with the data and the encoder."""
+    if not shutil.which("unshare") or subprocess.run([*PRIVATE_MOUNTS, "true"]).returncode:
+        pytest.skip("this system gives no private mounts")
+    disk = machine.folder / "private"
+    study = tiny_study(
+        shutil.copytree(tiny_bert, disk / "encoder"),
+        data=str(shutil.copytree(SAMPLE, disk / "data")),
+        resources={"gpus_per_trial": 0.5, "precision": "float32"},
+        asha={"episodes_per_step": 2, "min_steps": 3, "max_steps": 3},
+    )
+    machine.study.write_text(json.dumps(study))
+    return disk
+
+
+def test_fractional_trials_share_the_gpus_and_survive_a_lost_node(machine, private, bucket, store):
+    Nodes(machine).add_gpu_nodes("ab", private)
+    machine.out = private / "search"
+    refusal = machine.search().finish(2)
+    assert f"cannot see {machine.out}; give --out or VHAF_STORAGE a shared disk or a bucket" in refusal
+    assert machine.record().trials == []
+
+    machine.out = bucket.uri
+    launched = machine.search(faults={"hold_at": 2})
+    launched.wait_for(lambda: sum(event["episodes"] == 2 for event in machine.events()) == 4)
+    placed = {event["trial"]: (event["node"], *map(int, event["gpus"])) for event in machine.events()}
+    assert Counter(placed.values()) == {("a", 0): 2, ("b", 0): 2}
+    machine.kill(NODE_NAME="b")
+    machine.release_trials()
+    output = launched.finish()
+
+    record = machine.record()
+    assert [trial.state for trial in record.trials] == ["finished"] * 4
+    for number, (node, _) in placed.items():
+        begun = [(event["node"], event["episodes"]) for event in machine.events() if event["trial"] == number]
+        lost = [("b", 0), ("b", 2), ("a", 2), ("a", 4)]
+        assert begun == (lost if node == "b" else [("a", 0), ("a", 2), ("a", 4)])
+        assert_as_if_uninterrupted(record, number)
+    assert_mirrored(record, store.uri)
+    copies = {name: len(list(machine.folder.glob(f"{name}/cache/models/*/config.json"))) for name in "ab"}
+    assert copies == {"a": 1, "b": 1}
+
+    assert record.folder.exists("best/model.json")
+    written = [output.encode(), (machine.vhaf_home / "mlflow" / "mlflow.db").read_bytes()]
+    written += [record.folder.read(name) for name in record.folder.files()]
+    assert not [content for content in written if bucket.secret.encode() in content]
+
+
+@pytest.mark.long
+def test_an_autoscaling_cluster_gets_a_visible_and_bounded_wait(machine, private):
+    nodes = Nodes(machine)
+    assert "--set autoscaling=true" in machine.search().finish(2)
+    output = machine.search("--set=autoscaling=true", "--set=wait=4s").finish(1)
+    assert "Waiting for a node with 0.5 GPU" in output
+    assert "waited 4s for 0.5 GPU and 1 CPU, but no node that has them came" in output
+
+    launched = machine.search("--set=autoscaling=true", faults={})
+    launched.wait_for(lambda: "Waiting for a node" in launched.output)
+    nodes.add_gpu_nodes("a", private)
+    launched.finish()
+    assert [trial.state for trial in machine.record().trials] == ["finished"] * 4
+    assert {event["node"] for event in machine.events()} == {"a"}

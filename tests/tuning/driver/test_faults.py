@@ -1,0 +1,158 @@
+"""The table in docs/faults.md, with real drivers, workers and training."""
+
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.tuning.driver.uninterrupted import assert_as_if_uninterrupted
+from tests.tuning.launching import wait_until
+from tests.tuning.records import assert_mirrored
+from tuning.record.folder import Folder
+from tuning.record.record import Record
+
+
+def held_in_mid_trial(machine, *arguments, episodes=4):
+    seen = len(machine.events())
+    launched = machine.search(*arguments, faults={"hold_at": episodes})
+    launched.wait_for(lambda: any(event["episodes"] >= episodes for event in machine.events()[seen:]))
+    return launched
+
+
+def test_a_killed_driver_resumes_and_a_larger_budget_extends(machine, store, vhaf, finished):
+    shutil.copytree(finished.machine.out, machine.out)
+    machine.study = finished.machine.study
+    ended = machine.record().trials
+
+    launched = held_in_mid_trial(machine, "--trials", 40, episodes=2)
+    refusal = vhaf("search", machine.study, "--out", machine.out, status=1).err
+    assert f"in use by process {launched.process.pid}" in refusal
+    launched.wait_for(lambda: machine.record().trials[-1].steps)
+    launched.process.kill()
+    # Ray's two idle agents spend a further minute trying to tell the dead head.
+    wait_until(lambda: all("Agent" in each.name() for each in machine.processes()), 60, machine.processes)
+    killed = machine.record().trials
+    assert (killed[-1].state, killed[-1].episodes) == ("running", 2)
+
+    machine.release_trials()
+    output = machine.search("--trials", len(killed) + 1, faults={}).finish()
+    record = machine.record()
+    assert f"Trial {killed[-1].number} goes on from 2 episodes" in output
+    assert record.trials[: len(killed) - 1] == killed[:-1]
+    assert record.trials[: len(ended)] == ended
+    assert len({str(trial.params) for trial in record.trials}) == len(record.trials) == len(killed) + 1
+    assert_as_if_uninterrupted(record, killed[-1].number)
+    assert_mirrored(record, store.uri)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.long)])
+def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vhaf, number):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
+    launched = held_in_mid_trial(machine)
+    launched.wait_for(lambda: machine.summary()["trials"][0]["run_id"])
+    launched.process.send_signal(number)
+    if number == signal.SIGTERM:
+        wait_until(lambda: machine.summary()["state"] == "interrupted", 3)
+    assert "The same command resumes" in launched.finish(128 + number)
+    wait_until(lambda: not machine.processes(), 10, machine.processes)
+    assert [(trial["state"], trial["episodes"]) for trial in machine.summary()["trials"]] == [
+        ("interrupted", 4)
+    ]
+    vhaf("sync", machine.out)
+    assert_mirrored(machine.record(), store.uri)
+
+
+def test_trials_that_fail_are_recorded_and_the_search_goes_on(machine, store):
+    faults = {"0": "die once", "1": "raise", "2": "memory", "3": "nan", "4": "die"}
+    output = machine.search("--trials", 6, "--set", "retries=1", faults=faults).finish()
+    record = machine.record()
+    assert [trial.state for trial in record.trials[:5]] == [
+        "finished",
+        "failed",
+        "failed",
+        "diverged",
+        "failed",
+    ]
+    causes = [
+        "ZeroDivisionError: a bug in the model",
+        "out of memory",
+        "not finite",
+        "its worker died 2 times",
+    ]
+    for trial, cause in zip(record.trials[1:5], causes, strict=True):
+        assert cause in trial.error
+        assert trial.error in output
+    begun = [(event["trial"], event["episodes"]) for event in machine.events() if event["trial"] < 5]
+    assert begun == [(0, 0), (0, 2), (0, 2), (0, 4), (0, 6), (1, 0), (2, 0), (3, 0), (4, 0), (4, 0)]
+    assert record.trials[5].steps
+    assert_as_if_uninterrupted(record, 0)
+    assert_mirrored(record, store.uri)
+
+
+def test_a_search_whose_trials_all_fail_stops_early(machine, store):
+    output = machine.search("--trials", 100, faults={"all": "raise"}).finish(1)
+    assert output.splitlines()[-1].startswith("error: all 4 trials failed")
+    assert output.endswith("a bug in the model\n")
+    assert machine.summary()["state"] == "failed"
+    assert_mirrored(machine.record(), store.uri)
+
+
+@pytest.mark.long
+def test_time_ends_a_search_and_more_time_extends_it(machine, vhaf):
+    launched = held_in_mid_trial(machine, "--time", "5s", episodes=0)
+    time.sleep(5)
+    machine.release_trials()
+    launched.finish()
+    assert [(trial.state, trial.episodes) for trial in machine.record().trials] == [("interrupted", 2)]
+    assert "Nothing is left to do" in vhaf("search", machine.study, "--out", machine.out, "--time", "5s").out
+    machine.search("--time", "1h").finish()
+    record = machine.record()
+    assert [trial.has_ended for trial in record.trials] == [True] * 4
+    assert_as_if_uninterrupted(record, 0)
+
+
+@pytest.mark.long
+def test_two_searches_create_one_embedded_store_together(machine, store):
+    shutil.rmtree(machine.vhaf_home)
+    folders = [machine.folder / name for name in "ab"]
+    for launched in [machine.search("--out", folder) for folder in folders]:
+        assert "warning" not in launched.finish()
+    for folder in folders:
+        assert_mirrored(Record.open(Folder.at(folder)), store.uri)
+
+
+@pytest.mark.long
+def test_a_full_disk_ends_the_search_and_loses_no_step(machine, store):
+    disk = machine.folder / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=20m", "none", disk]).returncode:
+        pytest.skip("mounting a small disk needs root")
+    try:
+        machine.out = disk / "search"
+        launched = held_in_mid_trial(machine)
+        launched.wait_for(lambda: machine.record().trials[0].episodes == 4)
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(20 * 2**20))
+        machine.release_trials()
+        assert "No space left on device" in launched.finish(1)
+        assert machine.record().trials[0].episodes == 4
+        (disk / "filler").unlink()
+        machine.search().finish()
+        assert_as_if_uninterrupted(machine.record(), 0)
+        assert_mirrored(machine.record(), store.uri)
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.mark.long
+def test_memory_stays_flat_over_thirty_trials_in_one_worker(machine, cached_model):
+    encoder = cached_model("sentence-transformers/all-MiniLM-L6-v2").folder
+    settings = [f"encoder={encoder}", "frozen_layers={int: [2, 5]}", "max_steps=1", "cache_gb=0.02"]
+    machine.search("--trials", 30, *(f"--set={each}" for each in settings), faults={}).finish()
+    events = machine.events()
+    assert (len(events), len({event["pid"] for event in events})) == (30, 1)
+    early, late = (max(event["memory"] for event in part) for part in (events[:15], events[15:]))
+    print(f"most memory: {early / 1e6:.0f} MB in trials 1 to 15, {late / 1e6:.0f} MB in trials 16 to 30")
+    assert late - early < 100e6  # keeping each trial's weights and moments would add about 1,000 MB

@@ -1,0 +1,37 @@
+from types import SimpleNamespace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.tuning.records import make_trial
+from tuning.driver.scheduler import Scheduler
+from tuning.studies.study import Asha
+
+ASHA = Asha(episodes_per_step=10, max_steps=4, reduction=2)
+
+
+def play(curves, *, resuming):
+    """How many steps each trial gets, where they run one after another."""
+    history, scheduler = [], Scheduler(ASHA, [], lambda: False)
+    for number, curve in enumerate(curves):
+        if resuming:
+            scheduler = Scheduler(ASHA, history, lambda: False)
+        trial = SimpleNamespace(config={"number": number})
+        scheduler.on_trial_add(None, trial)
+        for count in range(1, 5):
+            result = {"episodes": 10 * count, "best_score": max(curve[:count])}
+            if scheduler.on_trial_result(None, trial, result) == Scheduler.STOP:
+                break
+        history.append(make_trial(number, curve[:count]))
+    return [len(trial.steps) for trial in history]
+
+
+def test_weak_trials_stop_at_the_first_rung_that_shows_it():
+    curves = [[0.8, 0.9, 0.9, 0.9], [0.7, 1, 1, 1], [0.85, 0.85, 1, 1], [0.95, 0.1, 0.1, 0.1]]
+    assert play(curves, resuming=False) == [4, 1, 2, 4]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(st.lists(st.lists(st.floats(0.2, 1), min_size=4, max_size=4), max_size=10))
+def test_rungs_rebuilt_from_the_record_decide_as_the_originals(curves):
+    assert play(curves, resuming=True) == play(curves, resuming=False)

@@ -1,0 +1,1 @@
+"""What runs in the one process that leads a search."""

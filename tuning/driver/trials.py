@@ -1,0 +1,60 @@
+"""One Tuner for one agenda."""
+
+import logging
+import os
+import tempfile
+
+from ray import tune
+
+from tuning.driver.agenda import Agenda
+from tuning.driver.launch import Launch
+from tuning.driver.progress import show_progress
+from tuning.driver.supervisor import Halt, NextTrial, Supervisor
+from tuning.terminal import say
+from tuning.worker.trial import TrialWorker
+from tuning.worker.workload import Workload
+
+_TUNE_SETTINGS = {
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner even when told to be silent
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",  # a failed trial reports no score
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",  # nothing is ever restored from Tune's state
+}
+
+
+def run_trials(launch: Launch, agenda: Agenda, workload: Workload) -> None:
+    study, record, plan = launch.study, launch.record, launch.plan
+    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(plan.concurrent))
+    logging.getLogger("ray").setLevel(logging.CRITICAL)
+    trainable = tune.with_parameters(TrialWorker, folder=record.folder, workload=workload)
+    with (
+        tempfile.TemporaryDirectory(prefix="vhaf-tune-", ignore_cleanup_errors=True) as scratch,
+        show_progress(record, study) as progress,
+    ):
+        supervisor = Supervisor(launch, agenda, progress)
+        tuner = tune.Tuner(
+            tune.with_resources(trainable, {"cpu": plan.cpus, "gpu": plan.gpus}),
+            tune_config=tune.TuneConfig(
+                search_alg=NextTrial(supervisor),
+                scheduler=supervisor.scheduler if agenda.is_search else None,
+                num_samples=-1,
+                reuse_actors=True,
+            ),
+            run_config=tune.RunConfig(
+                name=f"vhaf-{record.search.id[:8]}",
+                storage_path=scratch,
+                callbacks=[supervisor],
+                failure_config=tune.FailureConfig(max_failures=study.resources.retries),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+                verbose=0,
+            ),
+        )
+        try:
+            tuner.fit()
+        except Halt as halt:
+            raise halt.args[0] from None
+    record.update_search(seconds=supervisor.seconds)
+    if supervisor.space_is_exhausted:
+        say(f"The space holds only {len(record.searched)} different configurations")

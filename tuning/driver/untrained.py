@@ -1,0 +1,40 @@
+"""Scores the encoder with no training, which is what a search has to beat."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from tuning.driver.launch import Launch
+from tuning.driver.on_workers import Job, run_jobs
+from tuning.record.entries import RecordedStep, Trial, now
+from tuning.record.folder import Folder
+from tuning.record.record import UNTRAINED, trial_folder
+from tuning.record.weights import write_weights
+from tuning.tasks.task import Task, Workbench
+from tuning.terminal import say
+
+_CHECKPOINT = "checkpoint-untrained.safetensors"
+
+
+def challenge(launch: Launch, task: Task, trained: Trial, depths: Mapping[str, int]) -> None:
+    """If it beats the best `trained` one on validation, it joins the record as a trial, and leads."""
+    record, encoder = launch.record, trained.params["encoder"]
+    params, untrained = task.untrained_params(trained.params, depths[encoder]), record.search.untrained
+    if not untrained or untrained.params != params:
+        say(f"Scoring {encoder} with no training")
+        new = Trial(number=-1, params=params, seed=launch.study.seed, role="untrained", started=now())
+        ((_, untrained),) = run_jobs(launch, [Job(partial(_score, task, record.folder), new)])
+        record.update_search(untrained=untrained)
+    if launch.study.ships == "better" and untrained.best.rank > (record.leader or trained).best.rank:
+        number = len(record.trials)
+        with record.folder.fetched(UNTRAINED) as path:
+            trial_folder(record.folder, number).upload(path, _CHECKPOINT)
+        record.save_trial(untrained.but(number=number, test={}))  # a trial's test is the winner's
+
+
+def _score(task: Task, folder: Folder, trial: Trial, bench: Workbench) -> Trial:
+    trainer = task.practice.trainer(trial, bench)
+    step = task.practice.step(trainer, 0)
+    write_weights(folder, UNTRAINED, checkpoint := trainer.checkpoint(step))
+    recorded = RecordedStep(**step.model_dump(), at=now(), checkpoint=_CHECKPOINT)
+    trial = trial.but(state="finished", steps=[recorded], ended=now())
+    return trial.but(test=task.test(trial, checkpoint, bench))

@@ -1,0 +1,19 @@
+"""Parquet files in a search folder."""
+
+import io
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tuning.record.entries import FORMAT
+from tuning.record.folder import Folder
+
+
+def write_table(folder: Folder, name: str, table: pa.Table, **about: str) -> None:
+    content = io.BytesIO()
+    pq.write_table(table.replace_schema_metadata({"vhaf_format": str(FORMAT), **about}), content)
+    folder.write(name, content.getvalue())
+
+
+def read_table(folder: Folder, name: str) -> pa.Table:
+    return pq.read_table(io.BytesIO(folder.read(name)))

@@ -1,1 +1,0 @@
-"""Runs a study's trials on Ray."""

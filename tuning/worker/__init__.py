@@ -1,0 +1,1 @@
+"""What runs in Ray's workers: all model work."""

@@ -1,0 +1,1 @@
+"""The papers' task: training and scoring on episodes of classes that change."""

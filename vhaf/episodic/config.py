@@ -1,0 +1,33 @@
+"""A configuration for episodes."""
+
+from typing import Any, Literal
+
+from vhaf.models import HEADS, head_class
+from vhaf.training.config import Configuration, TrainingParams
+
+
+class CommonParams(TrainingParams):
+    label_words_from: Literal["support", "query"] = "support"
+
+
+class Config(Configuration, CommonParams):
+    """For episodes."""
+
+    Common = CommonParams
+    heads = HEADS
+    frozen_share = 0.5  # as the papers freeze of BERT-base
+
+    @classmethod
+    def usual_params(cls, model: str, ways: int, shots: int) -> dict[str, Any]:
+        return paper_params(model, ways, shots)
+
+
+def paper_params(model: str, ways: int, shots: int) -> dict[str, Any]:
+    """A value for every parameter of `model`: its paper's, for episodes of this shape."""
+    return Config.from_params({"model": model, **head_class(model).paper_params(ways, shots)}).params()
+
+
+def untrained_params(encoder: str, depth: int, max_tokens: int = 100) -> dict[str, Any]:
+    """The encoder as it came, under a head without weights: a class is the mean of its examples."""
+    chosen = {"encoder": encoder, "frozen_layers": depth, "special_tokens": True, "max_tokens": max_tokens}
+    return Config.from_params({"model": "prototypical", **chosen}).params()

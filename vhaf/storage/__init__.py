@@ -1,0 +1,1 @@
+"""What is kept on a disk: checkpoints, model folders, fingerprints and locks."""

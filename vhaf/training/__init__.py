@@ -1,0 +1,1 @@
+"""What training on episodes and on own classes share."""

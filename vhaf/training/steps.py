@@ -1,0 +1,75 @@
+"""A step is a stretch of training episodes followed by a validation."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from vhaf.settings import Settings, optional
+from vhaf.training.objective import LABELS, Objective, metric_name
+
+
+class Step(Settings):
+    episodes: int  # trained so far
+    train_loss: float
+    val_auc: float
+    val_auc_margin: float
+    val_f1: float
+    val_f1_margin: float
+    val_ap: float | None = optional(None)  # average precision, which episodes do not report
+    val_ap_margin: float | None = optional(None)
+    objective: Objective = optional("auc")
+    seconds: float  # of training and validation
+    thresholds: list[dict[str, float]] = Field(default_factory=list)  # each setting, with its `val_f1`
+
+    @property
+    def score(self) -> float:
+        return getattr(self, metric_name(self.objective))
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """F1 breaks ties."""
+        return self.score, self.val_f1
+
+    @property
+    def measures(self) -> dict[str, float]:
+        """The validation scores, by objective."""
+        found = {name: getattr(self, metric_name(name)) for name in LABELS}
+        return {name: value for name, value in found.items() if value is not None}
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {metric_name(name): value for name, value in self.measures.items()}
+
+    @property
+    def kept_index(self) -> int:
+        return max(range(len(self.thresholds)), key=lambda index: self.thresholds[index]["val_f1"])
+
+    @property
+    def kept(self) -> dict[str, float]:
+        """The threshold setting with the best F1, to which the step's figures belong."""
+        row = self.thresholds[self.kept_index] if self.thresholds else {}
+        return {name: value for name, value in row.items() if name != "val_f1"}
+
+    def figures(self) -> dict[str, float]:
+        return self.model_dump(include={name + part for name in self.metrics for part in ("", "_margin")})
+
+    def describe_scores(self) -> str:
+        return ", ".join(f"{LABELS[name]} {value:.4f}" for name, value in self.measures.items())
+
+    def __str__(self) -> str:
+        scores = f"validation {self.describe_scores()}"
+        return f"{self.episodes} episodes: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
+
+
+def best_index(steps: Sequence[Step]) -> int:
+    """The first step with the highest score."""
+    return max(range(len(steps)), key=lambda index: steps[index].score)
+
+
+def steps_since_best(steps: Sequence[Step]) -> int:
+    return len(steps) - 1 - best_index(steps)
+
+
+def is_complete(steps: Sequence[Step], max_steps: int, patience: int) -> bool:
+    """A patience of 0 never runs out."""
+    return len(steps) >= max_steps or 0 < patience <= steps_since_best(steps)
