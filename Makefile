@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: search test faults lint install
+.PHONY: search test faults gpu lint install
 
 # More options: make search ARGS="--data reviews.csv"
 search: .venv/installed
@@ -12,6 +12,13 @@ test: .venv/installed
 
 faults: .venv/installed
 	$(BIN)/python -m pytest -m long -rP --durations=0 $(ARGS)
+
+# It needs neither Ray nor a download, so a bare GPU machine can run it with its own Python.
+GPU_PYTHON := $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
+gpu:
+	$(GPU_PYTHON) -c 'import sys; from vhaf.compute.gpu import problem; sys.exit(problem())'
+	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m pytest tests/vhaf -m gpu -q
+	HF_HUB_OFFLINE=1 PYTHONPATH=. $(GPU_PYTHON) benchmarks/trial_speed.py --random $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """What the driver costs per result, with the real Ray Tune, record and mirror, and an instant trial.
 
-python -m benchmarks.scale [--trials 100 1000] [--json]
+python benchmarks/scale.py [--trials 100 1000] [--set KEY=VALUE]… [--json]
 """
 
 import argparse
@@ -11,54 +11,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-
-from vhaf.training.steps import Step
-
 _SETTINGS = ("m=0", "max_steps=9", "reduction=3", "cpus_per_trial=1", "concurrent_trials=2")
 
 
-@dataclass
-class _StandInRun:
-    number: int
-    steps: int
-    episodes_per_step: int
-
-    def step(self) -> Step:
-        self.steps += 1
-        auc = np.random.default_rng(self.number).uniform(0.8, 0.99) - 0.1 / self.steps
-        figures = {"val_auc": auc, "val_auc_margin": 0, "val_f1": auc, "val_f1_margin": 0}
-        return Step(episodes=self.steps * self.episodes_per_step, train_loss=1 - auc, seconds=0, **figures)
-
-    def write_checkpoint(self, folder: Any, name: str, step: Step | None = None) -> None:
-        folder.write(name, bytes(1000))
-
-    write_resume_state = write_checkpoint
-
-
-class _StandInWorkload:
-    hardware = "none"
-
-    def __init__(self, study: Any, *unused: Any) -> None:
-        self.study = study
-
-    def start(self, trial: Any, folder: Any) -> _StandInRun:
-        return _StandInRun(trial.number, len(trial.steps), self.study.asha.episodes_per_step)
-
-    def check_health(self) -> None:
-        pass
-
-
-def _launch(folder: Path, trials: int, report: Path) -> None:
+def _launch(folder: Path, trials: int, settings: list[str], report: Path) -> None:
     """One launch, timed from the opening of the record until MLflow has all of it."""
-    from tuning.cli import main
-    from tuning.driver import label_words
-    from tuning.driver import search as driver
+    from stand_in_trials import search_with_stand_ins
+
     from tuning.record import opening
     from tuning.record.folder import Folder
     from tuning.record.record import Record
@@ -69,17 +32,9 @@ def _launch(folder: Path, trials: int, report: Path) -> None:
         started.extend((time.time(), time.process_time()))
         return original(*arguments)
 
-    arguments = ["search", "quick", f"--trials={trials}", f"--out={folder}"]
-    with (
-        patch.object(opening, "open_or_create", open_and_start_clocks),
-        patch.object(label_words, "Workload", _StandInWorkload),
-        patch.multiple(driver, challenge=lambda *unused: None, crown=lambda *unused: None),
-    ):
-        try:
-            main([*arguments, *(f"--set={setting}" for setting in _SETTINGS)])
-        except SystemExit as end:
-            if end.code:
-                raise
+    arguments = ["quick", f"--trials={trials}", f"--out={folder}"]
+    with patch.object(opening, "open_or_create", open_and_start_clocks):
+        search_with_stand_ins([*arguments, *(f"--set={setting}" for setting in (*_SETTINGS, *settings))])
     wall, cpu = time.time() - started[0], time.process_time() - started[1]
     record = Record.open(Folder.at(folder))
     if len(record.links.trial_runs) != trials:
@@ -94,13 +49,14 @@ def _launch(folder: Path, trials: int, report: Path) -> None:
     report.write_text(json.dumps(figures))
 
 
-def _measure(trials: int) -> dict[str, float]:
+def _measure(trials: int, settings: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory(prefix="vhaf-scale-") as scratch:
         environment = os.environ | {"VHAF_HOME": scratch, "RAY_ADDRESS": "local", "MLFLOW_TRACKING_URI": ""}
         report = Path(scratch, "report.json")
 
         def launch(count: int) -> dict[str, float]:
-            command = ["-m", "benchmarks.scale", "--launch", f"{scratch}/search", str(count), str(report)]
+            command = [__file__, "--launch", f"{scratch}/search", str(count), str(report)]
+            command += [f"--set={setting}" for setting in settings]
             subprocess.run([sys.executable, *command], env=environment, stdout=subprocess.DEVNULL, check=True)
             return json.loads(report.read_text())
 
@@ -109,6 +65,7 @@ def _measure(trials: int) -> dict[str, float]:
     return {
         "trials": trials,
         **figures,
+        "results_per_second": figures["results"] / figures["seconds"],
         "driver_cpu_ms_per_result": 1000 * figures["driver_cpu_seconds"] / figures["results"],
         "wall_ms_per_result": 1000 * figures["seconds"] / figures["results"],
         "seconds_to_resume": resumed["seconds_to_last_trial"],
@@ -118,16 +75,17 @@ def _measure(trials: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, nargs="+", default=[100, 1000])
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--set", action="append", default=[], help="as for vhaf search")
+    parser.add_argument("--json", action="store_true", help="the last size's figures are at the top level")
     parser.add_argument("--launch", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.launch:
         folder, trials, report = options.launch
-        _launch(Path(folder), int(trials), Path(report))
+        _launch(Path(folder), int(trials), options.set, Path(report))
         return
-    rows = [_measure(trials) for trials in options.trials]
+    rows = [_measure(trials, options.set) for trials in options.trials]
     if options.json:
-        print(json.dumps(rows))
+        print(json.dumps(rows[-1] | {"sizes": rows}))
         return
     for name, first in rows[0].items():
         cells = "".join(f"{row[name]:10,.1f}" for row in rows)

@@ -1,6 +1,6 @@
 """One epoch of the papers (800 training and 600 validation episodes): their procedure against a trial's code.
 
-    python benchmarks/trial_speed.py --data DIR [--json]
+    python benchmarks/trial_speed.py (--data DIR | --random) [--json]
 
 Each side runs in a process of its own, one after the other, on enough episodes to extrapolate from.
 """
@@ -8,8 +8,6 @@ Each side runs in a process of its own, one after the other, on enough episodes 
 import argparse
 import json
 import multiprocessing
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,16 +19,19 @@ from typing import Any
 import numpy as np
 import torch
 from plain_procedure import PlainProcedure
+from random_inputs import random_corpus, save_random_bert
 
 from tuning.studies.files import load_study
 from tuning.studies.study import Resources
 from tuning.tasks.trainers import trainer_for
-from vhaf.compute.hardware import Hardware, Precision, has_bfloat16
+from vhaf.compute.hardware import Hardware, Precision
 from vhaf.compute.linear import linear
+from vhaf.compute.memory import peak_bytes
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import Episode, EpisodeSampler, EpisodeShape
 from vhaf.encoder.cache import EncoderCache
+from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import resolve
 from vhaf.episodic.config import Config, paper_params
 from vhaf.episodic.detector import Detector
@@ -83,11 +84,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _peak_gb() -> float:
-    if torch.cuda.is_available():
-        return torch.cuda.max_memory_allocated() / 1e9
-    return (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    )
+    return peak_bytes(Hardware.detect()) / 1e9
 
 
 def _plain(task: Task, careful: bool) -> dict[str, float]:
@@ -168,7 +165,7 @@ def _apart(function: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str
 
 
 def _measure(task: Task) -> dict[str, Any]:
-    precisions = ["float32", *(["bfloat16"] if has_bfloat16(Hardware.detect().device) else [])]
+    precisions = dict.fromkeys(["float32", Hardware.detect().precision])
     papers, careful = _apart(_plain, task, False), _apart(_plain, task, True)
     ours = {precision: _apart(_trial, task, precision) for precision in precisions}
 
@@ -195,7 +192,7 @@ def _print(model: str, found: dict[str, Any]) -> None:
         ratios = (
             found[baseline]["epoch_seconds"] / row["epoch_seconds"] for baseline in ("papers", "careful")
         )
-        times = f"{row['episode_seconds']:12.3f}{row['validation_seconds']:15.1f}{row['epoch_seconds']:10.0f}"
+        times = f"{row['episode_seconds']:12.3f}{row['validation_seconds']:15.1f}{row['epoch_seconds']:10.1f}"
         print(f"{name:20}{times}{next(ratios):9.1f}×{next(ratios):11.1f}×")
     print(f"papers' procedure: peak memory {found['papers']['peak_gb']:.1f} GB")
     for name, each in found["ours"].items():
@@ -210,24 +207,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--data", required=True, help="as for vhaf search")
-    parser.add_argument(
-        "--encoder", default=BERT_BASE, help="a model of at least 6 layers, by name or folder"
-    )
+    inputs = parser.add_mutually_exclusive_group(required=True)
+    inputs.add_argument("--data", help="as for vhaf search")
+    inputs.add_argument("--random", action="store_true", help="random sentences and weights, for no download")
+    parser.add_argument("--encoder", default=BERT_BASE, help="by name or folder; half of it is frozen")
     parser.add_argument("--models", nargs="+", default=["vhaf", "proto-slwla"])
     parser.add_argument("--json", action="store_true", help="the first model's figures are at the top level")
     options = parser.parse_args()
     results = {}
+    scratch = tempfile.TemporaryDirectory(prefix="vhaf-speed-")
     try:
-        dataset = Dataset.load(options.data, SHAPE)
+        if options.random:
+            train, val = random_corpus(64), random_corpus(16)
+            if options.encoder == BERT_BASE:
+                options.encoder = str(save_random_bert(Path(scratch.name)))
+        else:
+            dataset = Dataset.load(options.data, SHAPE)
+            train, val = dataset.train, dataset.val
         for model in options.models:
             # Label words are found once for a whole search, so neither side is charged for them.
             params = paper_params(model, SHAPE.ways, SHAPE.shots) | {"encoder": options.encoder, "m": 0}
-            results[model] = _measure(Task(Config.from_params(params), dataset.train, dataset.val))
+            params["frozen_layers"] = load_encoder(resolve(options.encoder), torch.device("cpu")).depth // 2
+            results[model] = _measure(Task(Config.from_params(params), train, val))
             if not options.json:
                 _print(model, results[model])
     except VhafError as error:
         parser.error(str(error))
+    finally:
+        scratch.cleanup()
     if options.json:
         print(json.dumps(results.pop(options.models[0]) | results))
 

@@ -31,6 +31,8 @@ available_node_types:
     resources: {CPU: 0}  # the driver only
     node_config:
       InstanceType: m6i.xlarge
+      # With Docker, NVIDIA's container toolkit and driver 580 or later. Ray's default has an older driver.
+      ImageId: &image ami-example
       SubnetIds: &subnets [subnet-example]  # private, with a NAT gateway
       # Without a group, Ray makes one that opens SSH to the world. This one must admit its own members.
       SecurityGroupIds: &groups [sg-example]
@@ -45,6 +47,7 @@ available_node_types:
     resources: {CPU: 8, GPU: 1}
     node_config:
       InstanceType: g5.2xlarge
+      ImageId: *image
       SubnetIds: *subnets
       SecurityGroupIds: *groups
       BlockDeviceMappings: *disk

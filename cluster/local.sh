@@ -103,6 +103,7 @@ export RAY_API_SERVER_ADDRESS=http://127.0.0.1:$RAY_DASHBOARD_PORT
 export VHAF_STUDY=${VHAF_STUDY:-quick}
 export VHAF_STORAGE=${VHAF_STORAGE:-$state/searches}
 export MLFLOW_TRACKING_URI=http://127.0.0.1:$MLFLOW_PORT
+export MLFLOW_ARTIFACTS_DESTINATION=$state/mlflow/artifacts # known to drivers too, which link checkpoints into it
 
 names=()
 start() {
@@ -133,7 +134,7 @@ await() {
 rm -f "$state"/logs/{mlflow,head,worker}.log
 MLFLOW_HOST=127.0.0.1 MLFLOW_PORT=$MLFLOW_PORT MLFLOW_WORKERS=1 \
     MLFLOW_BACKEND_STORE_URI=${MLFLOW_BACKEND_STORE_URI:-sqlite:///$state/mlflow/mlflow.db} \
-    MLFLOW_ARTIFACTS_DESTINATION=$state/mlflow/artifacts start mlflow cluster/mlflow/serve.sh
+    start mlflow cluster/mlflow/serve.sh
 
 # Port 0 is any free port. The head has no CPUs to give, as in the other recipes.
 node=(--block --object-store-memory=500000000 --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0)

@@ -6,7 +6,8 @@
 data: fewasp                       # or fewasp-single, fewasp-multi
 episode: {ways: 5, shots: 5, queries: 5}
 budget: {trials: 64, time: 8h}
-resources: {gpus_per_trial: 0.5, concurrent_trials: 16, precision: auto, retries: 2, cache_gb: 2}
+# With "fit", trials share a GPU as far as their measured memory allows.
+resources: {gpus_per_trial: fit, concurrent_trials: 16, precision: auto, retries: 2, cache_gb: 2}
 
 # A step is the papers' epoch. ASHA keeps the best third after 1, 3, 9 and 27 of them.
 asha: {episodes_per_step: 800, min_steps: 1, max_steps: 30, reduction: 3}

@@ -11,6 +11,14 @@ os.environ.update(
 )
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the user's own searches or MLflow."""

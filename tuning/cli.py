@@ -9,6 +9,7 @@ import typer
 
 from tuning.commands import data
 from tuning.commands.compare import compare
+from tuning.commands.doctor import doctor
 from tuning.commands.evaluate import evaluate
 from tuning.commands.predict import predict
 from tuning.commands.promote import promote, rollback
@@ -36,7 +37,21 @@ _QUIET_AND_PRIVATE = {
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(data.app, name="data")
-for command in (search, compare, train, evaluate, ui, report, promote, rollback, predict, score, sync, prune):
+for command in (
+    search,
+    doctor,
+    compare,
+    train,
+    evaluate,
+    ui,
+    report,
+    promote,
+    rollback,
+    predict,
+    score,
+    sync,
+    prune,
+):
     app.command()(command)
 
 

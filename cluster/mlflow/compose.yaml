@@ -26,6 +26,9 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in cluster/mlflow/.env}
       # Left unset, localhost and private IP addresses are allowed, and a host name gets 403.
       MLFLOW_SERVER_ALLOWED_HOSTS:
+      # Unless the origins are given, serve.sh admits browsers at those names, or else at this address.
+      MLFLOW_ADDRESS:
+      MLFLOW_SERVER_CORS_ALLOWED_ORIGINS:
     # MLflow asks for no password: give MLFLOW_ADDRESS a private address only.
     ports: ["${MLFLOW_ADDRESS:-127.0.0.1}:5000:5000"]
     volumes: [artifacts:/artifacts]

@@ -39,3 +39,9 @@ def test_compose_publishes_only_mlflow_and_on_loopback():
     services = documents("mlflow/compose.yaml")[0]["services"]
     published = {name: service["ports"] for name, service in services.items() if "ports" in service}
     assert published == {"mlflow": ["${MLFLOW_ADDRESS:-127.0.0.1}:5000:5000"]}
+
+
+def test_the_image_has_a_compiler_and_finds_the_driver_where_gke_mounts_it():
+    assert "gcc libc6-dev" in instructions("Dockerfile", "RUN")[0]
+    settings = dict(each.split("=") for each in " ".join(instructions("Dockerfile", "ENV")).split())
+    assert "/usr/local/nvidia/lib64" in settings["LD_LIBRARY_PATH"].split(":")

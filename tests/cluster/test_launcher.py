@@ -39,3 +39,7 @@ def test_ray_needs_a_token_and_stays_inside():
     assert "--dashboard-host=127.0.0.1" in LAUNCHER["head_start_ray_commands"][-1]
     for node in LAUNCHER["available_node_types"].values():
         assert node["node_config"]["SecurityGroupIds"], "or Ray opens SSH to the world"
+
+
+def test_every_node_names_its_machine_image():
+    assert all(node["node_config"]["ImageId"] for node in LAUNCHER["available_node_types"].values())

@@ -37,6 +37,7 @@ class Nodes:
         hide = [*PRIVATE_MOUNTS, "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
         ray = [*hide, sys.executable, "-c", _RAY_ON_LOOPBACK]
         options = [f"--address=127.0.0.1:{self._port}", "--num-cpus=4", "--num-gpus=1"]
+        options += ['--resources={"accelerator_type:T4": 1}', "--labels=pool=training"]
         for name in names:  # nodes that start together may choose the same name for their sockets
             self._await(self._start(name, ray, *options))
 

@@ -74,4 +74,5 @@ def assert_mirrored(record, uri):
         assert run.data.metrics.get("best_val_auc") == (trial.best.val_auc if trial.steps else None)
         sizes = trial_folder(record.folder, trial.number).files()
         stored = {each.path: each.file_size for each in client.list_artifacts(run.info.run_id, "checkpoints")}
-        assert stored == {f"checkpoints/{name}": sizes[name] for name in trial.checkpoints}
+        expected = [] if trial.state == "running" else trial.checkpoints
+        assert stored == {f"checkpoints/{name}": sizes[name] for name in expected}

@@ -1,22 +1,20 @@
-"""Joins the running Ray cluster, or starts a private one on loopback."""
+"""Joins the running Ray cluster, or stands for this machine."""
 
 import logging
 import os
-import secrets
 import socket
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, Self
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
-from ray._common.utils import get_system_memory
-from ray._private import ray_constants
-from ray._private.node import Node as RayNode
-from ray._private.utils import get_num_cpus, read_ray_address
 
 from vhaf.errors import VhafError, first_line
 
+GPU_TYPE = "accelerator_type:"  # the start of a resource's name
+_HEAD, _AUTOSCALED_GROUP = "node:__internal_head__", "ray.io/node-group"
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 
 
@@ -27,56 +25,67 @@ class Node:
     cpus: float
     gpus: float
     memory: float  # bytes
+    gpu_type: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict, compare=False)
+    is_head: bool = False
+
+    @classmethod
+    def of(cls, listed: Mapping[str, Any]) -> Self:
+        resources = listed["Resources"]
+        gpu_types = (name.removeprefix(GPU_TYPE) for name in resources if name.startswith(GPU_TYPE))
+        cpus, gpus, memory = (resources.get(name, 0) for name in ("CPU", "GPU", "memory"))
+        name, labels = listed["NodeManagerHostname"], listed["Labels"]
+        return cls(
+            listed["NodeID"], name, cpus, gpus, memory, next(gpu_types, None), labels, _HEAD in resources
+        )
+
+    @property
+    def kind(self) -> tuple[float, float, str | None]:
+        return self.cpus, self.gpus, self.gpu_type
 
 
 def live_nodes() -> list[Node]:
-    return [
-        Node(
-            node["NodeID"],
-            node["NodeManagerHostname"],
-            *(node["Resources"].get(key, 0) for key in ("CPU", "GPU", "memory")),
-        )
-        for node in ray.nodes()
-        if node["Alive"]
-    ]
+    return [Node.of(listed) for listed in ray.nodes() if listed["Alive"]]
 
 
 @dataclass(frozen=True)
 class Cluster:
     address: str | None  # None for this machine alone
     nodes: list[Node]
-    is_managed: bool = False  # by KubeRay or Ray's launcher, which can add nodes
+    most_gpus: float | None = None  # that its autoscaler may add, where it says
 
     @classmethod
     def find(cls) -> Self:
         """Join a running cluster, or else describe this machine, on which `start` will start Ray."""
         if not (address := _running_address()):
-            import torch
+            from tuning.cluster import embedded
 
-            gpus = torch.cuda.device_count()
-            return cls(None, [Node("", socket.gethostname(), get_num_cpus(), gpus, get_system_memory())])
+            return cls(None, [Node("", *embedded.this_machine())])
         try:
             ray.init(address, **_QUIET)
         except Exception as error:  # refusals, tokens and versions each have their own
             raise VhafError(f"cannot join the Ray cluster at {address}: {first_line(error)}") from None
-        worker: Any = ray._private.worker.global_worker
-        known = worker.gcs_client.get_all_node_info().values()
-        return cls(address, live_nodes(), any(node.node_type_name for node in known))
+        return cls(address, live_nodes(), _most_gpus())
 
     @property
     def gpus(self) -> float:
         return sum(node.gpus for node in self.nodes)
 
+    def grows(self, said: bool | None = None) -> bool:
+        """Under KubeRay or Ray's launcher, unless the study has `said` otherwise."""
+        is_managed = any(_AUTOSCALED_GROUP in node.labels for node in self.nodes)
+        return bool(self.address) and (is_managed if said is None else said)
+
+    def offers_gpus(self, autoscaling: bool | None = None) -> bool:
+        """Now or on demand. A lone head whose autoscaler keeps silent is taken to be waiting for GPU work."""
+        may_come = all(node.is_head for node in self.nodes) if self.most_gpus is None else self.most_gpus > 0
+        return self.gpus > 0 or (self.grows(autoscaling) and may_come)
+
     def start(self) -> None:
-        if ray.is_initialized():
-            return
-        # Despite its name, this makes 127.0.0.1 the node's address on every system.
-        os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
-        ray_constants.ENABLE_RAY_CLUSTER = False
-        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray writes one into ~/.ray
-        # The API server asks cloud metadata services where it runs, even with usage statistics off.
-        with patch.object(RayNode, "start_api_server"):
-            ray.init("local", include_dashboard=False, object_store_memory=2**30, **_QUIET)
+        if not ray.is_initialized():
+            from tuning.cluster import embedded
+
+            embedded.start(**_QUIET)
 
     def __str__(self) -> str:
         size = f"{sum(node.cpus for node in self.nodes):g} CPUs, {self.gpus:g} GPUs"
@@ -85,6 +94,15 @@ class Cluster:
             if self.address
             else f"this machine ({size})"
         )
+
+
+def _most_gpus() -> float | None:
+    """Only Ray's internals have this. It is a hint, so a Ray without them does no harm."""
+    try:
+        most = import_module("ray._private.state").state.get_max_resources_from_cluster_config()
+    except (ImportError, AttributeError):
+        return None
+    return most.get("GPU", 0) if most else None
 
 
 def _running_address() -> str | None:
@@ -97,8 +115,12 @@ def _running_address() -> str | None:
             f"RAY_ADDRESS is {given}, which takes jobs: run `ray job submit -- python tuning/search.py`, "
             "or set RAY_ADDRESS=local to search on this machine"
         )
-    address = read_ray_address() if given == "auto" else given
-    if address and _answers(address):  # a dead head leaves its address file behind
+    address: str | None = given
+    if given == "auto":
+        from tuning.cluster import embedded
+
+        address = embedded.address_of_local_head()
+    if address and _answers(address):
         return address
     if os.environ.get("RAY_ADDRESS"):
         raise VhafError(f"no Ray cluster answers at RAY_ADDRESS={given}; start it, or unset RAY_ADDRESS")

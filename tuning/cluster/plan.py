@@ -1,15 +1,17 @@
 """How a study's trials share a cluster."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-from tuning.cluster.nodes import Cluster, Node
+from tuning.cluster.nodes import GPU_TYPE, Cluster, Node
 from tuning.studies.study import Study
 from vhaf.errors import InputError
 
-DEFAULT_GPUS_PER_TRIAL = 0.5
+MOST_TRIALS_PER_GPU = 4
 _WORKER_BYTES = 1.5e9  # Python, PyTorch, activations and the frozen weights
-_COPIES_OF_WEIGHTS = 5  # weights, gradients, two moments and the originals
+_COPIES_OF_WEIGHTS = 9  # weights, gradients, two moments and the originals, and four on their way to storage
 _AUTOSCALED_TRIALS = 16
 
 
@@ -20,42 +22,47 @@ class Plan:
     concurrent: int
     autoscaling: bool
     wait: float  # seconds for which to wait for resources
+    gpu_type: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    awaits_measurement: bool = False  # then it has whole GPUs, until a trial's memory is known
 
     @classmethod
-    def make(cls, study: Study, cluster: Cluster, trainable_bytes: int) -> Self:
-        asked = study.resources
-        autoscaling = bool(cluster.address) and (
-            cluster.is_managed if asked.autoscaling is None else asked.autoscaling
-        )
-        gpus = asked.gpus_per_trial
-        if gpus is None:
-            gpus = DEFAULT_GPUS_PER_TRIAL if cluster.gpus else 0
-        smallest = cls(asked.cpus_per_trial or 1, gpus, 1, autoscaling, asked.wait)
-        nodes = smallest.usable(cluster.nodes)
-        if not nodes and not autoscaling:
-            raise InputError(smallest._shortage(cluster))
-        concurrent = asked.concurrent_trials
-        if concurrent is None and autoscaling:
-            concurrent = max(smallest.slots(nodes), _AUTOSCALED_TRIALS)
-        elif concurrent is None:
+    def make(
+        cls, study: Study, cluster: Cluster, trainable_bytes: int, fit_on_gpu: int | None = None
+    ) -> Self:
+        """`fit_on_gpu` is how many trials the smallest GPU's memory was measured to hold."""
+        asked, autoscaling = study.resources, cluster.grows(study.resources.autoscaling)
+        share = asked.gpus_per_trial
+        if share is None:
+            share = "fit" if asked.gpu_type or cluster.offers_gpus(asked.autoscaling) else 0
+        plan = cls(asked.cpus_per_trial or 1, 1 if share == "fit" else share, 1, autoscaling, asked.wait)
+        if cluster.address:  # one machine leaves nothing to choose from
+            plan = replace(plan, gpu_type=asked.gpu_type if share else None, labels=asked.node_labels)
+        nodes = plan.usable(cluster.nodes)
+        if not nodes and (not autoscaling or (share and cluster.most_gpus == 0)):
+            raise InputError(plan._shortage(cluster))
+        concurrent = min(asked.concurrent_trials or study.budget.trials, study.budget.trials)
+        if share == "fit":
+            # Sharing slows each trial, so it is only for trials that would otherwise wait.
+            crowding = math.ceil(concurrent / max(1, sum(node.gpus for node in nodes)))
+            sharing = max(1, min(fit_on_gpu or 1, crowding, MOST_TRIALS_PER_GPU))
+            plan = replace(plan, gpus=100 // sharing / 100, awaits_measurement=fit_on_gpu is None)
+        if asked.concurrent_trials is None and autoscaling:
+            concurrent = min(concurrent, max(plan.slots(nodes), _AUTOSCALED_TRIALS))
+        elif asked.concurrent_trials is None:
             each = _WORKER_BYTES + _COPIES_OF_WEIGHTS * trainable_bytes + asked.cache_gb * 1e9
-            concurrent = sum(min(smallest.slots([node]), max(1, int(node.memory // each))) for node in nodes)
-        concurrent = min(concurrent, study.budget.trials)
-        cpus = smallest.cpus
-        if not (asked.cpus_per_trial or gpus or autoscaling):
-            # The most threads for each trial that still leave room for all of them.
-            wanted = min(concurrent, smallest.slots(nodes))
-            cpus = max(
-                count
-                for count in range(1, int(max(node.cpus for node in nodes)) + 1)
-                if sum(node.cpus // count for node in nodes) >= wanted
-            )
-        return cls(cpus, gpus, concurrent, autoscaling, asked.wait)
+            room = sum(min(plan.slots([node]), max(1, int(node.memory // each))) for node in nodes)
+            concurrent = min(concurrent, room)
+        if not (asked.cpus_per_trial or share or autoscaling):
+            plan = replace(plan, cpus=_most_threads(nodes, min(concurrent, plan.slots(nodes))))
+        return replace(plan, concurrent=concurrent)
 
     def slots(self, nodes: list[Node]) -> int:
         """How many trials these nodes can run at once."""
 
         def on(node: Node) -> float:
+            if self.gpu_type not in (None, node.gpu_type) or not self.labels.items() <= node.labels.items():
+                return 0
             by_cpus = node.cpus // self.cpus
             return min(by_cpus, node.gpus * int(1 / self.gpus + 1e-6)) if self.gpus else by_cpus
 
@@ -74,15 +81,37 @@ class Plan:
             return self
         return replace(self, cpus=self.cpus * min(self.live_limit(nodes), self.slots(nodes) or 1))
 
+    def with_whole_gpu(self) -> Self:
+        return replace(self, gpus=math.ceil(self.gpus))
+
+    @property
+    def custom_resources(self) -> dict[str, float]:
+        """Unlike the label of the same meaning, this is understood by both of Ray's autoscalers."""
+        return {GPU_TYPE + self.gpu_type: 0.001} if self.gpu_type else {}
+
     @property
     def need(self) -> str:
         cpus = f"{self.cpus} CPU{'s' * (self.cpus > 1)}"
-        return f"{self.gpus:g} GPU and {cpus}" if self.gpus else cpus
+        gpus = " ".join(filter(None, (f"{self.gpus:g}", self.gpu_type, "GPU and ")))
+        labels = ", ".join(f"{key}={value}" for key, value in self.labels.items())
+        return gpus * (self.gpus > 0) + cpus + f" on a node with {labels}" * bool(labels)
 
     def _shortage(self, cluster: Cluster) -> str:
+        gpu_types = sorted({node.gpu_type for node in cluster.nodes if node.gpu_type})
         if self.gpus and not cluster.gpus:
-            remedy = "resources.gpus_per_trial", "add a GPU node, or use the CPU with --set gpus_per_trial=0"
+            setting, remedy = "gpus_per_trial", "add a GPU node, or use the CPU with --set gpus_per_trial=0"
+        elif self.gpu_type not in (None, *gpu_types):
+            setting, remedy = "gpu_type", f"its GPUs are {', '.join(gpu_types) or 'of no known type'}"
+        elif replace(self, labels={}).usable(cluster.nodes):
+            setting, remedy = "node_labels", "`ray list nodes --detail` shows the labels that it has"
         else:
-            remedy = "resources.cpus_per_trial", "lower it, or add a larger node"
-        later = "; if nodes are still to come, --set autoscaling=true" if cluster.address else ""
-        return f"{remedy[0]}: a trial needs {self.need}, which {cluster} cannot give; {remedy[1]}{later}"
+            setting, remedy = "cpus_per_trial", "lower it, or add a larger node"
+        may_come = cluster.address and not self.autoscaling
+        later = "; if nodes are still to come, --set autoscaling=true" if may_come else ""
+        return f"resources.{setting}: a trial needs {self.need}, which {cluster} cannot give; {remedy}{later}"
+
+
+def _most_threads(nodes: list[Node], trials: int) -> int:
+    """For each trial, so that there is still room for all."""
+    counts = range(1, int(max(node.cpus for node in nodes)) + 1)
+    return max(count for count in counts if sum(node.cpus // count for node in nodes) >= trials)

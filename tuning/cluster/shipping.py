@@ -1,17 +1,16 @@
 """Brings pretrained models to nodes that share no disk with the driver, once per node."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import ray
-from filelock import FileLock
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from vhaf.encoder.source import ModelSource
 from vhaf.storage.home import vhaf_home
+from vhaf.storage.locks import created_once
 
 _CHUNK_BYTES = 2**26
 
@@ -40,15 +39,12 @@ class Shipment:
         if ray.get_runtime_context().get_node_id() == self.origin:
             return source
         folder = vhaf_home() / "cache" / "models" / source.revision
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
-                partial = folder.with_suffix(".partial")
-                shutil.rmtree(partial, ignore_errors=True)
+        with created_once(folder) as partial:
+            if partial:
                 partial.mkdir()
                 for path in self.sizes:
                     if path.parent == source.folder:
                         self._copy(path, partial / path.name)
-                partial.rename(folder)
         return replace(source, folder=folder)
 
     def _copy(self, path: Path, target: Path) -> None:

@@ -29,9 +29,10 @@ class Starvation:
         has_node = bool(self._plan.usable(live_nodes()))
         if waited > self._plan.wait:
             cause = "other work holds the cluster" if has_node else "no node that has them came"
+            on_cpu = ", or use the CPU with --set gpus_per_trial=0" * (self._plan.gpus > 0 and not has_node)
             raise VhafError(
                 f"waited {limit} for {self._plan.need}, but {cause}; check the cluster's nodes and limits, "
-                "or raise resources.wait. The same command resumes the search"
+                f"or raise resources.wait{on_cpu}. The same command resumes the search"
             )
         if not has_node or waited > _NOTICE_SECONDS:  # before that, a worker is only starting
             wanted = "a worker" if has_node else "a node"

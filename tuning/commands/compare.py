@@ -9,7 +9,7 @@ import typer
 
 from tuning.commands.options import Assignments, Data, DryRun, model_names, study_with_flags
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.driver.signals import resumable
+from tuning.driver.signals import interruptible
 from tuning.terminal import complain, say
 from vhaf.errors import VhafError
 
@@ -46,7 +46,10 @@ def compare(
     if data or any(re.match(r"\s*data\s*=", each) for each in own):
         own.append("compare.datasets=[]")
     # Standard output holds the table alone.
-    with resumable("comparison") as interruption, redirect_stdout(sys.stderr):
+    with (
+        interruptible("Interrupted. The same command resumes the comparison") as interruption,
+        redirect_stdout(sys.stderr),
+    ):
         study = study_with_flags(study_name, own, read, **flags)
         say(f"Study:     {study_name}")
 

@@ -33,7 +33,7 @@ Model = Annotated[
 ]
 SearchFolder = Annotated[str, typer.Argument(metavar="DIR", help="A search folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, resources and disk, and stop.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, with its time and disk, and stop.")]
 
 
 def model_names(listed: str | None) -> list[str] | None:

@@ -15,7 +15,7 @@ from tuning.commands.options import (
     study_with_flags,
 )
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.driver.signals import Interruption, resumable
+from tuning.driver.signals import Interruption, interruptible
 from tuning.terminal import say
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def search(
 ) -> None:
     """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
     flags = {"data": data, "model": model_names(models), "budget.trials": trials, "budget.time": time}
-    with resumable("search") as interruption:
+    with interruptible("Interrupted. The same command resumes the search") as interruption:
         _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
 
 
@@ -64,7 +64,7 @@ def _search(
     # A named study is checked before any cluster is asked, so that a typing error shows at once.
     named = named_study(study_name)
     cluster = None if named else Cluster.find()
-    name, reason = named or default_study(cluster is not None and cluster.gpus > 0)
+    name, reason = named or default_study(cluster is not None and cluster.offers_gpus())
 
     def study_named(name: str) -> "Study":
         return study_with_flags(name, assignments, read, **flags)
@@ -75,14 +75,14 @@ def _search(
 
     from tuning.cluster.plan import Plan
     from tuning.driver import outline
-    from tuning.driver.lifecycle import store_for_launch
+    from tuning.driver.estimates import print_estimates
     from tuning.driver.progress import tally
     from tuning.driver.search import drive
+    from tuning.driver.setup import Setup, store_for_launch
     from tuning.record.lock import exclusive
     from tuning.record.opening import check_same_search, choose_folder, open_or_create
     from tuning.record.warm_start import best_configurations
     from tuning.studies.files import to_yaml
-    from tuning.studies.inputs import PretrainedModels
     from tuning.tasks import task_type
     from tuning.tasks.choosing import default_task, for_cluster
 
@@ -97,21 +97,20 @@ def _search(
     study = task.study
     earlier = check_same_search(folder, study, fingerprint)
     store = store_for_launch(folder)
-    pretrained = PretrainedModels.fetch(study, revisions=earlier.revisions if earlier else None)
-    plan = Plan.make(study, cluster, task.models_per_trial * pretrained.trainable_bytes)
-    outline.print_plan(task, folder, cluster, plan, store)
+    setup = Setup.prepare(task, folder, cluster, interruption, earlier.revisions if earlier else None)
+    outline.print_plan(setup, store)
     outline.warn_of_vocabulary(task)
     if tried_first:
         say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
     if dry_run:
-        outline.print_disk(task, pretrained, folder, plan)
+        print_estimates(setup)
         say(f"\n{to_yaml(study)}")
         return
     with exclusive(folder) as holds_folder:
-        record = open_or_create(folder, task, fingerprint, pretrained)
+        record = open_or_create(folder, task, fingerprint, setup.pretrained)
         if tried_first:
             record.update_search(warm_start=tried_first)
         if record.trials:
             say(f"So far:    {tally(record.trials)}")
-        drive(task, pretrained, record, cluster, plan, store, holds_folder, interruption)
+        drive(setup, store, record, holds_folder)
     outline.print_outcome(record, study, store)

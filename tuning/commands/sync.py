@@ -9,5 +9,5 @@ def sync(location: SearchFolder) -> None:
     from tuning.record.folder import Folder
     from tuning.tracking.mirror import synchronised
 
-    with synchronised(Folder.at(location)) as (record, store):
+    with synchronised(Folder.at(location), needs_files=True) as (record, store):
         say(f"MLflow at {store} has all {len(record.trials)} trials of {record.search.name}")

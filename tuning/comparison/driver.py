@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from tuning.cluster.nodes import Cluster
-from tuning.cluster.plan import Plan
 from tuning.comparison import runs
 from tuning.comparison.folders import Column, claim, comparison_folder, data_name
 from tuning.comparison.grid import Method, column_studies, methods_of, reference_of
 from tuning.comparison.tables import Table, results_of
 from tuning.driver import outline
-from tuning.driver.lifecycle import launched, mirrored, store_for_launch
+from tuning.driver.estimates import print_estimates
+from tuning.driver.lifecycle import launched, mirrored
+from tuning.driver.setup import Setup, store_for_launch
 from tuning.driver.signals import Interruption
 from tuning.record.entries import Trial
 from tuning.record.lock import exclusive
@@ -43,14 +44,16 @@ def compare(
     results, failed = [], []
     for column in columns:
         say()
-        Plan.make(column.study, cluster, 0)  # refuses before any download
         store = store_for_launch(column.folder)
-        pinned = column.earlier.revisions if column.earlier else {}
-        pretrained = PretrainedModels.fetch(*(method.study for method in methods), revisions=pinned)
-        plan = Plan.make(column.study, cluster, pretrained.trainable_bytes)
-        outline.print_plan(column.task, column.folder, cluster, plan, store)
+        pinned, narrowed = (
+            column.earlier.revisions if column.earlier else {},
+            [each.study for each in methods],
+        )
+        setup = Setup.prepare(column.task, column.folder, cluster, interruption, pinned, narrowed)
+        pretrained = setup.pretrained
+        outline.print_plan(setup, store)
         if dry_run:
-            outline.print_disk(column.task, pretrained, column.folder, plan)
+            print_estimates(setup, is_pruned=False)
             continue
         claim(folder)
         with exclusive(column.folder) as holds_folder:
@@ -59,9 +62,7 @@ def compare(
             wanted = _Wanted(record, column.study, methods, pretrained)
             with mirrored(record, store, holds_folder, interruption):
                 if record.search.state != "finished" or not all(map(runs.is_done, wanted.runs())):
-                    with launched(
-                        column.study, record, pretrained, cluster, plan, holds_folder, interruption
-                    ) as launch:
+                    with launched(setup, record, holds_folder) as launch:
                         runs.train(launch, column.task, wanted.runs())
                         runs.score_on_test(launch, column.task, wanted.runs())
         scores = {name: runs.scores_by_seed(record, own) for name, own in wanted.by_method().items()}

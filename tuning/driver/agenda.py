@@ -14,13 +14,14 @@ from tuning.studies.study import Study
 class Agenda:
     unfinished: list[int]
     room: int  # for new trials
-    propose: Callable[[], Trial | None]  # yet to be numbered; None when there is no more
+    propose: Callable[[list[Trial]], Trial | None]  # after these; not yet numbered, and None at the end
     is_search: bool  # only then do ASHA and the time budget stop trials
+    is_repair: bool = False  # of steps whose files were lost, which the time budget has paid for
 
     @classmethod
     def of_search(cls, record: Record, study: Study, sampler: Sampler) -> Self:
-        def propose() -> Trial | None:
-            params = sampler.choose(record.searched)
+        def propose(trials: list[Trial]) -> Trial | None:
+            params = sampler.choose([trial for trial in trials if trial.is_searched])
             return Trial(number=-1, params=params, seed=study.seed, started=now()) if params else None
 
         unfinished = [trial.number for trial in record.searched if not trial.has_ended]
@@ -31,7 +32,7 @@ class Agenda:
         """Those with a negative number are new."""
         new = [trial for trial in trials if trial.number < 0]
         unfinished = [trial.number for trial in trials if trial.number >= 0 and not trial.has_ended]
-        return cls(unfinished, len(new), lambda: new.pop(0).but(started=now()), is_search=False)
+        return cls(unfinished, len(new), lambda _: new.pop(0).but(started=now()), is_search=False)
 
     @property
     def has_work(self) -> bool:

@@ -3,20 +3,19 @@
 import math
 import uuid
 from collections.abc import Iterable
+from functools import partial
 
 import pyarrow as pa
 
-from tuning.cluster.plan import Plan
-from tuning.cluster.shipping import Shipment
 from tuning.driver.launch import Launch
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder
 from tuning.record.tables import read_table, write_table
-from tuning.studies.study import Study
 from tuning.tasks.task import Task, Voters
 from tuning.terminal import say
-from tuning.worker.workload import Workload, claim_hardware
-from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
+from tuning.worker.jobs import find_label_words
+from tuning.worker.workload import Workload
+from vhaf.augmentation.candidates import Candidates, Prompt
 from vhaf.storage.home import vhaf_home
 
 _FORMAT = 1
@@ -30,7 +29,7 @@ def workload_for(launch: Launch, task: Task, trials: Iterable[Trial]) -> Workloa
 def workload_with(launch: Launch, task: Task, voters: Iterable[Voters]) -> Workload:
     prompts = sorted(task.practice.prompts(voters).items())
     candidates = {mlm: candidates_for(launch, mlm, wanted) for mlm, wanted in prompts}
-    return Workload(launch.study, launch.plan, task.practice, launch.models, candidates)
+    return Workload(launch.kit, task.practice, candidates)
 
 
 def candidates_for(launch: Launch, mlm: str, prompts: set[Prompt]) -> dict[Prompt, Candidates]:
@@ -46,8 +45,8 @@ def candidates_for(launch: Launch, mlm: str, prompts: set[Prompt]) -> dict[Promp
         rounds = math.ceil(len(missing) / _PROMPTS_PER_TASK[launch.plan.gpus > 0] / launch.width)
         count = min(rounds * launch.width, math.ceil(len(missing) / 50))
         parts = [missing[start::count] for start in range(count)]
-        calls = [(launch.study, launch.plan, launch.models, mlm, part) for part in parts]
-        for done, (position, candidates) in enumerate(launch.run_tasks(_compute, calls), start=1):
+        calls = [partial(find_label_words, launch.kit, mlm, part) for part in parts]
+        for done, (position, candidates) in enumerate(launch.run(calls), start=1):
             computed = dict(zip(parts[position], candidates, strict=True))
             _write(shared, computed.items())
             found |= computed
@@ -55,10 +54,6 @@ def candidates_for(launch: Launch, mlm: str, prompts: set[Prompt]) -> dict[Promp
                 say(f"  {done / count:.0%}")
     _write(own, found.items())
     return kept | found
-
-
-def _compute(study: Study, plan: Plan, models: Shipment, mlm: str, prompts: list[Prompt]) -> list[Candidates]:
-    return CandidateModel(models[mlm], claim_hardware(study, plan))(prompts)
 
 
 def _read(folder: Folder, wanted: set[Prompt]) -> dict[Prompt, Candidates]:

@@ -1,22 +1,21 @@
 """What surrounds the work of any launch: MLflow, the cluster, and the record of how it ended."""
 
+import math
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tuning.cluster.nodes import Cluster, live_nodes
-from tuning.cluster.plan import Plan
-from tuning.cluster.probe import check_nodes
 from tuning.cluster.shipping import Shipment
 from tuning.driver.launch import Launch
+from tuning.driver.rehearsing import measured_plan, rehearse_on_nodes
+from tuning.driver.setup import Setup
 from tuning.driver.signals import Interruption
 from tuning.record.entries import SearchState
-from tuning.record.folder import Folder, StorageError
+from tuning.record.folder import StorageError
 from tuning.record.lock import Guard
-from tuning.record.record import Record, read_links
+from tuning.record.record import Record
 from tuning.record.summary import summary_kept_current, write_summary
 from tuning.redaction import redact
-from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.terminal import complain
 from tuning.tracking.mirror import Mirror
@@ -25,34 +24,13 @@ from tuning.versions import versions
 from vhaf.errors import first_line
 
 
-def store_for_launch(folder: Folder) -> Store:
-    """An MLflow that has never answered this search is a mistake. One that has is only away."""
-    recorded = read_links(folder).tracking_uri
-    store = Store.in_use(recorded)
-    if recorded != str(store):
-        store.check()
-    return store
-
-
 @contextmanager
-def launched(
-    study: Study,
-    record: Record,
-    pretrained: PretrainedModels,
-    cluster: Cluster,
-    plan: Plan,
-    holds_folder: Guard,
-    interruption: Interruption,
-) -> Iterator[Launch]:
-    def guard() -> None:
-        interruption.check()
-        holds_folder()
-
-    with _recording_the_end(record, study, holds_folder):
-        cluster.start()
-        interruption.listen()
-        check_nodes(plan.usable(live_nodes()), record.folder)
-        yield Launch(study, record, plan, Shipment.of(pretrained.sources), guard)
+def launched(setup: Setup, record: Record, holds_folder: Guard) -> Iterator[Launch]:
+    with _recording_the_end(record, setup.study, holds_folder):
+        setup.cluster.start()
+        setup.interruption.listen()
+        plan, models = measured_plan(setup, rehearse_on_nodes(setup)), Shipment.of(setup.pretrained.sources)
+        yield Launch(setup.study, record, plan, models, setup.interruption, holds_folder)
 
 
 @contextmanager
@@ -87,7 +65,7 @@ def mirrored(record: Record, store: Store, holds_folder: Guard, interruption: In
         holds_folder()
         _write_summary_if_possible(record)
         try:
-            is_whole = mirror.close(interruption.grace_seconds if interruption.signal else None)
+            is_whole = mirror.close(interruption.grace_seconds if interruption.signal else math.inf)
         finally:
             _write_summary_if_possible(record)
         if not is_whole:

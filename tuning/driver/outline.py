@@ -1,46 +1,45 @@
 """What a search is about to do, and what came of it, in a few lines."""
 
 import shlex
-import shutil
 from contextlib import suppress
 
-from tuning.cluster.nodes import Cluster
-from tuning.cluster.plan import Plan
 from tuning.driver.progress import print_leaderboard
-from tuning.record.folder import Folder
+from tuning.driver.setup import Setup
 from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import BEST, REPORT, Record
 from tuning.studies.duration import format_duration
-from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.tasks.task import Task
 from tuning.terminal import complain, say
 from tuning.tracking.store import Store, comparison_url
+from vhaf.compute import gpu
 from vhaf.data.vocabulary import misfit, plain_tokenizer
 from vhaf.errors import InputError
 
-_HEAD_BYTES = 26e6  # VHAF's on BERT-base at the largest d3 of the shipped studies
 
-
-def _reruns(study: Study) -> int:
-    asked = study.confirmation
-    return asked.seeds * (max(asked.top, asked.reference) + asked.reference * len(study.search_space.models))
-
-
-def print_plan(task: Task, folder: Folder, cluster: Cluster, plan: Plan, store: Store) -> None:
-    study = task.study
+def print_plan(setup: Setup, store: Store) -> None:
+    task, study, cluster, plan = setup.task, setup.study, setup.cluster, setup.plan()
     say(f"Data:      {study.data}: {task}")
     for note in task.notes:
         say(f"           {note}")
     time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.unit}"
     limit = f" or {format_duration(time)}" if time else ""
     say(f"Budget:    {study.budget.trials} trials{limit}, each of up to {most}")
-    if reruns := _reruns(study):
-        say(f"           and then {reruns} full reruns, to confirm the winner")
+    if study.reruns:
+        say(f"           and then {study.reruns} full reruns, to confirm the winner")
     at_once = plan.live_limit(cluster.nodes)
-    say(f"Resources: {cluster}; {at_once} trial{'s' * (at_once > 1)} at a time, each with {plan.need}")
-    say(f"Folder:    {folder}")
+    sharing = f"{at_once} trial{'s' * (at_once > 1)} at a time, each with {plan.need}"
+    if plan.awaits_measurement:
+        sharing = "trials share the GPUs as far as their memory allows"
+    say(f"Resources: {cluster}; {sharing}")
+    say(f"Folder:    {setup.folder}")
     say(f"MLflow:    {store}")
+    if (
+        not (cluster.address or plan.gpus)
+        and study.resources.gpus_per_trial is None
+        and (idle := gpu.idle_card())
+    ):
+        complain(f"warning: {idle}")
 
 
 def warn_of_vocabulary(task: Task) -> None:
@@ -52,25 +51,6 @@ def warn_of_vocabulary(task: Task) -> None:
         with suppress(InputError):  # a tokenizer that only transformers can run cannot be asked
             if warning := misfit(texts, encoder, plain_tokenizer(encoder)):
                 complain(f"warning: {warning}")
-
-
-def print_disk(task: Task, pretrained: PretrainedModels, folder: Folder, plan: Plan) -> None:
-    study, checkpoint = task.study, pretrained.trainable_bytes + _HEAD_BYTES
-    asha, trials = study.asha, study.budget.trials
-    # ASHA lets one trial in `reduction` pass each rung.
-    likely_steps = sum(
-        asha.reduction ** -sum(rung <= done for rung in asha.rungs)
-        for done in range(0, asha.max_episodes, asha.episodes_per_step)
-    )
-    best = sum(path.stat().st_size for source in pretrained.sources.values() for path in source.files())
-    # A resume state holds each model's weights and two moments.
-    fixed = best + 3 * checkpoint * task.models_per_trial * plan.concurrent
-    fixed += _reruns(study) * asha.max_steps * checkpoint
-    likely, most = (fixed + trials * steps * checkpoint for steps in (likely_steps, asha.max_steps))
-    say(f"Disk:      about {likely / 1e9:.1f} GB, at most {most / 1e9:.1f} GB, and as much again in MLflow")
-    if path := folder.on_disk:
-        existing = next(each for each in (path, *path.parents) if each.exists())
-        say(f"           {shutil.disk_usage(existing).free / 1e9:.0f} GB is free")
 
 
 def print_outcome(record: Record, study: Study, store: Store) -> None:

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 
-from tuning.cluster.nodes import Cluster
-from tuning.cluster.plan import Plan
 from tuning.driver.agenda import Agenda
 from tuning.driver.confirmation import confirm, is_confirmed, wanted_reruns
 from tuning.driver.label_words import workload_with
 from tuning.driver.launch import Launch
 from tuning.driver.lifecycle import launched, mirrored
 from tuning.driver.sampler import Sampler
-from tuning.driver.signals import Interruption
+from tuning.driver.setup import Setup
 from tuning.driver.supervisor import all_failed
 from tuning.driver.trials import run_trials
 from tuning.driver.untrained import challenge
@@ -19,7 +17,7 @@ from tuning.record.entries import now
 from tuning.record.lock import Guard
 from tuning.record.record import Record
 from tuning.report.page import write_report
-from tuning.studies.inputs import PretrainedModels, label_word_settings
+from tuning.studies.inputs import label_word_settings
 from tuning.studies.study import Study
 from tuning.tasks.task import Task
 from tuning.terminal import say
@@ -39,27 +37,18 @@ def has_trials_left(record: Record, study: Study, sampler: Sampler) -> bool:
     )
 
 
-def drive(
-    task: Task,
-    pretrained: PretrainedModels,
-    record: Record,
-    cluster: Cluster,
-    plan: Plan,
-    store: Store,
-    holds_folder: Guard,
-    interruption: Interruption,
-) -> None:
-    study = task.study
+def drive(setup: Setup, store: Store, record: Record, holds_folder: Guard) -> None:
+    study, pretrained = setup.study, setup.pretrained
     sampler = Sampler(study, pretrained.depths, record.search.warm_start)
     agenda = Agenda.of_search(record, study, sampler) if has_trials_left(record, study, sampler) else None
     is_settled = is_confirmed(record, wanted_reruns(record, study, pretrained.depths)) and is_crowned(record)
     is_settled &= record.ships == study.ships
-    with mirrored(record, store, holds_folder, interruption):
+    with mirrored(record, store, holds_folder, setup.interruption):
         if not agenda and is_settled and record.search.state == "finished":
             say("Nothing is left to do within this budget. A larger --trials or --time extends the search")
         else:
-            with launched(study, record, pretrained, cluster, plan, holds_folder, interruption) as launch:
-                _search(launch, task, agenda, pretrained.depths)
+            with launched(setup, record, holds_folder) as launch:
+                _search(launch, setup.task, agenda, pretrained.depths)
         if not record.search.reported:
             write_report(record)
             record.update_search(reported=now())

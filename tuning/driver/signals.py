@@ -36,8 +36,8 @@ class Interruption:
 
 
 @contextmanager
-def resumable(what: str) -> Iterator[Interruption]:
-    """After a signal, any exception becomes a word on resuming, and the signal's exit status."""
+def interruptible(last_word: str) -> Iterator[Interruption]:
+    """After a signal, any exception becomes a last word, and the signal's exit status."""
     interruption = Interruption()
     interruption.listen()
     try:
@@ -45,5 +45,5 @@ def resumable(what: str) -> Iterator[Interruption]:
     except BaseException:
         if not interruption.signal:
             raise
-        complain(f"Interrupted. The same command resumes the {what}")
+        complain(last_word)
         sys.exit(128 + interruption.signal)

@@ -1,5 +1,6 @@
 """The driver's side of the trials: which runs next, what is recorded, and when the search must halt."""
 
+import re
 import time
 from collections import deque
 from typing import Any
@@ -12,15 +13,19 @@ from tuning.cluster.waiting import Starvation
 from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
 from tuning.driver.progress import Progress
+from tuning.driver.recorder import Recorder
 from tuning.driver.scheduler import Scheduler
-from tuning.record.entries import Trial, now
+from tuning.record.entries import Trial, now, ranked
 from tuning.redaction import redact
 from tuning.terminal import say
-from tuning.worker.trial import Report
+from tuning.worker.trial import Report, Start
+from tuning.worker.workload import plan_for
+from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.errors import VhafError, first_line
 
 _FAILURES_TO_GIVE_UP = 4
 _RECOUNT_SECONDS = 5
+_NODE_RAN_OUT = "running low on memory"  # in the words of Ray's memory monitor
 
 
 def all_failed(trials: list[Trial]) -> VhafError:
@@ -29,19 +34,20 @@ def all_failed(trials: list[Trial]) -> VhafError:
 
 
 class Supervisor(tune.Callback):
-    def __init__(self, launch: Launch, agenda: Agenda, progress: Progress) -> None:
-        study, record, plan = launch.study, launch.record, launch.plan
-        self._study, self._record, self._plan, self._guard = study, record, plan, launch.guard
-        self._agenda, self._progress = agenda, progress
-        self.scheduler = Scheduler(study.asha, record.searched, self._is_out_of_time)
+    def __init__(self, launch: Launch, agenda: Agenda, progress: Progress, recorder: Recorder) -> None:
+        self._study, self._plan, self._interruption = launch.study, launch.plan, launch.interruption
+        self._agenda, self._progress, self._recorder = agenda, progress, recorder
+        self._trials = recorder.latest
+        self.scheduler = Scheduler(launch.study.asha, launch.record.searched, self._is_out_of_time)
         self.space_is_exhausted = False
-        self._count = self._count_at_launch = len(record.trials)
+        self._count_at_launch = len(self._trials)
         self._unfinished = deque(agenda.unfinished)
         self._live: dict[int, Any] = {}  # number → Tune's trial, once it has a worker
         self._clock_started: float | None = None
-        self._seconds_before = record.search.seconds
-        self._starvation = Starvation(plan)
-        self._limit, self._recounted = plan.live_limit(live_nodes()), time.monotonic()
+        self._seconds_before = recorder.seconds
+        self._starvation = Starvation(self._plan)
+        self._crowded = 0  # how often a node has run out of memory
+        self._recount()
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its parts for a restore that the record makes needless
@@ -57,56 +63,63 @@ class Supervisor(tune.Callback):
         limit = self._study.budget.time
         return self._agenda.is_search and limit is not None and self.seconds >= limit
 
-    def next_config(self) -> dict[str, int] | str | None:
-        """Unfinished trials come first. None asks Tune to come back later."""
-        has_room = self._count - self._count_at_launch < self._agenda.room
-        if self._is_out_of_time() or not (self._unfinished or has_room):
-            return Searcher.FINISHED
+    def next_config(self) -> dict[str, Any] | str | None:
+        """None asks Tune to come back later. While a trial lives, it may yet ask to start again."""
         if len(self._live) >= self._limit:
             return None
-        if self._unfinished:
-            trial = self._record.trial(self._unfinished.popleft()).but(state="running", ended=None)
-        elif proposed := self._agenda.propose():
-            trial = proposed.but(number=self._count)
-            self._count += 1
-        else:
-            self.space_is_exhausted = True
-            return Searcher.FINISHED
-        self._save(trial)
+        if not (trial := self._next_trial()):
+            return None if self._live else Searcher.FINISHED
+        self._recorder.add(trial)
         self._live[trial.number] = None
-        return {"number": trial.number}
+        return {"number": trial.number, "start": Start(trial)}
+
+    def _next_trial(self) -> Trial | None:
+        if self._is_out_of_time() and not self._agenda.is_repair:
+            return None
+        if self._unfinished:
+            return self._trials[self._unfinished.popleft()].but(state="running", ended=None)
+        if self.space_is_exhausted or len(self._trials) - self._count_at_launch >= self._agenda.room:
+            return None
+        proposed = self._agenda.propose(list(self._trials.values()))
+        self.space_is_exhausted = proposed is None
+        return proposed and proposed.but(number=len(self._trials))
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self._clock_started = self._clock_started or time.monotonic()
         self._live[trial.config["number"]] = trial
-        self._progress.started(self._record.trial(trial.config["number"]))
+        self._progress.started(self._trials[trial.config["number"]])
 
     def on_trial_result(
         self, iteration: int, trials: list[Any], trial: Any, result: Any, **info: Any
     ) -> None:
         report: Report = result.pop("report")
-        if report.trial is None:
-            raise Halt(VhafError(str(report.storage_error)))
-        updated = report.trial
-        if result["done"] and not updated.has_ended:
-            updated = updated.but(
-                state="pruned" if updated.number in self.scheduler.pruned else "interrupted"
+        if (updated := report.trial) is None:
+            raise Halt(VhafError(str(report.problem)))
+        if report.wants_restart:
+            self._after_running_out(updated)
+            self._unfinished.appendleft(updated.number)
+            del self._live[updated.number]
+        elif result["done"] and not updated.has_ended:
+            self._accept(
+                updated.but(state="pruned" if updated.number in self.scheduler.pruned else "interrupted")
             )
-        self._accept(updated)
+        else:
+            self._accept(updated)
 
     def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        say(f"Trial {trial.config['number']} lost its worker, and goes on from its last step")
+        safe = self._recorder.rewind(trial.config["number"])
+        if _NODE_RAN_OUT in _last_failure(trial):
+            self._crowded += 1
+            self._after_running_out(safe := safe.but(ran_out=min(safe.ran_out + 1, len(PIECE_TOKENS))))
+        else:
+            say(f"Trial {safe.number} lost its worker, and goes on from its last step")
+        trial.config["start"] = Start(safe)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        error = trial.get_pickled_error() or trial.get_error()
-        text = str(error)
-        cause = (
-            "out of memory"
-            if "running low on memory" in text
-            else first_line(getattr(error, "cause", None) or error)
-        )
+        text, raised = _last_failure(trial), getattr(trial.get_pickled_error(), "cause", None)
+        cause = "out of memory" if _NODE_RAN_OUT in text else first_line(raised or Exception(text))
         self._accept(
-            self._record.trial(trial.config["number"]).but(
+            self._recorder.rewind(trial.config["number"]).but(
                 state="failed",
                 error=redact(f"its worker died {trial.num_failures} times: {cause}"),
                 traceback=redact(text),
@@ -115,34 +128,41 @@ class Supervisor(tune.Callback):
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         try:
-            self._guard()
+            self._interruption.check()
+            self._recorder.check()
             running = any(trial and trial.status == trial.RUNNING for trial in self._live.values())
             self._starvation.check(starved=bool(self._live) and not running)
             if time.monotonic() - self._recounted > _RECOUNT_SECONDS:
-                self._limit, self._recounted = self._plan.live_limit(live_nodes()), time.monotonic()
-                self._record.update_search(seconds=self.seconds)
+                self._recount()
         except VhafError as error:
             raise Halt(error) from None
+
+    def _recount(self) -> None:
+        self._limit = max(1, self._plan.live_limit(live_nodes()) - self._crowded)
+        self._recorder.seconds, self._recounted = self.seconds, time.monotonic()
+
+    def _after_running_out(self, trial: Trial) -> None:
+        remedy = "with a whole GPU" if plan_for(trial, self._plan) != self._plan else "in smaller pieces"
+        say(f"Trial {trial.number} ran out of memory, and goes on {remedy}")
+        self._recorder.add(trial)
 
     def _accept(self, trial: Trial) -> None:
         if trial.state != "running":
             trial = trial.but(ended=now())
             del self._live[trial.number]
-        self._save(trial)
+        self._recorder.add(trial)
         self._progress.advanced(trial)
-        if trial.has_failed and not self._record.leader:
+        if trial.has_failed and not ranked(trials := list(self._trials.values())):
             # The first of this launch, not any: trials that fail end sooner than those that work.
             enough = max(_FAILURES_TO_GIVE_UP, self._limit)
-            first = self._record.trials[self._count_at_launch :][:enough]
+            first = trials[self._count_at_launch :][:enough]
             if len(first) == enough and all(each.has_failed for each in first):
-                raise Halt(all_failed([each for each in self._record.trials if each.has_failed]))
+                raise Halt(all_failed([each for each in trials if each.has_failed]))
 
-    def _save(self, trial: Trial) -> None:
-        try:
-            self._guard()
-            self._record.save_trial(trial)
-        except VhafError as error:
-            raise Halt(error) from None
+
+def _last_failure(trial: Any) -> str:
+    """Tune keeps all of a trial's failures in one text, each under a heading."""
+    return re.split(r"Failure # \d+ .*\n", str(trial.get_error()))[-1]
 
 
 class Halt(BaseException):

@@ -3,16 +3,21 @@
 import logging
 import os
 import tempfile
+from dataclasses import replace
+from functools import partial
 
 from ray import tune
 
+from tuning.cluster.probe import SHARED_STORAGE
 from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
 from tuning.driver.progress import show_progress
+from tuning.driver.recorder import Recorder
 from tuning.driver.supervisor import Halt, NextTrial, Supervisor
 from tuning.terminal import say
-from tuning.worker.trial import TrialWorker
+from tuning.worker.trial import TrialWorker, resources_for
 from tuning.worker.workload import Workload
+from vhaf.errors import VhafError
 
 _TUNE_SETTINGS = {
     "RAY_AIR_NEW_OUTPUT": "0",  # the new output prints a banner even when told to be silent
@@ -25,17 +30,28 @@ _TUNE_SETTINGS = {
 
 
 def run_trials(launch: Launch, agenda: Agenda, workload: Workload) -> None:
-    study, record, plan = launch.study, launch.record, launch.plan
-    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(plan.concurrent))
+    if lost := _tune(launch, agenda, workload):
+        say(f"The last step of trial {', '.join(map(str, lost))} did not reach the folder, and runs again")
+        # Now a write that fails is reported with its step, which tells the cause.
+        again = replace(agenda, unfinished=lost, room=0, is_repair=True)
+        if _tune(launch, again, replace(workload, waits_for_storage=True)):
+            raise VhafError(f"the workers' files do not appear in {launch.record.folder}; {SHARED_STORAGE}")
+
+
+def _tune(launch: Launch, agenda: Agenda, workload: Workload) -> list[int]:
+    """The trials whose last files were lost."""
+    study, record = launch.study, launch.record
+    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(launch.plan.concurrent))
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     trainable = tune.with_parameters(TrialWorker, folder=record.folder, workload=workload)
     with (
         tempfile.TemporaryDirectory(prefix="vhaf-tune-", ignore_cleanup_errors=True) as scratch,
         show_progress(record, study) as progress,
     ):
-        supervisor = Supervisor(launch, agenda, progress)
+        recorder = Recorder(record, launch.holds_folder)
+        supervisor = Supervisor(launch, agenda, progress, recorder)
         tuner = tune.Tuner(
-            tune.with_resources(trainable, {"cpu": plan.cpus, "gpu": plan.gpus}),
+            tune.with_resources(trainable, partial(resources_for, launch.plan)),
             tune_config=tune.TuneConfig(
                 search_alg=NextTrial(supervisor),
                 scheduler=supervisor.scheduler if agenda.is_search else None,
@@ -55,6 +71,10 @@ def run_trials(launch: Launch, agenda: Agenda, workload: Workload) -> None:
             tuner.fit()
         except Halt as halt:
             raise halt.args[0] from None
-    record.update_search(seconds=supervisor.seconds)
+        finally:
+            recorder.seconds = supervisor.seconds
+            lost = recorder.close()
+    recorder.check()
     if supervisor.space_is_exhausted:
         say(f"The space holds only {len(record.searched)} different configurations")
+    return lost

@@ -5,14 +5,11 @@ from functools import partial
 
 from tuning.driver.launch import Launch
 from tuning.driver.on_workers import Job, run_jobs
-from tuning.record.entries import RecordedStep, Trial, now
-from tuning.record.folder import Folder
+from tuning.record.entries import Trial, now
 from tuning.record.record import UNTRAINED, trial_folder
-from tuning.record.weights import write_weights
-from tuning.tasks.task import Task, Workbench
+from tuning.tasks.task import Task
 from tuning.terminal import say
-
-_CHECKPOINT = "checkpoint-untrained.safetensors"
+from tuning.worker.jobs import UNTRAINED_CHECKPOINT, score_untrained
 
 
 def challenge(launch: Launch, task: Task, trained: Trial, depths: Mapping[str, int]) -> None:
@@ -22,19 +19,10 @@ def challenge(launch: Launch, task: Task, trained: Trial, depths: Mapping[str, i
     if not untrained or untrained.params != params:
         say(f"Scoring {encoder} with no training")
         new = Trial(number=-1, params=params, seed=launch.study.seed, role="untrained", started=now())
-        ((_, untrained),) = run_jobs(launch, [Job(partial(_score, task, record.folder), new)])
+        ((_, untrained),) = run_jobs(launch, [Job(partial(score_untrained, task, record.folder), new)])
         record.update_search(untrained=untrained)
     if launch.study.ships == "better" and untrained.best.rank > (record.leader or trained).best.rank:
         number = len(record.trials)
         with record.folder.fetched(UNTRAINED) as path:
-            trial_folder(record.folder, number).upload(path, _CHECKPOINT)
+            trial_folder(record.folder, number).upload(path, UNTRAINED_CHECKPOINT)
         record.save_trial(untrained.but(number=number, test={}))  # a trial's test is the winner's
-
-
-def _score(task: Task, folder: Folder, trial: Trial, bench: Workbench) -> Trial:
-    trainer = task.practice.trainer(trial, bench)
-    step = task.practice.step(trainer, 0)
-    write_weights(folder, UNTRAINED, checkpoint := trainer.checkpoint(step))
-    recorded = RecordedStep(**step.model_dump(), at=now(), checkpoint=_CHECKPOINT)
-    trial = trial.but(state="finished", steps=[recorded], ended=now())
-    return trial.but(test=task.test(trial, checkpoint, bench))

@@ -31,14 +31,15 @@ def promote(
     *,
     force: bool,
 ) -> None:
-    trial = choose_trial(record, number)
+    choose_trial(record, number)
     store = Store.in_use(record.links.tracking_uri)
     with suppress(InUse), synchronised(record.folder) as (synced, _):  # a running search mirrors itself
         record = synced
-    if record.links.tracking_uri != str(store) or trial.number not in record.links.trial_runs:
-        raise VhafError(f"the running search has not yet put trial {trial.number} into MLflow at {store}")
     with changing(store, name) as registry, tempfile.TemporaryDirectory(prefix="vhaf-promote-") as scratch:
-        candidate = Candidate(record, trial, support, Path(scratch))
+        candidate = Candidate.chosen(record, number, support, Path(scratch))
+        record, trial = candidate.record, candidate.trial
+        if record.links.tracking_uri != str(store) or trial.number not in record.links.trial_runs:
+            raise VhafError(f"the running search has not yet put trial {trial.number} into MLflow at {store}")
         version, holder = candidate.registered(registry), registry.holder(alias)
         if version and holder and int(version.version) == int(holder.version):
             say(f"Trial {trial.number} is already models:/{name}@{alias}, as version {version.version}")

@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from mlflow.entities import LoggedModelOutput, Metric
 from mlflow.entities.model_registry import ModelVersion
@@ -12,13 +12,14 @@ from mlflow.entities.model_registry import ModelVersion
 from tuning.promotion.packaging import save_pyfunc
 from tuning.promotion.registry import CLASSES_TAG, FORMAT_TAG, SUPPORT_TAG, Registry
 from tuning.record.entries import Trial
+from tuning.record.folder import StorageError
 from tuning.record.record import BEST, Record
 from tuning.record.weights import best_checkpoint
 from tuning.studies.inputs import resolve_pinned
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.tasks.provenance import provenance_of
-from tuning.tasks.task import Workbench
+from tuning.tasks.task import Weights, Workbench
 from vhaf.compute.hardware import Hardware
 from vhaf.errors import InputError
 from vhaf.storage.hashing import hash_json
@@ -50,6 +51,27 @@ class Candidate:
     support: dict[str, Any] | None
     scratch: Path
 
+    @classmethod
+    def chosen(
+        cls, record: Record, number: int | None, support: dict[str, Any] | None, scratch: Path
+    ) -> Self:
+        """A running trial deletes its checkpoint when it has a better one, so that is read at once."""
+        while True:
+            candidate = cls(record, choose_trial(record, number), support, scratch)
+            try:
+                if not candidate.trial.has_ended:
+                    _ = candidate.weights
+            except StorageError:
+                record = Record.open(record.folder)
+                if record.trial(candidate.trial.number).checkpoints == candidate.trial.checkpoints:
+                    raise
+            else:
+                return candidate
+
+    @cached_property
+    def weights(self) -> Weights:
+        return best_checkpoint(self.record.folder, self.trial)
+
     @property
     def checkpoint(self) -> str:
         refitted = "/refitted" * (self.knows_classes and self._is_shipped)
@@ -77,11 +99,8 @@ class Candidate:
                 Hardware.detect(allow_gpu=False),
                 {},
             )
-            checkpoint, provenance = (
-                best_checkpoint(self.record.folder, self.trial),
-                provenance_of(search, self.trial, self.test_scores),
-            )
-            task_type(self._study).export(self.trial, checkpoint, provenance, bench, folder)
+            provenance = provenance_of(search, self.trial, self.test_scores)
+            task_type(self._study).export(self.trial, self.weights, provenance, bench, folder)
         return folder
 
     @property

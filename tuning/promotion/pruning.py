@@ -1,11 +1,10 @@
 """Frees the checkpoints that nobody will promote."""
 
 from mlflow import MlflowClient
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from tuning.record.entries import Trial, ranked
 from tuning.record.record import Record, trial_folder
-from tuning.tracking.runs import CHECKPOINTS
+from tuning.tracking.artifacts import RunArtifacts
 from tuning.tracking.store import Store
 
 
@@ -37,8 +36,6 @@ def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[T
 def free(record: Record, trial: Trial, store: Store, client: MlflowClient) -> None:
     """MLflow first: while the record still names the files, running this again finishes the job."""
     run_id = record.links.trial_runs[trial.number]
-    artifacts = get_artifact_repository(client.get_run(run_id).info.artifact_uri, store.uri)
-    if artifacts.list_artifacts(CHECKPOINTS):
-        artifacts.delete_artifacts(CHECKPOINTS)
+    RunArtifacts(store, client.get_run(run_id).info.artifact_uri).delete_checkpoints()
     client.set_tag(run_id, "checkpoints", "deleted by vhaf prune")
     record.save_trial(trial.but(steps=[step.model_copy(update={"checkpoint": None}) for step in trial.steps]))

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
@@ -22,6 +21,7 @@ from vhaf.errors import InputError
 from vhaf.settings import unknown
 from vhaf.storage.hashing import hash_json
 from vhaf.storage.home import vhaf_home
+from vhaf.storage.locks import created_once, locked
 
 MODEL_ARTIFACT, _SUPPORT_ARTIFACT = "artifacts/model", "artifacts/support.json"
 FORMAT_TAG = "vhaf.format"
@@ -109,11 +109,10 @@ class Registry:
             raise InputError(f"{self.uri(version)} was not registered by `vhaf promote`")
         source = self.client.get_model_version_download_uri(self.name, version.version)
         folder = vhaf_home() / "cache" / "registry" / hash_json([source, version.creation_timestamp])[:16]
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
-                with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                    stored = get_artifact_repository(source, self.store.uri, self.store.uri)
-                    Path(stored.download_artifacts(MODEL_ARTIFACT, scratch)).rename(folder)
+        with created_once(folder) as partial:
+            if partial:
+                stored = get_artifact_repository(source, self.store.uri, self.store.uri)
+                Path(stored.download_artifacts(MODEL_ARTIFACT, str(partial.parent))).rename(partial)
         return folder
 
     def support_set(self, version: ModelVersion) -> dict[str, Any] | None:
@@ -130,7 +129,7 @@ def changing(store: Store, name: str) -> Iterator[Registry]:
     """MLflow has no transactions, so at least this machine changes a model one command at a time."""
     with (
         store.connected() as client,
-        FileLock(vhaf_home() / "locks" / hash_json([str(store), name])[:16]),
+        locked(vhaf_home() / "locks" / hash_json([str(store), name])[:16]),
         # Parts of MLflow ignore the client's store, and would make one in the current folder.
         patch.dict(os.environ, MLFLOW_TRACKING_URI=store.uri, MLFLOW_REGISTRY_URI=store.uri),
     ):

@@ -49,7 +49,7 @@ class Entry(BaseModel):
 
 class RecordedStep(Step):
     at: int
-    checkpoint: str | None = None  # a file in the trial's folder, where the step improved the score
+    checkpoint: str | None = None  # a file in the trial's folder, for the best step or each that improved
 
 
 class Trial(Entry):
@@ -63,7 +63,8 @@ class Trial(Entry):
     started: int
     ended: int | None = None
     steps: list[RecordedStep] = []
-    resume: str | None = None  # the file with the latest step's weights and optimiser
+    resume: str | None = None  # the file with a recent step's weights and optimiser
+    ran_out: int = 0  # of memory, so many times
     error: str | None = None
     traceback: str | None = None
     hardware: str | None = None  # of the latest step
@@ -82,6 +83,11 @@ class Trial(Entry):
             return "the untrained encoder"
         of = f"trial {self.origin}" if self.role == "rerun" else "the paper's setting"
         return "" if self.role == "search" else f"{self.method or of} with seed {self.seed}"
+
+    @property
+    def is_searched(self) -> bool:
+        """Not a rerun that confirms a winner, nor the untrained encoder."""
+        return self.role in ("search", "compared")
 
     @property
     def confirms(self) -> bool:
@@ -121,6 +127,10 @@ class Trial(Entry):
     @property
     def checkpoints(self) -> list[str]:
         return [step.checkpoint for step in self.steps if step.checkpoint]
+
+    @property
+    def files(self) -> set[str]:
+        return {*self.checkpoints, *filter(None, [self.resume])}
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:

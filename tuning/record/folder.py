@@ -96,6 +96,18 @@ class Folder:
             self.filesystem.delete_file(f"{self.path}/{name}")
 
     @contextmanager
+    def scratch(self) -> Iterator[Self]:
+        """A folder inside this one, which leaves no trace."""
+        scratch, was_absent = self / f"{PARTIAL}{secrets.token_hex(4)}", self.on_disk and not self.exists("")
+        try:
+            yield scratch
+        finally:
+            with suppress(OSError):
+                self.filesystem.delete_dir(scratch.path)
+                if was_absent:
+                    Path(self.path).rmdir()
+
+    @contextmanager
     def fetched(self, name: str) -> Iterator[Path]:
         """The file on this machine, for a library that takes only paths."""
         if self.on_disk:

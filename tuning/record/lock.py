@@ -6,17 +6,17 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from tuning.record.entries import Entry
 from tuning.record.folder import Folder, StorageError
 from tuning.terminal import say
 from vhaf.errors import VhafError
+from vhaf.storage.locks import locked
 
 HOLDER = "holder.json"
 LOCK = ".lock"
@@ -52,14 +52,20 @@ class Holder(Entry):
         )
 
 
-def exclusive(folder: Folder) -> AbstractContextManager[Guard]:
+@contextmanager
+def exclusive(folder: Folder) -> Iterator[Guard]:
     me = Holder(
         host=socket.gethostname(),
         pid=os.getpid(),
         since=psutil.Process().create_time(),
         token=secrets.token_hex(),
     )
-    return _file_lock(folder, folder.on_disk, me) if folder.on_disk else _lease(folder, me)
+    with ExitStack() as held:
+        try:
+            has_lock = folder.on_disk and held.enter_context(locked(folder.on_disk / LOCK, timeout=1))
+        except Timeout:
+            raise _in_use(folder) from None
+        yield held.enter_context(_named(folder, me) if has_lock else _lease(folder, me))
 
 
 def _holder(folder: Folder) -> Holder | None:
@@ -71,24 +77,18 @@ def _in_use(folder: Folder) -> InUse:
 
 
 @contextmanager
-def _file_lock(folder: Folder, path: Path, me: Holder) -> Iterator[Guard]:
-    """The system releases the lock when its holder dies, however that happens."""
-    lock = FileLock(path / LOCK, timeout=1)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise _in_use(folder) from None
+def _named(folder: Folder, me: Holder) -> Iterator[Guard]:
+    """Under a lock, which the system releases when its holder dies, the file only tells others who it is."""
     try:
         me.write(folder, HOLDER)
         yield lambda: None
     finally:
         folder.delete(HOLDER)
-        lock.release()
 
 
 @contextmanager
 def _lease(folder: Folder, me: Holder) -> Iterator[Guard]:
-    """A bucket has no locks, so the holder keeps rewriting a file. No two clocks are compared."""
+    """Where there are no locks, the holder keeps rewriting a file. No two clocks are compared."""
     if (other := _holder(folder)) and not other.is_dead_neighbour():
         say(f"Waiting up to {HEARTBEAT_SECONDS * _MISSED_BEATS:.0f} s for a sign of life from {other}")
         for _ in range(_MISSED_BEATS):

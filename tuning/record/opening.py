@@ -20,14 +20,19 @@ from vhaf.storage.hashing import hash_json
 from vhaf.storage.home import vhaf_home
 
 
+def storage_root() -> Folder:
+    return Folder.at(os.environ.get("VHAF_STORAGE") or vhaf_home() / "searches")
+
+
 def choose_folder(out: str | None, study_name: str, study: Study, fingerprint: str) -> Folder:
     if out:
         folder = Folder.at(out)
     else:
         name = re.sub(r"[^\w-]+", "-", Path(study_name).stem)
-        root = Folder.at(os.environ.get("VHAF_STORAGE") or vhaf_home() / "searches")
         # Without the defaults, so that a setting added in a later release renames no search.
-        folder = root / f"{name}-{hash_json([study.deciding(exclude_defaults=True), fingerprint])[:10]}"
+        folder = (
+            storage_root() / f"{name}-{hash_json([study.deciding(exclude_defaults=True), fingerprint])[:10]}"
+        )
     if "/runtime_resources/working_dir_files/" in folder.path:
         raise InputError(
             f"--out: {folder} lies in Ray's temporary copy of the project; give an absolute path"

@@ -72,8 +72,7 @@ class Record:
 
     @property
     def searched(self) -> list[Trial]:
-        """Without the reruns that confirm a winner, and the untrained encoder."""
-        return [trial for trial in self.trials if trial.role in ("search", "compared")]
+        return [trial for trial in self.trials if trial.is_searched]
 
     @property
     def best_trained(self) -> Trial | None:
@@ -123,11 +122,9 @@ class Record:
         trial.write(folder, TRIAL)
         self._trials[trial.number] = trial
         self.changes += 1
-        if trial.has_ended:
-            for name in self.strays(trial):
-                folder.delete(name)
-        elif before and before.resume not in (None, trial.resume):
-            folder.delete(str(before.resume))
+        superseded = before.files - trial.files if before else ()
+        for name in self.strays(trial) if trial.has_ended else superseded:
+            folder.delete(name)
 
     def interrupt_trials(self) -> None:
         for trial in self.trials:
@@ -140,7 +137,7 @@ class Record:
 
     def strays(self, trial: Trial) -> Iterator[str]:
         """Files that the trial does not name, such as those of a step that a fault cut short."""
-        named = {TRIAL, trial.resume, *trial.checkpoints}
+        named = {TRIAL, *trial.files}
         return (name for name in trial_folder(self.folder, trial.number).files() if name not in named)
 
     def validation(self) -> Corpus:

@@ -47,14 +47,17 @@ def sources_for(params: Mapping[str, Any], find: Callable[[str], ModelSource]) -
 class PretrainedModels:
     sources: dict[str, ModelSource]  # by the name that the study uses
     depths: dict[str, int]
+    layer_bytes: dict[str, int]  # of one of each encoder's layers
     trainable_bytes: int  # of the encoder layers in the largest configuration
+    usual_trainable_bytes: int  # and in an average one
 
     @classmethod
     def fetch(cls, *studies: Study, revisions: Mapping[str, str] | None = None) -> Self:
         """`revisions` pins the models to those that a search began with."""
         sources: dict[str, ModelSource] = {}
         depths: dict[str, int] = {}
-        trainable = 0
+        layer_bytes: dict[str, int] = {}
+        trainable: list[int] = []
 
         def source(name: str) -> ModelSource:
             if name not in sources:
@@ -74,15 +77,26 @@ class PretrainedModels:
                     check_fits(
                         TrainingParams(encoder=name, frozen_layers=max(frozen), max_tokens=tokens), encoder
                     )
-                upper = layers_of(encoder.network)[min(frozen) :]
-                trainable = max(
-                    trainable, sum(weight.nbytes for layer in upper for weight in layer.parameters())
-                )
+                layer_bytes[name] = sum(each.nbytes for each in layers_of(encoder.network)[-1].parameters())
+                trainable += [(encoder.depth - count) * layer_bytes[name] for count in frozen]
         for name in sorted({name for study in studies for name, _ in label_word_settings(study)}):
             with _blaming("space.mlm: "):
                 load_masked_language_model(source(name), _CPU)
         load_encoder.cache_clear()
-        return cls(sources, depths, trainable)
+        return cls(sources, depths, layer_bytes, max(trainable), sum(trainable) // len(trainable))
+
+    def heaviest(self, study: Study) -> list[dict[str, Any]]:
+        """For each model, the configuration that needs the most memory and time."""
+        space, found = study.search_space, []
+        for model in space.models:
+            ends = {name: dimension.extremes() for name, dimension in space.searched(model).items()}
+            chosen = {name: max(values) for name, values in ends.items() if isinstance(values[0], int)}
+            if "frozen_layers" in ends:
+                chosen["frozen_layers"] = min(ends["frozen_layers"])
+            encoders = space.extremes(model, "encoder", study.episode)
+            chosen["encoder"] = max(encoders, key=lambda name: self.depths[name] * self.layer_bytes[name])
+            found.append(space.complete(model, chosen, study.episode, self.depths))
+        return found
 
     def revisions(self) -> dict[str, str]:
         return {name: source.revision for name, source in self.sources.items()}

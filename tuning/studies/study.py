@@ -1,5 +1,6 @@
 """The settings of a study file."""
 
+import json
 import math
 from collections.abc import Mapping
 from functools import cached_property
@@ -37,7 +38,9 @@ class Budget(Settings):
 class Resources(Settings):
     """None leaves the choice to `tuning.cluster.plan`."""
 
-    gpus_per_trial: float | None = Field(None, ge=0, le=1)
+    gpus_per_trial: float | Literal["fit"] | None = None  # "fit" is the share that a trial's memory needs
+    gpu_type: str | None = optional(None)
+    node_labels: dict[str, str] = optional({})
     cpus_per_trial: int | None = Field(None, ge=1)
     concurrent_trials: int | None = Field(None, ge=1)
     autoscaling: bool | None = None
@@ -45,6 +48,23 @@ class Resources(Settings):
     precision: Precision = "auto"
     retries: int = Field(2, ge=0)
     cache_gb: float = Field(1.0, ge=0)
+    save_every: Duration = optional(300.0)
+    keep_checkpoints: Literal["best", "all"] = optional("best")
+
+    @field_validator("gpus_per_trial", mode="before")
+    @classmethod
+    def _share(cls, value: Any) -> Any:
+        if value in (None, "fit") or (isinstance(value, int | float) and 0 <= value <= 1):
+            return value
+        raise ValueError(f"give a share from 0 to 1, fit or auto, not {value!r}")
+
+    @field_validator("node_labels", mode="before")
+    @classmethod
+    def _as_text(cls, labels: Any) -> Any:
+        """YAML reads `true` and `4` as other types, and Ray's labels are text."""
+        if not isinstance(labels, dict):
+            raise ValueError("give labels and their values, as in {pool: training}")
+        return {key: value if isinstance(value, str) else json.dumps(value) for key, value in labels.items()}
 
     @field_validator("gpus_per_trial", "cpus_per_trial", "concurrent_trials", "autoscaling", mode="before")
     @classmethod
@@ -182,6 +202,13 @@ class Study(Settings):
             self.but(space=self.space | {"encoder": [*own, *self.gpu_encoders]})
             if self.gpu_encoders
             else self
+        )
+
+    @property
+    def reruns(self) -> int:
+        asked = self.confirmation
+        return asked.seeds * (
+            max(asked.top, asked.reference) + asked.reference * len(self.search_space.models)
         )
 
     @property

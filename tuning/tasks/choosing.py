@@ -38,4 +38,4 @@ def for_cluster(task: Task, folder: Folder, has_gpus: bool) -> Task:
     wider = task.study.on_gpus()
     if folder.exists(SEARCH):
         has_gpus = Study.parse(Search.read(folder, SEARCH).study).space == wider.space
-    return task_type(wider).load(wider) if has_gpus and wider is not task.study else task
+    return task.under(wider) if has_gpus else task

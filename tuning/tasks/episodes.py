@@ -1,7 +1,7 @@
 """The papers' task: episodes of classes that training never saw."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -43,6 +43,10 @@ def _detector(params: Mapping[str, Any], seed: int, bench: Workbench) -> Detecto
     )
 
 
+def _distinct_sentences(episodes: Iterable[Episode]) -> int:
+    return len({text for episode in episodes for text in (*episode.support.texts, *episode.queries)})
+
+
 def restore(trial: Trial, checkpoint: Weights, bench: Workbench) -> Detector:
     detector = _detector(trial.kept_params, trial.seed, bench)
     detector.load_trainable(checkpoint)
@@ -77,6 +81,16 @@ class EpisodePractice:
     def step(self, trainer: Trainer, episodes: int) -> Step:
         return trainer.step(episodes, self._validation, self.val)
 
+    def abridged(self, sentences: int) -> tuple["EpisodePractice", float]:
+        study, shape = self.study, self.study.episode
+        count = min(
+            study.evaluation.val_episodes, sentences // (shape.ways * (shape.shots + shape.queries)) + 1
+        )
+        short = replace(
+            self, study=study.but(evaluation=study.evaluation.model_dump() | {"val_episodes": count})
+        )
+        return short, _distinct_sentences(self._validation) / _distinct_sentences(short._validation)
+
     @cached_property
     def _validation(self) -> list[Episode]:
         return EpisodeSampler(self.val, self.study.episode, "val").first(self.study.evaluation.val_episodes)
@@ -96,6 +110,9 @@ class EpisodeTask(Task):
         for split in task.dataset.splits():
             task.sampler(split).episode(0)
         return task
+
+    def under(self, study: Study) -> Self:
+        return type(self)(study, self.dataset)
 
     def sampler(self, split: str) -> EpisodeSampler:
         return EpisodeSampler(self.dataset.splits()[split], self.study.episode, split)

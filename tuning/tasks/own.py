@@ -17,7 +17,7 @@ from vhaf.data.row_split import Folds, RowSplit
 from vhaf.data.rows import Rows
 from vhaf.own.config import OwnConfig, untrained_params
 from vhaf.own.fitted import Fitted, LeftOut
-from vhaf.own.labels import voters
+from vhaf.own.labels import class_voters
 from vhaf.own.training import FoldTrainer, Recipe, refit
 from vhaf.scoring.diagnosis import Diagnosis
 from vhaf.storage.model_folder import OwnClasses, Provenance, save_fitted
@@ -32,7 +32,7 @@ def trial_length(rows: int) -> int:
 
 
 def _prompts(parts: Iterable[Rows]) -> set[Prompt]:
-    return {prompt for rows in parts for prompts in voters(rows) for prompt in prompts}
+    return {prompt for rows in parts for prompts in class_voters(rows) for prompt in prompts}
 
 
 @dataclass
@@ -42,7 +42,7 @@ class OwnPractice:
 
     def prompts(self, voters: Iterable[Voters]) -> dict[str, set[Prompt]]:
         parts = [self.folds.trained, *map(self.folds.training, range(len(self.folds)))]
-        return {mlm: _prompts(parts) for mlm, _, _ in voters}
+        return {mlm: _prompts(parts) for mlm in {mlm for mlm, _, _ in voters}}
 
     def recipe(self, trial: Trial, bench: Workbench) -> Recipe:
         config = OwnConfig.from_params(trial.params)
@@ -54,6 +54,10 @@ class OwnPractice:
 
     def step(self, trainer: FoldTrainer, episodes: int) -> Step:
         return trainer.step(episodes)
+
+    def abridged(self, sentences: int) -> tuple["OwnPractice", float]:
+        short = self.folds.thinned(sentences)
+        return OwnPractice(self.study, short), len(self.folds.validation) / len(short.validation)
 
 
 class OwnTask(Task):
@@ -69,6 +73,9 @@ class OwnTask(Task):
     @classmethod
     def load(cls, study: Study) -> Self:
         return cls(study, RowSplit.load(study.data, study.split, study.read))
+
+    def under(self, study: Study) -> Self:
+        return type(self)(study, self.split)
 
     def __str__(self) -> str:
         return str(self.split)

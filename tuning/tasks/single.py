@@ -5,8 +5,9 @@ from pathlib import Path
 from tuning.record.entries import RecordedStep, Trial, now
 from tuning.studies.inputs import PretrainedModels
 from tuning.tasks.task import Task, Workbench
-from tuning.terminal import say
+from tuning.terminal import complain, say
 from vhaf.augmentation.candidates import CandidateModel
+from vhaf.compute import gpu
 from vhaf.compute.hardware import Hardware
 from vhaf.encoder.cache import EncoderCache
 from vhaf.storage.model_folder import Provenance
@@ -18,7 +19,10 @@ def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
     study, space = task.study, task.study.search_space
     params = space.complete(next(iter(space.models)), {}, study.episode, pretrained.depths)
     trial = Trial(number=0, params=params, seed=study.seed, started=now())
-    hardware = Hardware.detect(study.resources.precision, allow_gpu=study.resources.gpus_per_trial != 0)
+    asked = study.resources
+    hardware = Hardware.detect(asked.precision, allow_gpu=asked.gpus_per_trial != 0)
+    if asked.gpus_per_trial != 0 and not hardware.is_gpu and (warning := gpu.idle_card()):
+        complain(f"warning: {warning}")
     say(f"Training on {hardware}: {', '.join(f'{name}={value}' for name, value in params.items())}")
     candidates = {}
     for mlm, wanted in task.practice.prompts(trial.voters).items():

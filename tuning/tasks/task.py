@@ -35,6 +35,11 @@ class Workbench:
 
 
 class Trainer(Protocol):
+    @property
+    def episodes(self) -> int: ...
+
+    def train(self, count: int) -> float: ...
+
     def checkpoint(self, step: Step) -> dict[str, Tensor]: ...
 
     def state(self) -> dict[str, Tensor]: ...
@@ -53,6 +58,9 @@ class Practice(Protocol):
     def step(self, trainer: Any, episodes: int) -> Step:
         """Train on so many more, and validate."""
 
+    def abridged(self, sentences: int) -> tuple["Practice", float]:
+        """One that validates on about so many sentences, and how many times as many the whole has."""
+
 
 @dataclass(frozen=True)
 class Shipped:
@@ -70,6 +78,10 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def load(cls, study: Study) -> Self: ...
+
+    @abstractmethod
+    def under(self, study: Study) -> Self:
+        """The same data, for a study that differs only in its space."""
 
     @abstractmethod
     def __str__(self) -> str:

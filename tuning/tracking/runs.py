@@ -1,23 +1,21 @@
-"""Brings MLflow's runs into line with the record. Doing it twice, or half, does no harm."""
+"""Brings MLflow's runs, but for their files, into line with the record. Twice, or half, does no harm."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
-import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from tuning.record.entries import Links, Search, Trial
-from tuning.record.folder import Folder
 from tuning.record.outcome import remarks
-from tuning.record.record import REPORT, Record, trial_folder
-from tuning.studies.files import to_yaml
+from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.tracking.store import Store
 from vhaf.storage.hashing import hash_json
 from vhaf.training.objective import metric_name, without_margins
 
-CHECKPOINTS = "checkpoints"
+STORED_TAG = "vhaf.stored"  # which of its files a run has
 _SEARCH_TAG, _TRIAL_TAG = "vhaf.search_id", "vhaf.trial"
 _MIRRORED_TAG = "vhaf.mirrored"  # how far a run has got; set after all that it vouches for
 _METRICS_PER_REQUEST = 900
@@ -32,9 +30,16 @@ _STATUS = {
 
 
 @dataclass
-class _Mirrored:
+class Mirrored:
     run_id: str
+    artifact_uri: str
     mark: str = ""
+    stored: str = ""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        marks = (run.data.tags.get(name, "") for name in (_MIRRORED_TAG, STORED_TAG))
+        return cls(run.info.run_id, run.info.artifact_uri, *marks)
 
 
 class Runs:
@@ -50,14 +55,14 @@ class Runs:
             else {}
         )
         self._experiment = str(links.experiment_id) if found else store.experiment_id(self._client)
-        self._runs = found or self._find(self._experiment)
-        if None not in self._runs:
+        self.by_number = found or self._find(self._experiment)
+        if None not in self.by_number:
             self._create(None, record.search.name, record.search.started, {})
         record.links = Links(
             tracking_uri=str(store),
             experiment_id=self._experiment,
-            run_id=self._runs[None].run_id,
-            trial_runs={number: run.run_id for number, run in self._runs.items() if number is not None},
+            run_id=self.by_number[None].run_id,
+            trial_runs={number: run.run_id for number, run in self.by_number.items() if number is not None},
         )
 
     def catch_up(self) -> Iterator[str]:
@@ -67,21 +72,22 @@ class Runs:
             won = search.winner is not None and search.winner.number == trial.number
             mark = f"{len(trial.steps)} {trial.state} {search.winner.at if search.winner and won else 0}"
             mark += " tested" * bool(trial.test)
-            if trial.number not in self._runs or self._runs[trial.number].mark != mark:
-                yield from self._mirror_trial(trial, search, mark, won)
+            if trial.number not in self.by_number or self.by_number[trial.number].mark != mark:
+                self._mirror_trial(trial, search, mark, won)
+                yield f"{trial.number} {mark}"
         mark = hash_json(search.model_dump(exclude={"seconds", "classes"}))[:16]
-        if self._runs[None].mark != mark:
+        if self.by_number[None].mark != mark:
             self._mirror_search(search, mark)
             yield mark
 
-    def _find(self, experiment: str) -> dict[int | None, _Mirrored]:
-        runs: dict[int | None, _Mirrored] = {}
+    def _find(self, experiment: str) -> dict[int | None, Mirrored]:
+        runs: dict[int | None, Mirrored] = {}
         listed = list(_search_runs(self._client, experiment, self._record.search.id))
         for run in sorted(listed, key=lambda run: _MIRRORED_TAG not in run.data.tags):
             tags = run.data.tags
             number = int(tags[_TRIAL_TAG]) if _TRIAL_TAG in tags else None
             if number not in runs:
-                runs[number] = _Mirrored(run.info.run_id, tags.get(_MIRRORED_TAG, ""))
+                runs[number] = Mirrored.of(run)
             elif _MIRRORED_TAG not in tags:  # made by a request that was given up, yet arrived in the end
                 self._client.delete_run(run.info.run_id)
         return runs
@@ -90,27 +96,19 @@ class Runs:
         search = self._record.search
         tags = tags | {_SEARCH_TAG: search.id, "search": search.name, "mlflow.source.name": "vhaf search"}
         run = self._client.create_run(self._experiment, started, tags, name)
-        self._runs[number] = _Mirrored(run.info.run_id)
+        self.by_number[number] = Mirrored.of(run)
 
-    def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> Iterator[str]:
-        if trial.number not in self._runs:
-            place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self._runs[None].run_id}
+    def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> None:
+        if trial.number not in self.by_number:
+            place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self.by_number[None].run_id}
             name = trial.purpose if trial.method or trial.role == "untrained" else f"trial-{trial.number}"
             self._create(trial.number, name, trial.started, place)
             links = self._record.links
             self._record.links = links.but(
-                trial_runs=links.trial_runs | {trial.number: self._runs[trial.number].run_id}
+                trial_runs=links.trial_runs | {trial.number: self.by_number[trial.number].run_id}
             )
-        run = self._runs[trial.number]
+        run = self.by_number[trial.number]
         steps_done, state_before, *_ = run.mark.split() or ("0", "running")
-        for step in trial.steps[int(steps_done) :]:
-            if step.checkpoint:
-                self._upload(
-                    run.run_id, trial_folder(self._record.folder, trial.number), step.checkpoint, CHECKPOINTS
-                )
-                yield f"{trial.number} {step.checkpoint}"
-        if trial.traceback:
-            self._client.log_text(run.run_id, trial.traceback, "traceback.txt")
         if trial.state != state_before or trial.state != "running":
             self._set_status(run.run_id, trial.state, trial.ended)
         metrics = [*_curves(trial, int(steps_done)), *(_test_scores(search) if won else ())]
@@ -127,18 +125,12 @@ class Runs:
         params = [
             Param(name, str(value)) for name, value in trial.kept_params.items() if name not in undecided
         ]
-        if trial.steps and (table := trial.best.thresholds):
+        if trial.steps and trial.best.thresholds:
             tags["thresholds"] = " ".join(f"{name}={value:g}" for name, value in trial.best.kept.items())
-            if trial.state != "running":
-                self._client.log_text(run.run_id, pd.DataFrame(table).to_csv(index=False), "thresholds.csv")
         self._log(run, mark, metrics, params if trial.has_ended or not run.mark else [], tags)
-        yield f"{trial.number} {mark}"
 
     def _mirror_search(self, search: Search, mark: str) -> None:
-        run, study = self._runs[None], Study.parse(search.study)
-        self._client.log_text(run.run_id, to_yaml(study), "study.yaml")
-        if search.reported:
-            self._upload(run.run_id, self._record.folder, REPORT, None)
+        run, study = self.by_number[None], Study.parse(search.study)
         self._set_status(run.run_id, search.state, search.ended)
         tags = {
             "state": search.state,
@@ -173,7 +165,7 @@ class Runs:
 
     def _log(
         self,
-        run: _Mirrored,
+        run: Mirrored,
         mark: str,
         metrics: list[Metric],
         params: list[Param],
@@ -186,12 +178,6 @@ class Runs:
             metrics = metrics[_METRICS_PER_REQUEST:]
         self._client.log_batch(run.run_id, metrics, params, named, synchronous=True)
         run.mark = mark
-
-    def _upload(self, run_id: str, folder: Folder, name: str, under: str | None) -> None:
-        if not folder.exists(name):  # deleted by hand, which is no reason to hold up all the rest
-            return
-        with folder.fetched(name) as path:
-            self._client.log_artifact(run_id, str(path), under)
 
 
 def _search_runs(client: MlflowClient, experiment: str, search_id: str) -> Iterator[Run]:

@@ -2,27 +2,31 @@
 
 import os
 import queue
-import tempfile
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 
 from tuning.redaction import redact
 from tuning.tracking.view import VIEW_KEY, experiment_tags
-from vhaf.errors import InputError, VhafError, first_line
+from vhaf.errors import InputError, VhafError, http_status, network_cause
 from vhaf.storage.home import vhaf_home
+from vhaf.storage.locks import created_once
 
 _FIRST_ANSWER_SECONDS = 15
-# MLflow's own patience is several minutes a request. The mirror does its own retrying.
-_HTTP_DEFAULTS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+_CREDENTIALS = "set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
+# The mirror does its own retrying. A server answers an upload only once its bucket has all of it.
+_HTTP_DEFAULTS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "300"}
 
 
 def _embedded_database() -> Path:
@@ -34,10 +38,8 @@ def experiment_name() -> str:
 
 
 def explain(error: BaseException) -> str:
-    """The innermost cause, which is the short one."""
-    while (inner := error.__cause__ or error.__context__) and not isinstance(error, VhafError):
-        error = inner
-    return redact(first_line(error))[:200]
+    remedy = "; let its proxy take larger requests" * (http_status(error) == 413)
+    return redact(network_cause(error))[:200] + remedy
 
 
 @dataclass(frozen=True)
@@ -84,24 +86,46 @@ class Store:
         if self.is_embedded:
             return
         remedy = "correct MLFLOW_TRACKING_URI, or unset it to use the embedded store"
-        if ":" not in self.uri and not self.is_server:
+        if self.uri.startswith("databricks"):
+            raise InputError(
+                f"MLFLOW_TRACKING_URI: Databricks is not supported, only MLflow 3 itself; {remedy}"
+            )
+        if ":" not in self.uri:
             raise InputError(f"MLFLOW_TRACKING_URI: {self} is neither a server nor a database; {remedy}")
         outcome: queue.Queue[str | None] = queue.Queue()
 
         def ask() -> None:
             try:
-                self.client().search_experiments(max_results=1)
-                outcome.put(None)
+                outcome.put(self._ask())
             except Exception as error:  # each kind of store has exceptions of its own
-                outcome.put(explain(error))
+                outcome.put(f"cannot reach MLflow at {self} ({explain(error)}); start it, {remedy}")
 
         threading.Thread(target=ask, daemon=True).start()
         try:
             problem = outcome.get(timeout=_FIRST_ANSWER_SECONDS)
         except queue.Empty:
-            problem = f"no answer in {_FIRST_ANSWER_SECONDS} s"
+            problem = (
+                f"cannot reach MLflow at {self} (no answer in {_FIRST_ANSWER_SECONDS} s); start it, {remedy}"
+            )
         if problem:
-            raise InputError(f"cannot reach MLflow at {self} ({problem}); start it, {remedy}")
+            raise InputError(problem)
+
+    def _ask(self) -> str | None:
+        """What keeps this vhaf from using the store, if it answers at all."""
+        client = self.client()
+        if self.is_server:
+            request = partial(http_request, get_default_host_creds(self.uri), method="GET")
+            if older := re.fullmatch(r"[012]\.\d+\.\S+", request("/version").text.strip()):
+                return f"the server at {self} is MLflow {older[0]}, and vhaf needs 3; upgrade it"
+            answer = request("/api/2.0/mlflow/experiments/search", params={"max_results": 1})
+            if "Host header" in answer.text:
+                return (
+                    f"MLflow at {self} refuses this name; add it to the server's MLFLOW_SERVER_ALLOWED_HOSTS"
+                )
+            if answer.status_code in (401, 403):
+                return f"MLflow at {self} refuses this client (HTTP {answer.status_code}); {_CREDENTIALS}"
+        client.search_experiments(max_results=1)
+        return None
 
     @contextmanager
     def connected(self) -> Iterator[MlflowClient]:
@@ -133,13 +157,9 @@ class Store:
 
     def _create_embedded(self) -> None:
         """Built under another name, so that nobody meets a half-built database, even after a kill."""
-        database = _embedded_database()
-        with FileLock(database.with_suffix(".lock")):
-            if not database.exists():
-                with tempfile.TemporaryDirectory(dir=database.parent) as scratch:
-                    partial = Path(scratch, database.name)
-                    SqlAlchemyStore(f"sqlite:///{partial}", self.artifact_root.as_uri()).engine.dispose()
-                    partial.rename(database)
+        with created_once(_embedded_database()) as new:
+            if new:
+                SqlAlchemyStore(f"sqlite:///{new}", self.artifact_root.as_uri()).engine.dispose()
 
 
 def comparison_url(server: str, experiment_id: str) -> str:

@@ -1,117 +1,149 @@
-"""A trial as Ray Tune runs it: one step at a time, each left in the search folder."""
+"""A trial as Ray Tune runs it: one step at a time, with its weights on their way to the search folder."""
 
 import gc
-import secrets
 import socket
+import time
 import traceback
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import torch
 from ray import tune
 
+from tuning.cluster.plan import Plan
 from tuning.record.entries import RecordedStep, Trial, now
 from tuning.record.folder import Folder, StorageError
-from tuning.record.record import TRIAL, trial_folder
+from tuning.record.record import trial_folder
 from tuning.redaction import redact
+from tuning.tasks.task import Trainer
+from tuning.worker.saving import MOST_HELD, Saver
+from tuning.worker.workload import Workload, has_remedy, plan_for
+from vhaf.compute import gpu, memory
+from vhaf.compute.hardware import Hardware
 from vhaf.errors import DivergedError, VhafError, first_line
-from vhaf.training.steps import best_index, is_complete, steps_since_best
+from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
-if TYPE_CHECKING:
-    from tuning.worker.workload import Run, Workload
+_STATE_BYTES_PER_SECOND = 5e6  # a small state is cheap, so it is saved more often than the study demands
+
+
+@dataclass(frozen=True, repr=False)
+class Start:
+    """The trial as the driver has it. Tune would take a mapping apart, and put it into file names."""
+
+    trial: Trial
 
 
 @dataclass(frozen=True)
 class Report:
-    """A worker's word to the driver: the trial as it is now, or why the storage let it down."""
+    """A worker's word to the driver: the trial as it is now, or why no trial can run here."""
 
     trial: Trial | None = None
-    storage_error: str | None = None
+    problem: str | None = None
+    wants_restart: bool = False
+
+
+def resources_for(plan: Plan, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+    plan = plan_for(config["start"].trial, plan)
+    bundle = {"CPU": plan.cpus, "GPU": plan.gpus, **plan.custom_resources}
+    return tune.PlacementGroupFactory(
+        [bundle], bundle_label_selector=[dict(plan.labels)] if plan.labels else None
+    )
 
 
 def describe(error: BaseException) -> str:
     text = first_line(error)
-    if isinstance(error, MemoryError) or any(
-        sign in text for sign in ("out of memory", "can't allocate memory")
-    ):
+    if memory.has_run_out(error):
         return redact(f"out of memory: {text}")
     return redact(text if isinstance(error, VhafError) else f"{type(error).__name__}: {text}")
 
 
 class TrialWorker(tune.Trainable):
-    """An error in a trial is reported, not raised, so Tune retries only what killed a worker.
+    """An error in a trial is reported, not raised, so Tune retries only what has ruined a worker."""
 
-    Whether new, retried or resumed by a later launch, a trial starts from what the record says.
-    """
-
-    def setup(self, config: dict[str, Any], folder: Folder, workload: "Workload") -> None:  # type: ignore[override]
-        self._search_folder, self._workload = folder, workload
-        self._current: tuple[Trial, Run] | None = None
+    def setup(self, config: dict[str, Any], folder: Folder, workload: Workload) -> None:  # type: ignore[override]
+        self._search_folder, self._workload, self._saver = folder, workload, Saver()
+        self._study = workload.kit.study
+        self._running: tuple[Trainer, Hardware] | None = None
+        self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._current = None
-        gc.collect()
-        self._workload.check_health()
+        self._trial: Trial = self.config.pop("start").trial
+        self._state_saved = time.monotonic()
+        if self._running:
+            self._running = None
+            gc.collect()
+            torch.cuda.empty_cache()
         return True
 
-    def step(self) -> dict[str, Any]:
-        folder = trial_folder(self._search_folder, self.config["number"])
-        try:
-            trial = self._advance(folder)
-        except StorageError as error:
-            return _result(Report(storage_error=f"a worker on {socket.gethostname()} {error}"))
-        return _result(Report(trial))
+    def cleanup(self) -> None:
+        self._saver.settle(0)
 
-    def _advance(self, folder: Folder) -> Trial:
-        trial = self._current[0] if self._current else Trial.read(folder, TRIAL)
+    def step(self) -> dict[str, Any]:
         try:
-            run = self._current[1] if self._current else self._workload.start(trial, folder)
-            trial = self._after_step(trial, run, folder)
-        except StorageError:
+            report = self._attempt()
+            self._saver.settle(0 if self._workload.waits_for_storage else MOST_HELD)
+        except StorageError as error:
+            report = Report(problem=f"a worker on {socket.gethostname()} {error}")
+        except gpu.UnusableGpu as error:
+            report = Report(problem=f"the node {error}")
+        trial = report.trial
+        if trial is None or trial.has_failed or report.wants_restart:
+            return {"report": report, "done": True}
+        return {
+            "report": report,
+            "done": trial.has_ended,
+            "episodes": trial.episodes,
+            "best_score": trial.best.score,
+        }
+
+    def _attempt(self) -> Report:
+        try:
+            self._trial = self._advanced(self._trial)
+        except (StorageError, gpu.UnusableGpu):
             raise
         except DivergedError as error:
-            return trial.but(state="diverged", error=str(error))
+            return Report(self._trial.but(state="diverged", error=str(error)))
         except Exception as error:
-            return trial.but(state="failed", error=describe(error), traceback=redact(traceback.format_exc()))
-        self._current = trial, run
-        return trial
+            self._saver.settle(0)  # the trial may go on elsewhere
+            return self._after_failure(self._trial, error)
+        return Report(self._trial)
 
-    def _after_step(self, trial: Trial, run: "Run", folder: Folder) -> Trial:
-        step = run.step()
-        steps = [*trial.steps, step]
-        complete = is_complete(steps, self._workload.study.asha.max_steps, trial.params["patience"])
-
-        def keep(kind: str, write: Callable[[Folder, str], None]) -> str:
-            # Never the same name twice: a worker that was given up for lost may still be writing.
-            name = f"{kind}-{step.episodes:07d}-{secrets.token_hex(3)}.safetensors"
-            write(folder, name)
-            return name
-
-        is_best = steps_since_best(steps) == 0
-        checkpoint = keep("checkpoint", partial(run.write_checkpoint, step=step)) if is_best else None
-        resume = None if complete else keep("resume", run.write_resume_state)
-        recorded = [*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)]
-        best = best_index(recorded)
-        return trial.but(
-            state="finished" if complete else "running",
-            # Only the best step keeps its table, or it would be most of the record.
-            steps=[
-                each if index == best else each.model_copy(update={"thresholds": []})
-                for index, each in enumerate(recorded)
-            ],
-            resume=resume,
-            hardware=f"{socket.gethostname()}, {self._workload.hardware}",
+    def _after_failure(self, trial: Trial, error: Exception) -> Report:
+        plan = self._workload.kit.plan
+        if plan.gpus and gpu.is_broken():
+            raise error  # Tune then ends this process, and gives the trial a new one
+        if memory.has_run_out(error) and has_remedy(trial, plan):
+            return Report(trial.but(ran_out=trial.ran_out + 1), wants_restart=True)
+        return Report(
+            trial.but(state="failed", error=describe(error), traceback=redact(traceback.format_exc()))
         )
 
+    def _advanced(self, trial: Trial) -> Trial:
+        folder, asha = trial_folder(self._search_folder, trial.number), self._study.asha
+        trainer, hardware = self._running = self._running or self._workload.start(trial, folder)
+        step = self._workload.practice.step(trainer, asha.episodes_per_step)
+        steps = self._with_checkpoint(trial, step, trainer, folder)
+        trial = trial.but(steps=steps, hardware=f"{socket.gethostname()}, {hardware}")
+        if is_complete(steps, asha.max_steps, trial.params["patience"]):
+            return trial.but(state="finished")
+        state = trainer.state()
+        cheap_after = sum(tensor.nbytes for tensor in state.values()) / _STATE_BYTES_PER_SECOND
+        if time.monotonic() - self._state_saved < min(cheap_after, self._study.resources.save_every):
+            return trial
+        self._state_saved = time.monotonic()
+        return trial.but(resume=self._saver.save(folder, f"resume-{step.episodes:07d}", state, trial.resume))
 
-def _result(report: Report) -> dict[str, Any]:
-    trial = report.trial
-    if trial is None or trial.has_failed:
-        return {"report": report, "done": True}
-    return {
-        "report": report,
-        "done": trial.has_ended,
-        "episodes": trial.episodes,
-        "best_score": trial.best.score,
-    }
+    def _with_checkpoint(
+        self, trial: Trial, step: Step, trainer: Trainer, folder: Folder
+    ) -> list[RecordedStep]:
+        checkpoint, keeps_all = None, self._study.resources.keep_checkpoints == "all"
+        if steps_since_best([*trial.steps, step]) == 0:
+            superseded = trial.best.checkpoint if trial.steps and not keeps_all else None
+            stem = f"checkpoint-{step.episodes:07d}"
+            checkpoint = self._saver.save(folder, stem, trainer.checkpoint(step), superseded)
+        steps = [*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)]
+        # Only the best step keeps its table, or it would be most of the record.
+        best, dropped = best_index(steps), {"thresholds": []} | ({} if keeps_all else {"checkpoint": None})
+        return [
+            each if index == best else each.model_copy(update=dropped) for index, each in enumerate(steps)
+        ]

@@ -1,71 +1,80 @@
-"""The model work of a search, as a worker does it."""
+"""What a worker is sent, and how it makes a trainer of it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 
 from tuning.cluster.plan import Plan
-from tuning.cluster.shipping import Shipment
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder
-from tuning.record.weights import read_weights, write_weights
+from tuning.record.weights import read_weights
 from tuning.studies.study import Study
 from tuning.tasks.task import Practice, Trainer, Workbench
 from vhaf.augmentation.candidates import Candidates, Prompt
-from vhaf.compute.hardware import Hardware
+from vhaf.compute import memory
+from vhaf.compute.hardware import PIECE_TOKENS, Hardware
 from vhaf.encoder.cache import EncoderCache
-from vhaf.training.steps import Step
+from vhaf.encoder.source import ModelSource
+
+LabelWords = Mapping[str, Mapping[Prompt, Candidates]]  # by masked language model
 
 
-def claim_hardware(study: Study, plan: Plan) -> Hardware:
-    torch.set_num_threads(plan.cpus)
-    return Hardware.detect(study.resources.precision, allow_gpu=plan.gpus > 0)
+def plan_for(trial: Trial, plan: Plan) -> Plan:
+    """A trial that has run out of memory in its smallest pieces gets a whole GPU."""
+    return plan.with_whole_gpu() if trial.ran_out > len(PIECE_TOKENS) else plan
+
+
+def has_remedy(trial: Trial, plan: Plan) -> bool:
+    """Whether anything is left to try for a trial that has just run out of memory."""
+    return trial.ran_out < len(PIECE_TOKENS) or 0 < plan_for(trial, plan).gpus < 1
+
+
+@dataclass(frozen=True)
+class Kit:
+    """What all model work needs."""
+
+    study: Study
+    plan: Plan
+    find: Callable[[str], ModelSource]
+
+    def hardware(self, trial: Trial | None = None) -> Hardware:
+        plan, precision = plan_for(trial, self.plan) if trial else self.plan, self.study.resources.precision
+        torch.set_num_threads(plan.cpus)
+        hardware = (
+            Hardware.granted_gpu(precision) if plan.gpus else Hardware.detect(precision, allow_gpu=False)
+        )
+        memory.keep_to_share(hardware, plan.gpus)
+        return hardware.after_running_out(trial.ran_out if trial else 0)
+
+    def bench(self, trial: Trial, label_words: LabelWords, cache: EncoderCache | None = None) -> Workbench:
+        return Workbench(self.find, self.hardware(trial), label_words, cache)
 
 
 @dataclass
 class Workload:
     """All that trials share. It holds no test sentence. A worker keeps one for all of its trials."""
 
-    study: Study
-    plan: Plan
+    kit: Kit
     practice: Practice
-    models: Shipment
-    candidates: dict[str, dict[Prompt, Candidates]]  # by masked language model
+    label_words: LabelWords
+    waits_for_storage: bool = False
 
-    def start(self, trial: Trial, folder: Folder) -> "Run":
+    def start(self, trial: Trial, folder: Folder) -> tuple[Trainer, Hardware]:
         """The trial as it stood after its last recorded step."""
-        trainer = self.practice.trainer(trial, self._bench)
+        if trial.ran_out:
+            self._cache.clear()
+        bench = self.kit.bench(trial, self.label_words, EncoderCache(0) if trial.ran_out else self._cache)
+        trainer = self.practice.trainer(trial, bench)
         if trial.resume:
             trainer.load_state(read_weights(folder, trial.resume))
-        return Run(self, trainer)
-
-    def check_health(self) -> None:
-        """Raises after a CUDA error, which would otherwise fail every later trial of this process."""
-        if self.hardware.device.type == "cuda":
-            torch.cuda.synchronize()
-            torch.cuda.empty_cache()
+        # Steps since that state are trained again. Their scores are known, and scoring changes no weight.
+        for step in trial.steps:
+            if step.episodes > trainer.episodes:
+                trainer.train(step.episodes - trainer.episodes)
+        return trainer, bench.hardware
 
     @cached_property
-    def hardware(self) -> Hardware:
-        return claim_hardware(self.study, self.plan)
-
-    @cached_property
-    def _bench(self) -> Workbench:
-        cache = EncoderCache(self.study.resources.cache_gb)
-        return Workbench(self.models.__getitem__, self.hardware, self.candidates, cache)
-
-
-@dataclass(frozen=True)
-class Run:
-    workload: Workload
-    trainer: Trainer
-
-    def step(self) -> Step:
-        return self.workload.practice.step(self.trainer, self.workload.study.asha.episodes_per_step)
-
-    def write_checkpoint(self, folder: Folder, name: str, step: Step) -> None:
-        write_weights(folder, name, self.trainer.checkpoint(step))
-
-    def write_resume_state(self, folder: Folder, name: str) -> None:
-        write_weights(folder, name, self.trainer.state())
+    def _cache(self) -> EncoderCache:
+        return EncoderCache(self.kit.study.resources.cache_gb)

@@ -49,7 +49,8 @@ class CandidateModel:
         found: dict[int, Candidates] = {}
         # The stock forward gives logits over the whole vocabulary for every token.
         batch_tokens = 2048 if packed.supports(self._pretrained.network) else 384
-        for batch in length_sorted_batches([len(ids) for ids in sentences], batch_tokens):
+        lengths = [len(ids) for ids in sentences]
+        for batch in length_sorted_batches(lengths, batch_tokens, padded=self._hardware.is_gpu):
             probabilities = self._mask_logits([sentences[position] for position in batch]).float().softmax(-1)
             best = probabilities[:, self._word_ids].topk(min(MAX_LABEL_WORDS + _SURPLUS, len(self._words)))
             rows = zip(batch, self._word_ids[best.indices].tolist(), best.values.tolist(), strict=True)

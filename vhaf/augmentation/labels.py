@@ -78,25 +78,27 @@ class LabelWriter:
         self.mlm = mlm
         self._params, self._hardware = params, hardware
         self._known = dict(known or {})
+        self._by_corpus: dict[int, tuple[Corpus, dict[Hashable, str]]] = {}  # held, so that no id is reused
 
     def __call__(self, supports: Sequence[SupportSet], corpus: Corpus | None = None) -> list[list[str]]:
         """The label texts of each support set, which was drawn from `corpus`."""
         if self._params.m == 0:
             return [[plain_label(name, support) for name in support.classes] for support in supports]
         pool = corpus if self._params.label_words_from == "query" else None
+        # Drawn from a corpus, a class's many voters are the same in every episode, and so is its text.
+        texts = {} if pool is None else self._by_corpus.setdefault(id(pool), (pool, {}))[1]
         electorates: dict[Hashable, list[Prompt]] = {}
         keys: list[list[Hashable]] = [[] for _ in supports]
         for number, support in enumerate(supports):
             for index, name in enumerate(support.classes):
-                # Drawn from the corpus, a class's many voters are the same in every episode.
                 key = (number, name) if pool is None else (name, plain_label(name, support))
-                if key not in electorates:
+                if key not in texts and key not in electorates:
                     electorates[key] = _class_voters(support, index, pool)
                 keys[number].append(key)
-        needed = {prompt for prompts in electorates.values() for prompt in prompts}
-        if missing := sorted(needed - self._known.keys()):
+        asked = chain.from_iterable(electorates.values())
+        if missing := sorted({prompt for prompt in asked if prompt not in self._known}):
             self._known.update(zip(missing, self._model(missing), strict=True))
-        texts = {key: self._augment(prompts) for key, prompts in electorates.items()}
+        texts.update({key: self._augment(prompts) for key, prompts in electorates.items()})
         return [[texts[key] for key in classes] for classes in keys]
 
     def _augment(self, prompts: list[Prompt]) -> str:

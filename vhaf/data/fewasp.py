@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pooch
 
-from vhaf.errors import VhafError
+from vhaf.errors import VhafError, network_cause
 from vhaf.storage.home import vhaf_home
 
 SOURCE = "https://raw.githubusercontent.com/1429904852/LDF/ee822dac84ede4c29d0eaaede1c33bdb39c75619/dataset"
@@ -44,7 +44,8 @@ def fetch(name: str, split: str) -> Path:
     except (OSError, VhafError) as error:
         differs = f", and the {path.name} on disk differs from the published file" if path.exists() else ""
         raise VhafError(
-            f"could not download {file} ({_cause(error)}){differs}. Get train.json, val.json and test.json "
+            f"could not download {file} ({network_cause(error)}){differs}. "
+            "Get train.json, val.json and test.json "
             f"from {SOURCE}/{quote(FOLDERS[name])}/ and put them in {path.parent}, "
             "or pass their folder as --data"
         ) from None
@@ -61,10 +62,3 @@ def _download(file: str, path: Path) -> None:
         if git_blob_id(partial) != GIT_BLOB_IDS[file]:
             raise VhafError("its checksum is wrong")
         partial.replace(path)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, VhafError):
-        return str(error)
-    response = getattr(error, "response", None)
-    return type(error).__name__ if response is None else f"HTTP {response.status_code}"

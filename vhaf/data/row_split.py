@@ -56,6 +56,14 @@ class Folds:
     def held_out(self, fold: int) -> Rows:
         return self.rows.where(self.fold_R == fold)
 
+    def thinned(self, rows: int) -> "Folds":
+        """About so many rows of each part, and one of every class that the part has."""
+        kept_R = np.zeros(len(self.rows), bool)
+        for part in (np.flatnonzero(self.fold_R == fold) for fold in np.unique(self.fold_R)):
+            kept_R[part[:: len(part) * len(self) // rows + 1]] = True
+            kept_R[part[self.rows.labels_RN[part].argmax(0)]] = True
+        return Folds(self.rows.where(kept_R), self.fold_R[kept_R])
+
     @property
     def validation(self) -> Rows:
         """Fold after fold."""

@@ -16,6 +16,9 @@ class EncoderCache:
     def used_bytes(self) -> float:
         return self._entries.currsize
 
+    def clear(self) -> None:
+        self._entries.clear()
+
     def get_or_compute(
         self, scope: Hashable, keys: Sequence[Hashable], compute: Callable[[list[int]], Sequence[Any]]
     ) -> list[Any]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from vhaf.compute.hardware import Hardware
 from vhaf.encoder import packed
@@ -79,8 +80,10 @@ class Encoder(nn.Module):
         """Encode each distinct text once."""
         distinct = list(dict.fromkeys(texts))
         sentences = self.tokenise(distinct)
-        batches = list(length_sorted_batches([len(ids) for ids in sentences], self._batch_tokens()))
-        states = [self._encode([sentences[position] for position in batch]) for batch in batches]
+        lengths = [len(ids) for ids in sentences]
+        batches = list(length_sorted_batches(lengths, self._batch_tokens(), padded=self.hardware.is_gpu))
+        encode = self._encode_lightly if self.hardware.piece_tokens and self.training else self._encode
+        states = [encode([sentences[position] for position in batch]) for batch in batches]
         order = [position for batch in batches for position in batch]
         return EncodedTexts(
             [distinct[position] for position in order],
@@ -92,16 +95,22 @@ class Encoder(nn.Module):
         """The tokens' embeddings, before any context."""
         distinct = list(dict.fromkeys(texts))
         sentences = self.tokenise(distinct)
-        ids = torch.from_numpy(np.concatenate(sentences)).to(self.hardware.device)
+        ids = torch.from_numpy(np.concatenate(sentences)).to(self.hardware.device, non_blocking=True)
         return EncodedTexts(distinct, list(map(len, sentences)), self.network.get_input_embeddings()(ids))
 
     def _batch_tokens(self) -> int:
-        if self.hardware.device.type == "cuda":
-            return 32_768
-        if not packed.supports(self.network):
-            return 384  # the stock forward pays for padding
+        if self.hardware.is_gpu:
+            return self.hardware.piece_tokens or 32_768
         # Training takes an episode at once. Over a stream of texts, such batches would fragment the heap.
-        return 4096 if self._is_cached else 1024
+        usual = 4096 if self._is_cached else 1024
+        if not packed.supports(self.network):
+            usual = 384  # the stock forward pays for padding
+        return min(usual, self.hardware.piece_tokens or usual)
+
+    def _encode_lightly(self, sentences: list[np.ndarray]) -> Tensor:
+        """The backward pass computes the activations again, so the update still sees its whole batch."""
+        device_marker = torch.empty(0, device=self.hardware.device)  # whose random state is to be restored
+        return checkpoint(lambda _: self._encode(sentences), device_marker, use_reentrant=False)
 
     def _encode(self, sentences: list[np.ndarray]) -> Tensor:
         if not packed.supports(self.network):

@@ -4,10 +4,13 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import getproxies
 
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
+from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError
 
-from vhaf.errors import InputError, first_line
+from vhaf.errors import InputError, causes, first_line, http_status, is_of_proxy, network_cause
 from vhaf.storage.hashing import hash_file, hash_json
 
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model", "*.codes"]
@@ -48,10 +51,26 @@ def resolve(name: str, revision: str | None = None) -> ModelSource:
         if not (snapshot and model_files(snapshot)):
             raise ValueError("it holds no PyTorch weights")
     except Exception as error:  # the hub, its proxies and each format's reader have their own
-        raise InputError(
-            f"{name!r} is neither a folder nor a Hugging Face model that can be fetched: {first_line(error)}"
-        ) from None
+        raise InputError(_why_not_fetched(name, error)) from None
     return ModelSource(name, snapshot.name, snapshot)
+
+
+def _why_not_fetched(name: str, error: Exception) -> str:
+    chain = list(causes(error))
+    if any(isinstance(each, GatedRepoError) for each in chain):
+        return f"{name!r} is a gated model: accept its terms on Hugging Face, and set HF_TOKEN for the driver"
+    if constants.HF_HUB_OFFLINE:
+        cause = "it is not in the cache, and HF_HUB_OFFLINE is set"
+    elif (status := http_status(error)) in (401, 404):
+        cause = f"HTTP {status}; check the name, and set HF_TOKEN if the model is private"
+    elif status or any(isinstance(each, LocalEntryNotFoundError) or is_of_proxy(each) for each in chain):
+        proxy = urlsplit(getproxies().get(urlsplit(constants.ENDPOINT).scheme, "")).netloc.rpartition("@")[2]
+        cause = f"{network_cause(error)}, from {constants.ENDPOINT}" + f" through the proxy {proxy}" * bool(
+            proxy
+        )
+    else:
+        cause = first_line(error)
+    return f"{name!r} is neither a folder nor a Hugging Face model that can be fetched: {cause}"
 
 
 def _cached(name: str, revision: str | None) -> Path | None:

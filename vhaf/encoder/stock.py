@@ -19,7 +19,9 @@ def run_padded(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware
     device, dtype = hardware.device, hardware.dtype
     with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
         output = network(
-            input_ids=torch.from_numpy(padded).to(device),
-            attention_mask=torch.from_numpy(mask).long().to(device),
+            input_ids=torch.from_numpy(padded).to(device, non_blocking=True),
+            attention_mask=torch.from_numpy(mask).long().to(device, non_blocking=True),
         )[0]
-    return output.flatten(0, 1).index_select(0, torch.from_numpy(np.flatnonzero(mask)).to(device))
+    return output.flatten(0, 1).index_select(
+        0, torch.from_numpy(np.flatnonzero(mask)).to(device, non_blocking=True)
+    )

@@ -13,7 +13,8 @@ from vhaf.errors import DivergedError, InputError
 from vhaf.models.head import ThresholdBank
 from vhaf.scoring.metrics import Estimate, macro_auc, macro_f1
 
-_PAIRS_PER_BATCH = {"cpu": 1000, "cuda": 16_000}  # (sentence, class) pairs that the head takes at once
+_PAIRS_PER_BATCH = {False: 1000, True: 8000}  # (sentence, class) pairs for the head, off and on a GPU
+_USUAL_TOKENS = 100
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class Evaluation:
 
 def batch_size_for(detector: Detector, episode: Episode) -> int:
     pairs = episode.support.labels_SN.size + episode.labels_QN.size
-    return max(1, _PAIRS_PER_BATCH[detector.hardware.device.type] // pairs)
+    hardware, longer = detector.hardware, max(1, detector.config.max_tokens / _USUAL_TOKENS)
+    most = min(_PAIRS_PER_BATCH[hardware.is_gpu], hardware.piece_tokens or np.inf)
+    return max(1, int(most / longer / pairs))  # one long sentence pads all the others
 
 
 def evaluate(detector: Detector, episodes: Sequence[Episode], corpus: Corpus | None = None) -> Evaluation:

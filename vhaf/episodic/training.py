@@ -55,15 +55,16 @@ class Trainer(Optimisation):
         with self._average.applied():
             return evaluate_settings(self.detector, episodes, corpus, self._bank)
 
-    def _backward(self, numbers: range) -> Tensor:
+    def _losses(self, numbers: range) -> tuple[Tensor, Tensor]:
         episodes = [self._sampler.episode(number) for number in numbers]
         ((output, labels),) = self.detector(episodes, self._sampler.corpus, len(episodes))
         loss = self.detector.head.loss(output, labels)
-        if loss.requires_grad:  # a head without weights on a frozen encoder has nothing to learn
-            (loss + (self._bank.loss(output, labels) if self._bank else 0)).backward()
+        return loss, loss + (self._bank.loss(output, labels) if self._bank else 0)
+
+    def _clip_gradients(self) -> None:
+        super()._clip_gradients()
         if self._bank:
             self._bank.clip_gradients(optimisation.MAX_GRADIENT_NORM)
-        return loss
 
     def checkpoint(self, step: Step) -> dict[str, Tensor]:
         """The weights that the latest `step` scored, and the threshold setting that it kept."""

@@ -67,13 +67,12 @@ class RowTrainer(Optimisation):
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [len(ids) for ids in self.tagger.encoder.tokenise(texts)]
 
-    def _backward(self, numbers: range) -> Tensor:
+    def _losses(self, numbers: range) -> tuple[Tensor, Tensor]:
         texts, labels = zip(*map(self._sampler.batch, numbers), strict=True)
         logits_IN = self.tagger([text for batch in texts for text in batch])
         labels_IN = torch.from_numpy(np.concatenate(labels)).to(logits_IN.device, non_blocking=True)
         loss = self.tagger.head.loss(logits_IN, labels_IN, self._positive_weight_N)
-        loss.backward()
-        return loss
+        return loss, loss
 
     def _share_of_rate(self, episodes: float) -> float:
         return min(super()._share_of_rate(episodes), episodes / _WARM_UP_EPISODES)
@@ -95,10 +94,13 @@ class FoldTrainer:
     def episodes(self) -> int:
         return self.trainers[0].episodes
 
+    def train(self, count: int) -> float:
+        return float(np.mean([trainer.train(count) for trainer in self.trainers]))
+
     def step(self, count: int) -> Step:
         """Train each fold's model on `count` more episodes, and score the rows that it has not seen."""
         started, folds = time.perf_counter(), self._folds
-        loss = np.mean([trainer.train(count) for trainer in self.trainers])
+        loss = self.train(count)
         evidence = [each.evidence(folds.held_out(fold).texts) for fold, each in enumerate(self.trainers)]
         left_out = LeftOut.of(folds.validation, np.concatenate(evidence))
         self._fitted = Fitted.calibrated({}, self._ridge, self._trained, left_out)

@@ -57,10 +57,17 @@ class Optimisation(ABC):
             weight_decay=model.config.weight_decay,
             fused=True,
         )
+        # In float16, small gradients would round to zero.
+        is_half = model.hardware.dtype == torch.float16
+        self._scaler = torch.amp.GradScaler(model.hardware.device.type, enabled=is_half)
 
     @abstractmethod
-    def _backward(self, numbers: range) -> Tensor:
-        """Leave the gradients for the episodes of these numbers, and return their mean loss."""
+    def _losses(self, numbers: range) -> tuple[Tensor, Tensor]:
+        """For the episodes of these numbers: the mean loss to report, and all that there is to minimise."""
+
+    def _clip_gradients(self) -> None:
+        for weights in self._clipped:
+            torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
 
     def train(self, count: int) -> float:
         """Train on `count` more episodes and return their mean loss."""
@@ -79,13 +86,17 @@ class Optimisation(ABC):
 
     def _update(self, size: int) -> Tensor:
         torch.manual_seed(int(np.random.SeedSequence([self._seed, self.episodes]).generate_state(1)[0]))
-        loss = self._backward(range(self.episodes, self.episodes + size))
-        for weights in self._clipped:
-            torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
+        loss, minimised = self._losses(range(self.episodes, self.episodes + size))
+        if not minimised.requires_grad:  # a head without weights on a frozen encoder has nothing to learn
+            return loss
+        self._scaler.scale(minimised).backward()
+        self._scaler.unscale_(self._optimiser)
+        self._clip_gradients()
         share = self._share_of_rate(self.episodes + size / 2)
         for group, peak in zip(self._optimiser.param_groups, self._peak_rates, strict=True):
             group["lr"] = share * peak
-        self._optimiser.step()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
         self._optimiser.zero_grad()
         return loss.detach()
 
@@ -105,7 +116,9 @@ class Optimisation(ABC):
             for index, entry in self._optimiser.state_dict()["state"].items()
             for name, value in entry.items()
         }
-        return {"episodes": torch.tensor(self.episodes), **self._model.trainable(), **self._own(), **moments}
+        scaler = {name: torch.tensor(value) for name, value in self._scaler.state_dict().items()}
+        counts = {"episodes": torch.tensor(self.episodes), **under("scaler/", scaler)}
+        return {**counts, **self._model.trainable(), **self._own(), **moments}
 
     @torch.no_grad()
     def load_state(self, state: Mapping[str, Tensor]) -> None:
@@ -113,6 +126,8 @@ class Optimisation(ABC):
         self._model.load_trainable(state)
         for name, tensor in self._own().items():
             tensor.copy_(state[name])
+        if scaler := within("scaler/", state):
+            self._scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
         moments: dict[int, dict[str, Tensor]] = {}
         for key, value in within("optimiser/", state).items():
             index, name = key.split("/")

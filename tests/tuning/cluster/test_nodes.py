@@ -1,6 +1,7 @@
 """A head without a GPU, and GPU nodes that see neither the data, nor the encoder, nor the driver's disk."""
 
 import json
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -11,7 +12,10 @@ from tests.tuning.driver.uninterrupted import assert_as_if_uninterrupted
 from tests.tuning.launching import tiny_study
 from tests.tuning.nodes import PRIVATE_MOUNTS, Nodes
 from tests.tuning.records import assert_mirrored
+from tuning.record.folder import Folder
 from vhaf.data.dataset import SAMPLE
+
+T4 = [16e9, 4e9]  # its memory, and the peak of a rehearsal
 
 
 @pytest.fixture
@@ -23,7 +27,7 @@ def private(machine, tiny_bert):
     study = tiny_study(
         shutil.copytree(tiny_bert, disk / "encoder"),
         data=str(shutil.copytree(SAMPLE, disk / "data")),
-        resources={"gpus_per_trial": 0.5, "precision": "float32"},
+        resources={"gpu_type": "T4", "node_labels": {"pool": "training"}, "precision": "float32"},
         asha={"episodes_per_step": 2, "min_steps": 3, "max_steps": 3},
     )
     machine.study.write_text(json.dumps(study))
@@ -35,11 +39,16 @@ def test_fractional_trials_share_the_gpus_and_survive_a_lost_node(machine, priva
     machine.out = private / "search"
     refusal = machine.search().finish(2)
     assert f"cannot see {machine.out}; give --out or VHAF_STORAGE a shared disk or a bucket" in refusal
-    assert machine.record().trials == []
+    assert not machine.out.exists()
 
     machine.out = bucket.uri
-    launched = machine.search(faults={"hold_at": 2})
+    assert re.search("the node .* cannot use its GPU: .*--set gpus_per_trial=0", machine.search().finish(2))
+    assert not Folder.at(bucket.uri).files()
+
+    launched = machine.search(faults={"hold_at": 2, "gpus": T4})
     launched.wait_for(lambda: sum(event["episodes"] == 2 for event in machine.events()) == 4)
+    launched.wait_for(lambda: all(trial.steps for trial in machine.record().trials))
+    assert "a trial needs up to 6.6 of 16 GB" in launched.output
     placed = {event["trial"]: (event["node"], *map(int, event["gpus"])) for event in machine.events()}
     assert Counter(placed.values()) == {("a", 0): 2, ("b", 0): 2}
     machine.kill(NODE_NAME="b")
@@ -64,16 +73,25 @@ def test_fractional_trials_share_the_gpus_and_survive_a_lost_node(machine, priva
 
 
 @pytest.mark.long
-def test_an_autoscaling_cluster_gets_a_visible_and_bounded_wait(machine, private):
+def test_a_cluster_that_grows_from_no_gpu_is_waited_for_and_its_gpu_faults_are_survived(machine, private):
     nodes = Nodes(machine)
     assert "--set autoscaling=true" in machine.search().finish(2)
     output = machine.search("--set=autoscaling=true", "--set=wait=4s").finish(1)
-    assert "Waiting for a node with 0.5 GPU" in output
-    assert "waited 4s for 0.5 GPU and 1 CPU, but no node that has them came" in output
+    assert "Waiting for a node with 1 T4 GPU" in output
+    assert "waited 4s for 1 T4 GPU and 1 CPU on a node with pool=training, but no node that has" in output
 
-    launched = machine.search("--set=autoscaling=true", faults={})
+    faults = {"gpus": T4, "1": "whole gpu", "2": "cuda error"}
+    launched = machine.search("--set=autoscaling=true", "--set=retries=1", "--trials=5", faults=faults)
     launched.wait_for(lambda: "Waiting for a node" in launched.output)
     nodes.add_gpu_nodes("a", private)
-    launched.finish()
-    assert [trial.state for trial in machine.record().trials] == ["finished"] * 4
+    assert "Trial 1 ran out of memory, and goes on with a whole GPU" in launched.finish()
+    trials = machine.record().trials
+    assert [trial.state for trial in trials] == ["finished", "finished", "failed", "finished", "finished"]
+    assert "illegal memory access" in trials[2].error
+    attempts = [
+        (each["share"], each["pieces"])
+        for each in machine.events()
+        if (each["trial"], each["episodes"]) == (1, 0)
+    ]
+    assert attempts == [(0.5, None), (0.5, 1024), (0.5, 256), (1, 256)]
     assert {event["node"] for event in machine.events()} == {"a"}

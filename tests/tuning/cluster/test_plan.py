@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tuning.cluster.nodes import Cluster, Node
@@ -6,9 +8,15 @@ from tuning.studies.study import Study
 from vhaf.errors import InputError
 
 
-def plan(nodes, trials=64, managed=False, **resources):
-    cluster = Cluster("head:6379", [Node("", "", cpus, gpus, gb * 1e9) for cpus, gpus, gb in nodes], managed)
-    made = Plan.make(Study.parse({"budget": {"trials": trials}, "resources": resources}), cluster, 10**8)
+def plan(nodes, trials=64, managed=False, most_gpus=None, fit=None, **resources):
+    """A node is its CPUs, GPUs, memory, and maybe its GPU type and labels. The first is the head."""
+    listed = [Node("", "", cpus, gpus, gb * 1e9, *more) for cpus, gpus, gb, *more in nodes]
+    listed[0] = replace(listed[0], is_head=True, labels={"ray.io/node-group": "head"} if managed else {})
+    cluster, study = (
+        Cluster("head:6379", listed, most_gpus),
+        {"budget": {"trials": trials}, "resources": resources},
+    )
+    made = Plan.make(Study.parse(study), cluster, 10**8, fit)
     return made.live_limit(cluster.nodes), made.cpus, made.gpus
 
 
@@ -35,3 +43,29 @@ def test_what_no_node_can_give_is_refused_with_the_remedy():
 
 def test_an_autoscaler_is_asked_for_every_trial_at_once():
     assert plan([(0, 0, 8)], managed=True, gpus_per_trial=0.5, concurrent_trials=12) == (12, 1, 0.5)
+
+
+def test_a_cluster_that_scales_from_zero_plans_gpus_unless_it_can_get_none():
+    assert plan([(0, 0, 8)], managed=True) == (16, 1, 1)
+    assert plan([(4, 0, 8), (4, 0, 8)], managed=True, most_gpus=8, fit=2) == (16, 1, 0.5)
+    assert plan([(0, 0, 8)], managed=True, most_gpus=0) == (16, 1, 0)
+    with pytest.raises(InputError, match="add a GPU node"):
+        plan([(0, 0, 8)], managed=True, most_gpus=0, gpus_per_trial="fit")
+
+
+@pytest.mark.parametrize(
+    ("fit", "trials", "expected"),
+    [(1, 64, (2, 1, 1)), (3, 64, (6, 1, 0.33)), (20, 64, (8, 1, 0.25)), (4, 2, (2, 1, 1))],
+)
+def test_trials_share_a_gpu_as_far_as_they_fit_and_need_to(fit, trials, expected):
+    assert plan([(16, 2, 64)], trials, fit=fit) == expected
+
+
+def test_a_gpu_type_and_labels_choose_the_nodes():
+    nodes = [(0, 0, 8), (8, 4, 64, "T4", {"spot": "true"}), (8, 1, 64, "A100")]
+    assert plan(nodes, gpu_type="A100")[0] == 1
+    assert plan(nodes, node_labels={"spot": True})[0] == 4
+    with pytest.raises(InputError, match=r"resources\.gpu_type: .* its GPUs are A100, T4"):
+        plan(nodes, gpu_type="H100")
+    with pytest.raises(InputError, match=r"resources\.node_labels: .* with spot=true"):
+        plan(nodes, gpu_type="A100", node_labels={"spot": True})

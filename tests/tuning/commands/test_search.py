@@ -21,7 +21,9 @@ def test_help_imports_no_heavy_library():
 
 def test_a_dry_run_shows_the_resolved_study_and_writes_nothing(machine, vhaf, tmp_path):
     printed = vhaf("search", machine.study, "--dry-run", "--trials", 7, "--models", "vhaf").out
-    assert re.search(r"^Resources: this machine .*^Disk: +about", printed, re.DOTALL | re.MULTILINE)
+    assert re.search(
+        r"^Resources: this machine .*^Time: +about .*^Disk: +about", printed, re.DOTALL | re.MULTILINE
+    )
     (tmp_path / "shown.yaml").write_text(printed.partition("\n\n")[2])
     shown = load_study("shown.yaml")
     assert (shown.budget.trials, list(shown.search_space.models)) == (7, ["vhaf"])

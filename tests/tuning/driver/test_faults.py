@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 
 from tests.tuning.driver.uninterrupted import assert_as_if_uninterrupted
@@ -51,7 +52,9 @@ def test_a_killed_driver_resumes_and_a_larger_budget_extends(machine, store, vha
 def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vhaf, number):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     launched = held_in_mid_trial(machine)
-    launched.wait_for(lambda: machine.summary()["trials"][0]["run_id"])
+    launched.wait_for(
+        lambda: machine.record().trials[0].episodes == 4 and machine.summary()["trials"][0]["run_id"]
+    )
     launched.process.send_signal(number)
     if number == signal.SIGTERM:
         wait_until(lambda: machine.summary()["state"] == "interrupted", 3)
@@ -65,16 +68,13 @@ def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vh
 
 
 def test_trials_that_fail_are_recorded_and_the_search_goes_on(machine, store):
-    faults = {"0": "die once", "1": "raise", "2": "memory", "3": "nan", "4": "die"}
-    output = machine.search("--trials", 6, "--set", "retries=1", faults=faults).finish()
+    faults = {"0": "die once", "1": "raise", "2": "memory", "3": "nan", "4": "die", "5": "memory once"}
+    faults |= {"6": "loses its files"}
+    settings = ["retries=1", "min_steps=4", "keep_checkpoints=all"]
+    output = machine.search("--trials", 7, *(f"--set={each}" for each in settings), faults=faults).finish()
     record = machine.record()
-    assert [trial.state for trial in record.trials[:5]] == [
-        "finished",
-        "failed",
-        "failed",
-        "diverged",
-        "failed",
-    ]
+    states = ["finished", "failed", "failed", "diverged", "failed", "finished", "finished"]
+    assert [trial.state for trial in record.trials] == states
     causes = [
         "ZeroDivisionError: a bug in the model",
         "out of memory",
@@ -84,11 +84,43 @@ def test_trials_that_fail_are_recorded_and_the_search_goes_on(machine, store):
     for trial, cause in zip(record.trials[1:5], causes, strict=True):
         assert cause in trial.error
         assert trial.error in output
-    begun = [(event["trial"], event["episodes"]) for event in machine.events() if event["trial"] < 5]
-    assert begun == [(0, 0), (0, 2), (0, 2), (0, 4), (0, 6), (1, 0), (2, 0), (3, 0), (4, 0), (4, 0)]
-    assert record.trials[5].steps
-    assert_as_if_uninterrupted(record, 0)
+
+    def begun(number, key="episodes"):
+        return [event[key] for event in machine.events() if event["trial"] == number]
+
+    assert (begun(0), begun(1), begun(4)) == ([0, 2, 4, 4, 6], [0], [0, 0])
+    assert begun(2, "pieces") == [None, 1024, 256]
+    assert (begun(5), begun(5, "pieces")) == ([0, 2, 2, 4, 6], [None, None, 1024, 1024, 1024])
+    assert "The last step of trial 6 did not reach the folder" in output
+    for number in (0, 6):
+        assert_as_if_uninterrupted(record, number)
+        steps = record.trial(number).steps
+        improved = [all(step.score > each.score for each in steps[:at]) for at, step in enumerate(steps)]
+        assert [bool(step.checkpoint) for step in steps] == improved
     assert_mirrored(record, store.uri)
+
+
+@pytest.mark.long
+def test_a_trial_that_rays_memory_monitor_kills_goes_on_in_pieces(machine):
+    memory, ballast = psutil.virtual_memory(), 4 * 10**9
+    threshold = 1 - (memory.available - ballast) / memory.total  # the driver and Ray take the rest
+    settings = {"RAY_memory_usage_threshold": f"{threshold:.2f}"}
+    output = machine.search(
+        "--trials", 1, faults={"0": "fills the node", "ballast": ballast}, environment=settings
+    ).finish()
+    assert "Trial 0 ran out of memory, and goes on in smaller pieces" in output
+    assert [(trial.state, trial.ran_out) for trial in machine.record().trials] == [("finished", 1)]
+
+
+def test_sigterm_to_every_process_ends_the_search_at_once(machine):
+    launched = machine.search("--trials", 1, "--set=test_episodes=100000")
+    launched.wait_for(lambda: "with no training" in launched.output)
+    time.sleep(2)
+    for process in machine.processes():
+        process.terminate()
+    wait_until(lambda: launched.process.poll() is not None, 10, lambda: launched.output)
+    assert "The same command resumes" in launched.finish(128 + signal.SIGTERM)
+    assert machine.summary()["state"] == "interrupted"
 
 
 def test_a_search_whose_trials_all_fail_stops_early(machine, store):

@@ -128,3 +128,11 @@ def test_the_kept_thresholds_are_the_same_everywhere(finished):
     table = pd.read_csv(client.download_artifacts(best["run_id"], "thresholds.csv"))
     assert table[name].tolist() == pytest.approx([row[name] for row in best["thresholds"]])
     assert any(trial.kept_params != trial.params for trial in record.trials)
+
+
+def test_each_trial_keeps_its_best_checkpoint_which_mlflow_holds_as_the_same_bytes(finished):
+    for trial in finished.machine.record().trials:
+        (path,) = finished.machine.out.glob(f"trials/{trial.number:04d}/checkpoint-*")
+        (mirrored,) = finished.machine.vhaf_home.glob(f"mlflow/**/{path.name}")
+        assert path.name == trial.best.checkpoint
+        assert path.samefile(mirrored)

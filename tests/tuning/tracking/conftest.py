@@ -36,8 +36,16 @@ class _Relay(BaseHTTPRequestHandler):
             self.server.recovered.wait()
         if mode in ("hang", "down"):
             return
+        if mode == "slow upload" and self.command == "PUT" and "checkpoint-0" in self.path:
+            self.server.recovered.wait()
         status, content = 503, b"unavailable"
-        if mode != "503" and not (mode == "refuses metrics" and "log-batch" in self.path):
+        if mode == "413" and len(body) > 10_000:
+            status = 413
+        elif mode == "mlflow 2" and self.path == "/version":
+            status, content = 200, b"2.22.1"
+        elif mode == "token" and self.headers["Authorization"] != "Bearer hunter2":
+            status = 401
+        elif mode != "503" and not (mode == "refuses metrics" and "log-batch" in self.path):
             with closing(HTTPConnection("127.0.0.1", self.server.behind)) as connection:
                 connection.request(self.command, self.path, body, dict(self.headers))
                 answer = connection.getresponse()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.vhaf.helpers import CPU
+from tests.vhaf.helpers import CPU, build_detector, sample, sampler
 from vhaf.augmentation import labels
 from vhaf.augmentation.candidates import Prompt
 from vhaf.augmentation.labels import LabelWriter, plain_label, vote
@@ -96,3 +96,11 @@ def test_a_prompt_is_computed_once_and_a_known_one_never(asked):
     write = writer({Prompt("yum 0", "food taste"): [("given", 1.0)]}, m=1)
     assert write([SUPPORT, SUPPORT]) == write([SUPPORT]) * 2 == [["food taste given", "room bed"]] * 2
     assert asked == [Prompt("bed 0", "room")]
+
+
+def test_a_corpus_votes_once_for_each_class(tiny_bert, monkeypatch):
+    writer = build_detector(tiny_bert, {"m": 1, "label_words_from": "query"}).label_writer
+    supports, corpus = [sampler().episode(0).support], sample("train")
+    first = writer(supports, corpus)
+    monkeypatch.setattr("vhaf.augmentation.labels._class_voters", lambda *_: pytest.fail("it asked again"))
+    assert writer(supports, corpus) == first

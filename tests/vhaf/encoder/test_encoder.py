@@ -210,7 +210,7 @@ def test_other_weights_in_the_same_folder_never_get_these_entries(tiny_bert, tmp
     assert torch.equal(after, states(build(replaced, cache=EncoderCache(0))))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 class TestOnCuda:
     def test_float32_equals_the_stock_forward(self, family):
         assert_equals_stock(build(family[1], Hardware.detect("float32")))

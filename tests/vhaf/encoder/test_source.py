@@ -33,6 +33,11 @@ def mirror(tiny_bert):
             path = tiny_bert / self.path.rpartition("/")[2]
             found = self.path.startswith("/acme/tiny/resolve/") and path.is_file()
             content = path.read_bytes() if found else b""
+            if "/gated/" in self.path:
+                self.send_response(401)
+                self.send_header("X-Error-Code", "GatedRepo")
+                self.end_headers()
+                return b""
             self.send_response(200 if found else 404)
             self.send_header("X-Repo-Commit", COMMIT)
             self.send_header(
@@ -41,6 +46,9 @@ def mirror(tiny_bert):
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
             return content
+
+        def do_CONNECT(self):
+            self.send_error(407)
 
         def do_GET(self):
             self.wfile.write(self.do_HEAD())
@@ -58,3 +66,21 @@ def test_a_mirror_that_lists_no_files_gives_a_whole_and_pinned_model(mirror, tmp
     assert first == again == COMMIT
     assert {"config.json", "model.safetensors", "tokenizer.json"} <= set(files)
     assert "'acme/other' is neither a folder nor" in error
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_a_gated_model_and_a_refusing_proxy_keep_their_cause(mirror, tmp_path, through_proxy):
+    environment = {"PATH": os.environ["PATH"], "HF_HOME": str(tmp_path), "HF_ENDPOINT": mirror}
+    if through_proxy:
+        environment |= {
+            "HF_ENDPOINT": "https://hub.invalid",
+            "https_proxy": mirror.replace("//", "//ann:hunter2@"),
+        }
+    script = "from vhaf.encoder.source import resolve; resolve('gated/model')"
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    error = done.stderr.splitlines()[-1]
+    expected = (
+        ["407", f"the proxy {mirror.removeprefix('http://')}"] if through_proxy else ["gated", "HF_TOKEN"]
+    )
+    assert all(part in error for part in expected), error
+    assert "hunter2" not in error

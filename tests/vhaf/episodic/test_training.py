@@ -77,11 +77,15 @@ def test_a_model_with_nothing_to_train_is_a_baseline_like_any_other(trainer, tmp
     assert first.val_auc == second.val_auc
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
 @pytest.mark.parametrize("model", HEADS)
 def test_a_small_task_is_learnt_on_cuda(tiny_bert, model, precision):
     assert_learns(build_detector(tiny_bert, FAST | {"model": model}, hardware=Hardware.detect(precision)))
+
+
+def test_a_small_task_is_learnt_in_float16(tiny_bert):
+    assert_learns(build_detector(tiny_bert, FAST, hardware=Hardware(CPU.device, torch.float16)))
 
 
 @pytest.mark.parametrize("change", [{"lambda": 1000}, {"gamma": 0}, {"alpha": 0.1}], ids=str)

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from sklearn.metrics import roc_auc_score
 
 from tests.vhaf.helpers import differing, snapshot
@@ -36,8 +35,8 @@ def test_a_small_task_is_learnt(tiny_bert, model):
     assert_learns(recipe(tiny_bert, model=model))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
 @pytest.mark.parametrize("model", HEADS)
 def test_a_small_task_is_learnt_on_cuda(tiny_bert, model, precision):
     assert_learns(recipe(tiny_bert, Hardware.detect(precision), model=model))

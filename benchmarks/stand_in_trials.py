@@ -1,0 +1,104 @@
+"""The real search, record, storage and mirror, around trials that compute nothing."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import ray.cloudpickle
+import torch
+from torch import Tensor
+
+from tuning.cli import main
+from tuning.driver import label_words, search
+from tuning.record.entries import Trial
+from tuning.tasks.task import Practice, Weights, Workbench
+from tuning.worker.workload import Kit, LabelWords, Workload
+from vhaf.training.steps import Step
+
+_TICK_SECONDS = 0.01
+
+Tensors = tuple[dict[str, Tensor], dict[str, Tensor]]  # a checkpoint and a resume state
+TensorMaker = Callable[[Practice, Trial, Workbench], Tensors]
+
+
+def tiny_tensors(practice: Practice, trial: Trial, bench: Workbench) -> Tensors:
+    return {"weights": torch.zeros(250)}, {"state": torch.zeros(1000)}
+
+
+@dataclass
+class StandInTrainer:
+    number: int
+    tensors: Tensors
+    episodes: int = 0
+
+    def train(self, count: int) -> float:
+        self.episodes += count
+        return 0
+
+    def checkpoint(self, step: Step) -> dict[str, Tensor]:
+        return self.tensors[0]
+
+    def state(self) -> dict[str, Tensor]:
+        return self.tensors[1] | {"episodes": torch.tensor(self.episodes)}
+
+    def load_state(self, state: Weights) -> None:
+        self.episodes = int(state["episodes"])
+
+
+@dataclass(frozen=True)
+class StandInPractice:
+    """Every step improves, which is the most that storage can be asked for."""
+
+    real: Practice
+    make_tensors: TensorMaker
+    step_seconds: float
+
+    def trainer(self, trial: Trial, bench: Workbench) -> StandInTrainer:
+        return StandInTrainer(trial.number, self.make_tensors(self.real, trial, bench))
+
+    def step(self, trainer: StandInTrainer, episodes: int) -> Step:
+        started = time.perf_counter()
+        # Like a loop that feeds a GPU, it needs the interpreter all the time, and waits if a writer has it.
+        worked = 0.0
+        while worked < self.step_seconds:
+            before = time.perf_counter()
+            time.sleep(_TICK_SECONDS)
+            worked += min(time.perf_counter() - before, 1.1 * _TICK_SECONDS)
+        trainer.train(episodes)
+        auc = np.random.default_rng(trainer.number).uniform(0.8, 0.99) - 0.1 * episodes / trainer.episodes
+        figures = {"val_auc": auc, "val_auc_margin": 0, "val_f1": auc, "val_f1_margin": 0}
+        return Step(
+            episodes=trainer.episodes, train_loss=1 - auc, seconds=time.perf_counter() - started, **figures
+        )
+
+
+def search_with_stand_ins(
+    arguments: Sequence[str], make_tensors: TensorMaker = tiny_tensors, step_seconds: float = 0
+) -> None:
+    """It ends before the winner's test, for which there is no model."""
+
+    def workload(kit: Kit, practice: Practice, words: LabelWords) -> Workload:
+        stand_in: Any = StandInPractice(practice, make_tensors, step_seconds)
+        return Workload(kit, stand_in, words)
+
+    ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    with (
+        patch.object(label_words, "Workload", workload),
+        patch.multiple(search, challenge=_nothing, crown=_nothing),
+        patch("tuning.driver.confirmation._score_afresh"),
+        patch("tuning.driver.confirmation._read_scores"),
+        patch("tuning.driver.confirmation.Verdict.reach", return_value=None),
+    ):
+        try:
+            main(["search", *arguments])
+        except SystemExit as end:
+            if end.code:
+                raise
+
+
+def _nothing(*unused: object) -> None:
+    pass

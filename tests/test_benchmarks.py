@@ -1,0 +1,81 @@
+"""Every benchmark runs, on inputs so small that its figures mean nothing."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.tuning.launching import ROOT
+from tests.vhaf.helpers import MINILM, build_detector
+from vhaf.data.dataset import SAMPLE
+from vhaf.storage.model_folder import Provenance, save_model
+
+ON_RAY = "--set=encoder={bert} --set=frozen_layers=1 --set=d3=8"
+QUICK = {
+    "data_loading.py": "--sentences 3000 --formats csv",
+    "decision_rule.py": "{model} {sample} --draws 1 --queries 20",
+    "prediction.py": "{model} {sample}/test.jsonl --sentences 20",
+    "search_efficiency.py": "benchmarks/curves/nlupp-banking.parquet --seeds 1",
+    "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
+}
+SLOW = {
+    "scale.py": f"--trials 5 {ON_RAY} --json",
+    "checkpoints.py": f"waiting {ON_RAY} --step-seconds 0.05 --json",
+    "trial_speed.py": "--random --encoder {bert} --models vhaf --json",
+}
+IMPORTED = {"plain_procedure.py", "random_inputs.py", "stand_in_trials.py"}
+
+
+def run(*command):
+    done = subprocess.run(
+        [sys.executable, *map(str, command)],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+    )
+    assert done.returncode == 0, done.stderr
+    assert any(character.isdigit() for character in done.stdout)
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def inputs(tiny_bert, tmp_path_factory):
+    model = tmp_path_factory.mktemp("benchmarked")
+    save_model(
+        build_detector(tiny_bert),
+        Provenance(seed=0, episodes=0, data_fingerprint="", classes={}, metrics={}),
+        model,
+    )
+    return {"bert": tiny_bert, "model": model, "sample": SAMPLE}
+
+
+def test_no_benchmark_is_left_out():
+    assert {path.name for path in ROOT.glob("benchmarks/*.py")} == {*QUICK, *SLOW, *IMPORTED}
+
+
+@pytest.mark.parametrize("script", [*QUICK, *(pytest.param(each, marks=pytest.mark.long) for each in SLOW)])
+def test_it_runs(script, inputs):
+    printed = run(f"benchmarks/{script}", *(part.format(**inputs) for part in (QUICK | SLOW)[script].split()))
+    if script == "scale.py":
+        assert json.loads(printed)["results_per_second"] > 0
+
+
+@pytest.mark.long
+def test_the_whole_study_is_stored_once(inputs):
+    flags = f"stored {ON_RAY} --set=trials=3 --set=max_steps=2 --json".format(**inputs).split()
+    figures = json.loads(run("benchmarks/checkpoints.py", *flags))
+    assert (figures["checkpoints_in_mlflow"], figures["mlflow_gb"]) == (figures["runs"], 0)
+
+
+@pytest.mark.long
+def test_those_on_own_classes_run(shared, cached_model, tmp_path):
+    cached_model(MINILM)
+    flags = "--set m=0 --set episodes_per_step=2 --set max_steps=2 --trials 2"
+    methods = ["untrained", "tf-idf", "fine-tune", "calibrated", "search"]
+    cells = ["--corpora", "mams", "--rows", "few", "--methods", *methods, "--search-flags", flags]
+    run("-m", "benchmarks.own_classes", shared / "data", "--out", tmp_path, *cells)
+    run("-m", "benchmarks.own_classes.objective", tmp_path / "mams-few")
+    run("-m", "benchmarks.own_classes.added", shared / "data", "mams")

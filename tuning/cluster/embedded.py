@@ -1,0 +1,36 @@
+"""A private Ray on this machine's loopback. Ray has no public way to one, so this uses its internals."""
+
+import os
+import secrets
+import socket
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray._common.utils import get_system_memory
+from ray._private import ray_constants
+from ray._private.node import Node as RayNode
+from ray._private.utils import get_num_cpus, read_ray_address
+
+
+def address_of_local_head() -> str | None:
+    """What `ray start` last wrote on this machine. A dead head leaves it behind."""
+    return read_ray_address()
+
+
+def this_machine() -> tuple[str, float, float, float]:
+    """Its name, CPUs, GPUs and memory, within a container's limits."""
+    import torch
+
+    return socket.gethostname(), get_num_cpus(), torch.cuda.device_count(), get_system_memory()
+
+
+def start(**options: Any) -> None:
+    # Despite its name, this makes 127.0.0.1 the node's address on every system.
+    os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
+    ray_constants.ENABLE_RAY_CLUSTER = False
+    os.environ.setdefault("RAY_AUTH_MODE", "token")
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray writes one into ~/.ray
+    # The API server asks cloud metadata services where it runs, even with usage statistics off.
+    with patch.object(RayNode, "start_api_server"):
+        ray.init("local", include_dashboard=False, object_store_memory=2**30, **options)

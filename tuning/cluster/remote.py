@@ -1,0 +1,73 @@
+"""Work outside the trials as Ray tasks. Each asks for a trial's resources, so none runs on a bare head."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+
+from tuning.cluster.nodes import Node, live_nodes
+from tuning.cluster.plan import Plan
+from tuning.cluster.waiting import Starvation
+from vhaf.errors import InputError, VhafError, first_line
+
+
+@dataclass(frozen=True)
+class Call:
+    work: Callable[[], Any]
+    among: Sequence[Node] = ()  # empty for any node
+
+
+def run_calls(
+    calls: Sequence[Call], plan: Plan, retries: int, guard: Callable[[], None], patience: float = math.inf
+) -> Iterator[tuple[int, Any]]:
+    """(position in `calls`, result) as each ends.
+
+    Calls that have still not begun `patience` seconds after the latest result are left out.
+    """
+    # A process keeps its GPU memory until it ends, and Ray sees to that only for GPUs named in `ray.remote`.
+    task: Any = ray.remote(max_calls=1 if plan.gpus else 0)(_announced)
+    options = {"num_cpus": plan.cpus, "num_gpus": plan.gpus, "resources": plan.custom_resources}
+    waiting, sent, begun = list(enumerate(calls)), dict[Any, int](), set[Any]()
+    starvation, deadline = Starvation(plan), math.inf
+    while waiting or sent:
+        while waiting and len(sent) < plan.concurrent:
+            position, call = waiting.pop(0)
+            placed = task.options(max_retries=retries, label_selector=_selector(call, plan), **options)
+            sent[placed.remote(call.work)] = position
+        ready, _ = ray.wait(list(sent), timeout=0.5)
+        guard()
+        for stream in ready:
+            result = _next_of(stream)
+            begun ^= {stream}
+            if stream not in begun:
+                deadline = time.monotonic() + patience
+                yield sent.pop(stream), result
+        if not begun and time.monotonic() > deadline:
+            for stream in sent:
+                ray.cancel(stream)
+            return
+        starvation.check(starved=bool(sent) and not (ready or (begun and plan.usable(live_nodes()))))
+
+
+def _announced(work: Callable[[], Any]) -> Iterator[Any]:
+    """Its first word tells a task that runs from one that waits for resources."""
+    yield None
+    yield work()
+
+
+def _selector(call: Call, plan: Plan) -> dict[str, str]:
+    among = {"ray.io/node-id": f"in({','.join(node.id for node in call.among)})"} if call.among else {}
+    return {**plan.labels, **among}
+
+
+def _next_of(stream: Any) -> Any:
+    try:
+        return ray.get(next(stream))
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", None) or error
+        if isinstance(cause, InputError):
+            raise InputError(str(cause)) from None
+        raise VhafError(f"a worker failed: {first_line(cause)}") from None

@@ -1,0 +1,137 @@
+"""What `vhaf doctor` tries. One part's failure does not keep the others from being tried."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from tuning.cluster.nodes import Cluster
+from tuning.cluster.plan import Plan
+from tuning.driver.rehearsing import measured_plan, rehearse_on_nodes
+from tuning.driver.setup import Setup
+from tuning.driver.signals import Interruption
+from tuning.record.folder import Folder
+from tuning.redaction import redact
+from tuning.studies.study import Study
+from tuning.tasks import task_type
+from tuning.terminal import say
+from tuning.tracking.artifacts import RunArtifacts
+from tuning.tracking.store import Store, explain
+from tuning.worker.rehearsal import Rehearsal, RoundTrip
+from vhaf.compute import gpu
+from vhaf.errors import VhafError
+from vhaf.storage.locks import locked
+
+_FILE, _USUAL_BYTES = "checkpoint-trial.bin", 2**24
+
+
+@dataclass
+class Examination:
+    """Its fields are the keys of `--json`."""
+
+    study: str
+    cluster: str | None = None
+    nodes: list[dict[str, Any]] = field(default_factory=list)
+    gpus_per_trial: float | None = None
+    storage: dict[str, Any] | None = None
+    mlflow: dict[str, Any] | None = None
+    problems: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"ok": not self.problems, **asdict(self)}
+
+    @contextmanager
+    def part(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (VhafError, OSError) as error:
+            self.problems.append(redact(str(error)))
+            say(f"{name + ':':11}FAILED: {error}")
+
+
+def examine(
+    name: str, study: Study, cluster: Cluster, folder: Folder, interruption: Interruption
+) -> Examination:
+    found, size = Examination(name, str(cluster)), _USUAL_BYTES
+    say(f"Resources: {cluster}")
+    with found.part("Nodes"):
+        task = task_type(study).load(study)
+        task = task.under(task.study.on_gpus()) if Plan.make(study, cluster, 0).gpus else task
+        setup = Setup.prepare(task, folder, cluster, interruption)
+        size = max(setup.pretrained.trainable_bytes, 1)
+        _try_nodes(setup, found)
+    with folder.scratch() as scratch:
+        with found.part("Storage"):
+            found.storage = _try_storage(folder, scratch, size)
+        with found.part("MLflow"):
+            found.mlflow = _try_mlflow(Store.in_use(), scratch if found.storage else None)
+    return found
+
+
+def _try_nodes(setup: Setup, found: Examination) -> None:
+    if not (setup.cluster.address or setup.plan().gpus) and (idle := gpu.idle_card()):
+        say(f"           {idle}")
+    setup.cluster.start()
+    setup.interruption.listen()
+    with setup.folder.scratch() as scratch:
+        rehearsals = rehearse_on_nodes(setup, RoundTrip(setup.task, scratch))
+    found.nodes = list(map(_describe, rehearsals))
+    found.gpus_per_trial = measured_plan(setup, rehearsals).gpus
+
+
+def _describe(node: Rehearsal) -> dict[str, Any]:
+    peak, total = node.peak_bytes / 1e9, node.total_bytes / 1e9
+    say(f"Node:      {node.host}: {node.device}, {node.precision}; peak memory {peak:.1f} of {total:.0f} GB")
+    for pace in node.paces:
+        rate = f"{pace.episodes_per_second:.3g} episodes a second"
+        say(f"           {pace.model} trains at {rate}; it saves, resumes, exports and predicts")
+    figures = {"peak_memory_gb": peak, "memory_gb": total, "out_of_memory": node.ran_out}
+    return {"host": node.host, "device": node.device, "precision": node.precision, **figures} | {
+        "models": list(map(asdict, node.paces))
+    }
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def _try_storage(folder: Folder, scratch: Folder, size: int) -> dict[str, Any]:
+    """With a file as large as a checkpoint."""
+    content = os.urandom(size)
+    writing, reading = _seconds(lambda: scratch.write(_FILE, content)), _seconds(lambda: scratch.read(_FILE))
+    has_locks = False
+    if scratch.on_disk:
+        with locked(scratch.on_disk / "lock") as has_locks:
+            pass
+    rates = {"write_mb_per_second": size / 1e6 / writing, "read_mb_per_second": size / 1e6 / reading}
+    guard = "a lock" if has_locks else "a lease"
+    say(f"Storage:   {folder}: writes {size / 1e6 / writing:.0f} MB/s; {guard} keeps a second driver out")
+    return {"location": str(folder), **rates, "has_locks": has_locks}
+
+
+def _try_mlflow(store: Store, scratch: Folder | None) -> dict[str, Any]:
+    with store.connected() as client:
+        run = client.create_run(store.experiment_id(client), run_name="vhaf doctor").info
+        try:
+            client.log_metric(run.run_id, "works", 1)
+            how = _try_checkpoint(store, run.artifact_uri, scratch) if scratch else None
+        finally:
+            client.set_terminated(run.run_id)
+            client.delete_run(run.run_id)
+    say(f"MLflow:    {store}: takes runs and metrics" + f"; checkpoints are {how}" * bool(how))
+    return {"tracking_uri": str(store), "checkpoints": how}
+
+
+def _try_checkpoint(store: Store, uri: str, scratch: Folder) -> str:
+    try:
+        artifacts = RunArtifacts(store, uri)
+        how = artifacts.put_checkpoint(scratch, _FILE)
+        artifacts.delete_checkpoints()
+    except Exception as error:  # each kind of store has exceptions of its own
+        size = f"{scratch.files()[_FILE] / 1e6:.0f} MB"
+        raise VhafError(f"MLflow at {store} does not take a checkpoint of {size}: {explain(error)}") from None
+    return how

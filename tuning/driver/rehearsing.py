@@ -1,0 +1,59 @@
+"""Has each kind of node rehearse a study, and plans by what they measure."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from tuning.cluster.nodes import Node, live_nodes
+from tuning.cluster.plan import Plan
+from tuning.cluster.remote import Call, run_calls
+from tuning.cluster.shipping import Shipment
+from tuning.driver.setup import Setup
+from tuning.terminal import complain, say
+from tuning.worker.rehearsal import Rehearsal, RoundTrip, rehearse
+from tuning.worker.workload import Kit
+
+_PATIENCE_SECONDS = 60  # for a kind of node that other work holds
+
+
+def rehearse_on_nodes(setup: Setup, round_trip: RoundTrip | None = None) -> list[Rehearsal]:
+    """Ray must be running. Where no node is up yet, this makes an autoscaler add one."""
+    plan, kinds = setup.plan(), defaultdict[object, list[Node]](list)
+    for node in plan.usable(live_nodes()):
+        kinds[node.kind].append(node)
+    kit = Kit(setup.study, plan, Shipment.of(setup.pretrained.sources).__getitem__)
+    work = partial(rehearse, kit, setup.task.practice, setup.heaviest, round_trip)
+    calls = [Call(work, nodes) for nodes in kinds.values()] if len(kinds) > 1 else [Call(work)]
+    at_once, retries = replace(plan, concurrent=len(calls)), setup.study.resources.retries
+    found = dict(run_calls(calls, at_once, retries, setup.interruption.check, _PATIENCE_SECONDS))
+    for position in sorted(set(range(len(calls))) - found.keys()):
+        complain(f"warning: the nodes like {calls[position].among[0].host} are busy, and were not tried")
+    return [found[position] for position in sorted(found)]
+
+
+def rehearse_without_starting(setup: Setup) -> list[Rehearsal]:
+    """For a dry run, which starts neither Ray nor a node."""
+    plan = setup.plan()
+    if setup.cluster.address:
+        return rehearse_on_nodes(setup) if plan.usable(setup.cluster.nodes) else []
+    kit = Kit(setup.study, plan, setup.pretrained.sources.__getitem__)
+    return [rehearse(kit, setup.task.practice, setup.heaviest)]
+
+
+def measured_plan(setup: Setup, rehearsals: Sequence[Rehearsal]) -> Plan:
+    """It says what it has found out about the GPUs."""
+    plan, cache_gb = setup.plan(), setup.study.resources.cache_gb
+    for each in rehearsals:
+        if each.ran_out:
+            models = " and ".join(each.ran_out)
+            complain(
+                f"warning: the largest {models} runs out of memory on {each.host}, and will go in pieces"
+            )
+        elif plan.gpus:
+            needed = f"{each.needed_bytes(cache_gb) / 1e9:.1f} of {each.total_bytes / 1e9:.0f} GB"
+            say(f"GPU:       {each.device}, {each.precision}; a trial needs up to {needed}")
+    if rehearsals and plan.awaits_measurement:
+        plan = setup.plan(min(each.trials_that_fit(cache_gb) for each in rehearsals))
+        say(f"           so each trial gets {plan.need}")
+    return plan

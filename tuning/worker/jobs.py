@@ -1,0 +1,75 @@
+"""Model work outside the trials: label words, the untrained encoder, scoring, and the winner's folder."""
+
+import gc
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tuning.record.entries import RecordedStep, Search, Trial, now
+from tuning.record.folder import Folder
+from tuning.record.record import BEST, UNTRAINED
+from tuning.record.weights import best_checkpoint, write_weights
+from tuning.tasks.episodes import restore
+from tuning.tasks.task import Shipped, Task, Workbench
+from tuning.worker.workload import Kit, LabelWords
+from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
+from vhaf.compute import memory
+from vhaf.compute.hardware import PIECE_TOKENS
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.episodic.evaluation import Evaluation, evaluate
+from vhaf.storage.model_folder import MANIFEST
+
+UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
+
+Work = Callable[[Trial, Workbench], Any]
+
+
+def find_label_words(kit: Kit, mlm: str, prompts: list[Prompt]) -> list[Candidates]:
+    hardware = kit.hardware()
+    return CandidateModel(kit.find(mlm), hardware)(prompts)
+
+
+def do(kit: Kit, work: Work, trial: Trial, label_words: LabelWords) -> Any:
+    """In smaller pieces, if memory runs out."""
+    while True:
+        try:
+            return work(trial, kit.bench(trial, label_words))
+        except (MemoryError, RuntimeError) as error:
+            if not memory.has_run_out(error) or trial.ran_out >= len(PIECE_TOKENS):
+                raise
+        trial = trial.but(ran_out=trial.ran_out + 1)
+        gc.collect()
+
+
+def score_on_episodes(
+    folder: Folder, sampler: EpisodeSampler, episodes: int, trial: Trial, bench: Workbench
+) -> Evaluation:
+    detector = restore(trial, best_checkpoint(folder, trial), bench)
+    return evaluate(detector, sampler.first(episodes), sampler.corpus)
+
+
+def score_untrained(task: Task, folder: Folder, trial: Trial, bench: Workbench) -> Trial:
+    trainer = task.practice.trainer(trial, bench)
+    step = task.practice.step(trainer, 0)
+    write_weights(folder, UNTRAINED, checkpoint := trainer.checkpoint(step))
+    recorded = RecordedStep(**step.model_dump(), at=now(), checkpoint=UNTRAINED_CHECKPOINT)
+    trial = trial.but(state="finished", steps=[recorded], ended=now())
+    return trial.but(test=task.test(trial, checkpoint, bench))
+
+
+def ship(task: Task, folder: Folder, search: Search, trial: Trial, bench: Workbench) -> Shipped:
+    with tempfile.TemporaryDirectory(prefix="vhaf-best-") as scratch:
+        shipped = task.ship(search, trial, best_checkpoint(folder, trial), bench, Path(scratch, BEST))
+        _replace(folder / BEST, Path(scratch, BEST))
+    return shipped
+
+
+def _replace(best: Folder, model: Path) -> None:
+    """The manifest goes first and comes last, so that a mixture of two models never loads."""
+    names = {path.relative_to(model).as_posix() for path in model.rglob("*") if path.is_file()}
+    best.delete(MANIFEST)
+    for name in best.files().keys() - names:
+        best.delete(name)
+    for name in [*sorted(names - {MANIFEST}), MANIFEST]:
+        best.upload(model / name, name)

@@ -1,0 +1,127 @@
+"""A few real updates of each model on this node, to find what fails and to measure time and memory."""
+
+import gc
+import secrets
+import socket
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import vhaf
+from tuning.record.entries import RecordedStep, Trial
+from tuning.record.folder import Folder
+from tuning.record.weights import read_weights, write_weights
+from tuning.tasks.task import Practice, Task, Trainer, Workbench
+from tuning.worker.trial import describe
+from tuning.worker.workload import Kit
+from vhaf.augmentation.candidates import CandidateModel, Prompt
+from vhaf.compute import memory
+from vhaf.encoder.cache import EncoderCache
+from vhaf.errors import InputError, VhafError
+from vhaf.storage.model_folder import Provenance
+from vhaf.training.steps import Step
+
+_HEADROOM = 1.25  # for longer sentences than these, and for the gaps between tensors
+_UPDATES = {False: 1, True: 10}  # off and on a GPU: to warm up, and again to be timed
+_VALIDATED_SENTENCES = {False: 50, True: 100_000}
+_HARMLESS = {"m": 0, "lr": 1e-6, "head_lr": 1e-6}  # so that only the machine can make it fail
+_EXAMPLES = [
+    {"text": "The soup was cold.", "labels": ["soup"]},
+    {"text": "A kind waiter.", "labels": ["waiter"]},
+]
+
+
+@dataclass(frozen=True)
+class Pace:
+    model: str
+    episodes_per_second: float
+    validation_seconds: float
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    host: str
+    device: str
+    precision: str
+    paces: list[Pace]
+    ran_out: list[str]  # the models that do not fit without being cut into pieces
+    peak_bytes: int
+    total_bytes: int
+
+    def needed_bytes(self, cache_gb: float) -> float:
+        return _HEADROOM * self.peak_bytes + cache_gb * 1e9 + memory.CONTEXT_BYTES
+
+    def trials_that_fit(self, cache_gb: float) -> int:
+        return 1 if self.ran_out else max(1, int(self.total_bytes // self.needed_bytes(cache_gb)))
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    """The rest of a trial's life: saving, resuming, exporting and predicting."""
+
+    task: Task
+    scratch: Folder
+
+    def __call__(self, trial: Trial, bench: Workbench, trainer: Trainer, step: Step) -> None:
+        self._export_and_predict(trial, bench, trainer, step)
+        name, size = f"{secrets.token_hex(4)}.safetensors", trial.params["episodes_per_update"]
+        write_weights(self.scratch, name, trainer.state())
+        expected = [trainer.train(size) for _ in range(2)]
+        trainer.load_state(read_weights(self.scratch, name))
+        self.scratch.delete(name)
+        found = [trainer.train(size) for _ in range(2)]
+        if not np.allclose(found, expected, rtol=0.02 if bench.hardware.is_gpu else 0, atol=0):
+            raise VhafError(f"its losses are {found} after a resume, and {expected} without one")
+
+    def _export_and_predict(self, trial: Trial, bench: Workbench, trainer: Trainer, step: Step) -> None:
+        about = Provenance(seed=0, episodes=0, data_fingerprint="", classes=self.task.classes(), metrics={})
+        trial = trial.but(steps=[RecordedStep(**step.model_dump(), at=0)])
+        with tempfile.TemporaryDirectory(prefix="vhaf-doctor-") as scratch:
+            self.task.export(trial, trainer.checkpoint(step), about, bench, Path(scratch, "model"))
+            (answer,) = vhaf.load(Path(scratch, "model")).with_support(_EXAMPLES).predict(["Good soup."])
+        if not all(0 <= score <= 1 for score in answer.scores.values()):
+            raise VhafError(f"its exported model scores {answer.scores}")
+
+
+def rehearse(
+    kit: Kit,
+    practice: Practice,
+    configurations: Sequence[Mapping[str, Any]],
+    round_trip: RoundTrip | None = None,
+) -> Rehearsal:
+    hardware, host = kit.hardware(), socket.gethostname()
+    short, scale = practice.abridged(_VALIDATED_SENTENCES[hardware.is_gpu])
+    paces, ran_out = [], []
+    for params in configurations:
+        trial = Trial(number=0, params={**params, **_HARMLESS}, started=0)
+        try:
+            if round_trip and params["m"]:
+                CandidateModel(kit.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
+            paces.append(_pace(short, scale, trial, kit.bench(trial, {}, EncoderCache(0)), round_trip))
+        except InputError:
+            raise
+        except Exception as error:
+            if not memory.has_run_out(error):
+                raise VhafError(f"{trial.model} fails on {host} ({hardware}): {describe(error)}") from None
+            ran_out.append(trial.model)
+        gc.collect()
+    peak, total = memory.peak_bytes(hardware), memory.total_bytes(hardware)
+    return Rehearsal(host, hardware.device_name, hardware.precision, paces, ran_out, peak, total)
+
+
+def _pace(practice: Practice, scale: float, trial: Trial, bench: Workbench, then: RoundTrip | None) -> Pace:
+    episodes = _UPDATES[bench.hardware.is_gpu] * trial.params["episodes_per_update"]
+    trainer = practice.trainer(trial, bench)
+    trainer.train(episodes)
+    started = time.perf_counter()
+    trainer.train(episodes)
+    seconds = time.perf_counter() - started
+    step = practice.step(trainer, 0)
+    if then:
+        then(trial, bench, trainer, step)
+    return Pace(trial.model, episodes / seconds, scale * step.seconds)
