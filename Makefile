@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: search test faults gpu lint install
+.PHONY: search test faults oldest-ray gpu lint install
 
 # More options: make search ARGS="--data reviews.csv"
 search: .venv/installed
@@ -12,6 +12,12 @@ test: .venv/installed
 
 faults: .venv/installed
 	$(BIN)/python -m pytest -m long -rP --durations=0 $(ARGS)
+
+# The tests that meet Ray's internals or several nodes, on the oldest version that is supported.
+oldest-ray: .venv/installed
+	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/oldest-ray 'ray==2.56.0'
+	VHAF_TEST_RAY=$(CURDIR)/.venv/oldest-ray $(THROUGH) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
+		tests/tuning/driver/test_search.py tests/tuning/cluster/test_nodes.py
 
 # It needs neither Ray nor a download, so a bare GPU machine can run it with its own Python.
 GPU_PYTHON := $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))

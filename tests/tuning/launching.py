@@ -132,6 +132,8 @@ class Machine:
             "SPT_NOENV": "1",  # or Ray's process titles would overwrite the mark
             "TEST_MARK": secrets.token_hex(),
         }
+        if other_ray := os.environ.get("VHAF_TEST_RAY"):  # a folder that holds another version
+            self.environment["PYTHONPATH"] = other_ray
 
     def start(self, *command, environment=(), cwd=None):
         log = self.folder / f"{time.monotonic_ns()}.log"

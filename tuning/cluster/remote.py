@@ -13,6 +13,8 @@ from tuning.cluster.plan import Plan
 from tuning.cluster.waiting import Starvation
 from vhaf.errors import InputError, VhafError, first_line
 
+_RECOUNT_SECONDS = 5
+
 
 @dataclass(frozen=True)
 class Call:
@@ -32,6 +34,7 @@ def run_calls(
     options = {"num_cpus": plan.cpus, "num_gpus": plan.gpus, "resources": plan.custom_resources}
     waiting, sent, begun = list(enumerate(calls)), dict[Any, int](), set[Any]()
     starvation, deadline = Starvation(plan), math.inf
+    has_node, counted = True, time.monotonic()
     while waiting or sent:
         while waiting and len(sent) < plan.concurrent:
             position, call = waiting.pop(0)
@@ -49,7 +52,9 @@ def run_calls(
             for stream in sent:
                 ray.cancel(stream)
             return
-        starvation.check(starved=bool(sent) and not (ready or (begun and plan.usable(live_nodes()))))
+        if time.monotonic() - counted > _RECOUNT_SECONDS:
+            has_node, counted = bool(plan.usable(live_nodes())), time.monotonic()
+        starvation.check(starved=bool(sent) and not (ready or (begun and has_node)))
 
 
 def _announced(work: Callable[[], Any]) -> Iterator[Any]:

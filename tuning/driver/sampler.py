@@ -1,21 +1,29 @@
 """Chooses the next configuration: a warm start and the papers' settings first, then Optuna's TPE."""
 
+import heapq
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from tuning.record.entries import Trial, ranked
+from tuning.record.entries import Trial
 from tuning.studies.optuna_space import OptunaSpace, suggest
 from tuning.studies.study import Study
 
 _RANDOM_TRIALS = 5  # before TPE has anything to model
 _BEST_KEPT, _LATEST_KEPT = 25, 75  # TPE's history is bounded, so that a long search does not slow down
 _GUIDED_DRAWS, _REDRAWS = 8, 2000  # in a small space TPE proposes repeats; after so many, chance takes over
+
+
+class _Digest(NamedTuple):
+    trial: Trial
+    identity: tuple[Any, ...]
+    rank: tuple[float, ...]  # empty for a trial that cannot win
+    frozen: FrozenTrial
 
 
 class Sampler:
@@ -25,7 +33,7 @@ class Sampler:
         self, study: Study, depths: Mapping[str, int], warm_start: Sequence[Mapping[str, Any]] = ()
     ) -> None:
         self._study, self._depths, self._space = study, depths, study.search_space
-        self._optuna = OptunaSpace(study)
+        self._optuna, self._digests = OptunaSpace(study), dict[int, _Digest]()
         self._first = [self._space.nearest(params, study.episode, depths) for params in warm_start]
         self._first += [self._complete(model, {}) for model in self._space.models]
         # What tells two trials apart: not the thresholds, where each trial tries many of them.
@@ -36,9 +44,18 @@ class Sampler:
 
     def choose(self, trials: Sequence[Trial]) -> dict[str, Any] | None:
         """A configuration that none of `trials` has, or None if the space has no more."""
-        tried = {self._identity(trial.params) for trial in trials}
+        tried = {self._digest(trial).identity for trial in trials}
         proposals = chain(self._first, islice(self._draws(trials), _REDRAWS))
         return next((params for params in proposals if self._identity(params) not in tried), None)
+
+    def _digest(self, trial: Trial) -> _Digest:
+        """Made once for each version of a trial, or a long search would redo them all at every choice."""
+        known = self._digests.get(trial.number)
+        if known is None or known.trial is not trial:
+            rank = (*trial.best.rank, -trial.number) if trial.steps and not trial.has_failed else ()
+            known = _Digest(trial, self._identity(trial.params), rank, self._as_optuna(trial))
+            self._digests[trial.number] = known
+        return known
 
     def _identity(self, params: Mapping[str, Any]) -> tuple[Any, ...]:
         return tuple(params[name] for name in self._telling[params["model"]])
@@ -50,8 +67,10 @@ class Sampler:
                 seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True, constant_liar=True
             )
         history = optuna.create_study(direction="maximize", sampler=tpe)
-        kept = {trial.number: trial for trial in (*ranked(trials)[:_BEST_KEPT], *trials[-_LATEST_KEPT:])}
-        history.add_trials([self._as_optuna(kept[number]) for number in sorted(kept)])
+        digests = list(map(self._digest, trials))
+        best = heapq.nlargest(_BEST_KEPT, (each for each in digests if each.rank), key=lambda each: each.rank)
+        kept = {each.trial.number: each.frozen for each in (*best, *digests[-_LATEST_KEPT:])}
+        history.add_trials([kept[number] for number in sorted(kept)])
         generator = np.random.default_rng(seed)
         for _ in range(_GUIDED_DRAWS):
             yield self._draw(history.ask(), generator)

@@ -1,5 +1,6 @@
 """Ray's ASHA under the record's trial numbers, so that its rungs outlive a launch."""
 
+import time
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
@@ -8,6 +9,8 @@ from ray.tune.schedulers import ASHAScheduler
 
 from tuning.record.entries import Trial
 from tuning.studies.study import Asha
+
+_START_SECONDS = 30
 
 
 def _numbered(number: int) -> Any:
@@ -29,6 +32,7 @@ class Scheduler(ASHAScheduler):
         )
         self.pruned: set[int] = set()
         self._is_out_of_time = is_out_of_time
+        self._pending: dict[Any, float] = {}  # Tune's trials, and since when
         controller: Any = None
         for trial in history:
             super().on_trial_add(controller, _numbered(trial.number))
@@ -40,6 +44,21 @@ class Scheduler(ASHAScheduler):
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
         super().on_trial_add(tune_controller, _numbered(trial.config["number"]))
+        self._pending[trial] = time.monotonic()
+
+    def choose_trial_to_run(self, tune_controller: Any) -> Any:
+        """Who gets a worker that has come free.
+
+        Tune would give it to a trial whose own worker is still starting, and end that one. Where trials are
+        shorter than a start, no new worker would ever finish starting.
+        """
+        self._pending = {
+            trial: since for trial, since in self._pending.items() if trial.status == trial.PENDING
+        }
+        overdue = (
+            trial for trial, since in self._pending.items() if time.monotonic() - since > _START_SECONDS
+        )
+        return next(overdue, next(reversed(self._pending), None))
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         number = trial.config["number"]

@@ -1,10 +1,12 @@
 """Ctrl-C and SIGTERM both end a launch in order."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import NoReturn
 
 from tuning.terminal import complain
 
@@ -46,4 +48,16 @@ def interruptible(last_word: str) -> Iterator[Interruption]:
         if not interruption.signal:
             raise
         complain(last_word)
-        sys.exit(128 + interruption.signal)
+        _exit_at_once(128 + interruption.signal)
+
+
+def _exit_at_once(status: int) -> NoReturn:
+    """The same signal may have ended Ray, for which its own shutdown would then wait a minute."""
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):  # an embedded Ray
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)

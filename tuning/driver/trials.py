@@ -1,5 +1,6 @@
 """One Tuner for one agenda."""
 
+import gc
 import logging
 import os
 import tempfile
@@ -67,6 +68,7 @@ def _tune(launch: Launch, agenda: Agenda, workload: Workload) -> list[int]:
                 verbose=0,
             ),
         )
+        gc.freeze()  # full collections would walk all that was imported, and stall the loop
         try:
             tuner.fit()
         except Halt as halt:

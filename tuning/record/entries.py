@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -23,6 +24,14 @@ def now() -> int:
     return round(time.time() * 1000)
 
 
+def _read_json(folder: Folder, name: str) -> Any:
+    """Arrow asks a bucket for a file's size and then for so many bytes, which cuts one that is replaced."""
+    for _ in range(0 if folder.on_disk else 3):
+        with suppress(ValueError):
+            return json.loads(folder.read(name))
+    return json.loads(folder.read(name))
+
+
 class Entry(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -31,7 +40,7 @@ class Entry(BaseModel):
     @classmethod
     def read(cls, folder: Folder, name: str) -> Self:
         try:
-            fields = json.loads(folder.read(name))
+            fields = _read_json(folder, name)
             if fields["format"] in _READABLE:
                 return cls.model_validate(fields)
         except (ValueError, KeyError, TypeError) as error:

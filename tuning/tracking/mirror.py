@@ -43,7 +43,6 @@ class Mirror:
         while self._thread.is_alive():
             limit = self._progressed + (_OUTAGE_SECONDS if self.problem else _STALL_SECONDS)
             if time.monotonic() > min(limit, deadline):
-                self._uploads.stop()
                 return False
             self._thread.join(0.05)
         self.has_runs = True

@@ -120,7 +120,9 @@ class Uploads:
         elif was_incomplete:
             with suppress(MlflowException):  # an earlier request may have arrived after all
                 client.delete_tag(run.run_id, MISSING_TAG)
-        client.set_tag(run.run_id, STORED_TAG, stored := MISSING_TAG if failures else wanted.mark)
+        stored = MISSING_TAG if failures else wanted.mark
+        if failures or was_incomplete or not run.artifact_uri.startswith("file:"):  # a disk is quicker to ask
+            client.set_tag(run.run_id, STORED_TAG, stored)
         run.stored = stored
         return failures
 

@@ -65,6 +65,8 @@ class TrialWorker(tune.Trainable):
         self._study = workload.kit.study
         self._running: tuple[Trainer, Hardware] | None = None
         self.reset_config(config)
+        gc.collect()
+        gc.freeze()  # or the collection between two trials would walk all that was imported, for 0.3 s
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._trial: Trial = self.config.pop("start").trial

@@ -65,9 +65,8 @@ def _why_not_fetched(name: str, error: Exception) -> str:
         cause = f"HTTP {status}; check the name, and set HF_TOKEN if the model is private"
     elif status or any(isinstance(each, LocalEntryNotFoundError) or is_of_proxy(each) for each in chain):
         proxy = urlsplit(getproxies().get(urlsplit(constants.ENDPOINT).scheme, "")).netloc.rpartition("@")[2]
-        cause = f"{network_cause(error)}, from {constants.ENDPOINT}" + f" through the proxy {proxy}" * bool(
-            proxy
-        )
+        through = f" through the proxy {proxy}" if proxy else ""
+        cause = f"{network_cause(error)}, from {constants.ENDPOINT}{through}"
     else:
         cause = first_line(error)
     return f"{name!r} is neither a folder nor a Hugging Face model that can be fetched: {cause}"

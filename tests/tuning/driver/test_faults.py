@@ -112,9 +112,14 @@ def test_a_trial_that_rays_memory_monitor_kills_goes_on_in_pieces(machine):
     assert [(trial.state, trial.ran_out) for trial in machine.record().trials] == [("finished", 1)]
 
 
-def test_sigterm_to_every_process_ends_the_search_at_once(machine):
-    launched = machine.search("--trials", 1, "--set=test_episodes=100000")
-    launched.wait_for(lambda: "with no training" in launched.output)
+@pytest.mark.parametrize("during", ["test", pytest.param("trial", marks=pytest.mark.long)])
+def test_sigterm_to_every_process_ends_the_search_at_once(machine, during):
+    launched = machine.search(
+        "--trials", 1, "--set=test_episodes=100000", faults={"hold_at": 2 if during == "trial" else 99}
+    )
+    launched.wait_for(
+        lambda: ("with no training" if during == "test" else "at 2 episodes") in launched.output
+    )
     time.sleep(2)
     for process in machine.processes():
         process.terminate()

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from unittest.mock import Mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,7 +16,7 @@ def play(curves, *, resuming):
     for number, curve in enumerate(curves):
         if resuming:
             scheduler = Scheduler(ASHA, history, lambda: False)
-        trial = SimpleNamespace(config={"number": number})
+        trial = Mock(config={"number": number})
         scheduler.on_trial_add(None, trial)
         for count in range(1, 5):
             result = {"episodes": 10 * count, "best_score": max(curve[:count])}
@@ -35,3 +35,13 @@ def test_weak_trials_stop_at_the_first_rung_that_shows_it():
 @given(st.lists(st.lists(st.floats(0.2, 1), min_size=4, max_size=4), max_size=10))
 def test_rungs_rebuilt_from_the_record_decide_as_the_originals(curves):
     assert play(curves, resuming=True) == play(curves, resuming=False)
+
+
+def test_a_free_worker_goes_to_the_newest_trial_unless_another_has_waited_long(monkeypatch):
+    scheduler = Scheduler(ASHA, [], lambda: False)
+    older, newer = (Mock(config={"number": number}, status="waits", PENDING="waits") for number in range(2))
+    for trial in (older, newer):
+        scheduler.on_trial_add(None, trial)
+    assert scheduler.choose_trial_to_run(None) is newer
+    monkeypatch.setattr("tuning.driver.scheduler._START_SECONDS", 0)
+    assert scheduler.choose_trial_to_run(None) is older

@@ -1,5 +1,6 @@
 """What a whole search leaves and prints."""
 
+import os
 import re
 import shutil
 
@@ -33,6 +34,7 @@ def test_mlflow_mirrors_the_record(finished):
     parent = client.get_run(record.links.run_id)
     assert parent.data.tags["data_fingerprint"] == record.search.data_fingerprint
     assert {"version.vhaf", "version.torch", "version.ray"} <= parent.data.tags.keys()
+    assert parent.data.tags["version.ray"].startswith("2.56.") == ("VHAF_TEST_RAY" in os.environ)
     stored = client.download_artifacts(record.links.run_id, "study.yaml")
     assert load_study(stored).model_dump() == load_study(str(finished.machine.study)).model_dump()
 

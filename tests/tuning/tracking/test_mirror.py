@@ -46,7 +46,7 @@ def test_the_mirror_gives_up_where_only_its_uploads_get_through(record, gateway,
     assert not running.close(60)
     assert time.monotonic() - started < 30
     gateway.mode = "up"
-    wait_until(lambda: running.close(1))
+    wait_until(running.close, 30)
 
 
 def test_a_new_mirror_finds_the_runs_by_tag_and_doubles_nothing(record, store):
