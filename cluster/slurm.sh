@@ -41,7 +41,8 @@ unset RAY_ADDRESS
 # Jobs may share a node, so each has its own folder and ports. Port 0 is any free port.
 export RAY_TMPDIR=/tmp/vhaf-ray.$SLURM_JOB_ID
 port=$((20000 + SLURM_JOB_ID % 4000 * 3))
-head=$(hostname):$port
+# Ray listens on one address, and the host's name may stand for another.
+head=$(python -c 'import ray; print(ray.util.get_node_ip_address())'):$port
 export RAY_API_SERVER_ADDRESS=http://127.0.0.1:$((port + 1))
 node=(--block --object-store-memory=2000000000 --dashboard-agent-listen-port=0 --min-worker-port=0 --max-worker-port=0)
 

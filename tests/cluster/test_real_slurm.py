@@ -35,7 +35,7 @@ unset RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER
 slurmctld -D 2>"$FOLDER/slurmctld.log" &
 slurmd -D 2>"$FOLDER/slurmd.log" &
 trap 'cat "$FOLDER/job.log" || tail "$FOLDER"/slurm*.log' EXIT
-await() { for _ in $(seq 300); do eval "$1" && return; sleep 1; done; return 1; }
+await() { for _ in $(seq 150); do eval "$1" && return; sleep 1; done; return 1; }
 await 'sinfo | grep -q idle'
 job=$(sbatch --parsable -N 1 -o "$FOLDER/job.log" cluster/slurm.sh --out "$OUT" --trials 9999 --time 20s)
 await 'grep -qs "Trial 2 at" "$FOLDER/job.log" || ! squeue -h | grep -q .'

@@ -11,8 +11,7 @@ from tests.cluster.recipes import CLUSTER, ROOT
 
 STAND_INS = {
     "vhaf": "",
-    "hostname": "echo first",
-    "python": "echo secret",
+    "python": 'case "$2" in *secrets*) echo secret ;; *) echo first ;; esac',
     "scontrol": 'echo "scontrol $*" >>"$LOG"',
     "srun": 'while [ "$1" != ray ]; do shift; done; exec "$@"',
     "ray": """

@@ -3,6 +3,7 @@
 import re
 import time
 from collections import deque
+from pathlib import Path
 from typing import Any
 
 from ray import tune
@@ -21,7 +22,7 @@ from tuning.terminal import say
 from tuning.worker.trial import Report, Start
 from tuning.worker.workload import plan_for
 from vhaf.compute.hardware import PIECE_TOKENS
-from vhaf.errors import VhafError, first_line
+from vhaf.errors import VhafError
 
 _FAILURES_TO_GIVE_UP = 4
 _RECOUNT_SECONDS = 5
@@ -116,8 +117,9 @@ class Supervisor(tune.Callback):
         trial.config["start"] = Start(safe)
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        text, raised = _last_failure(trial), getattr(trial.get_pickled_error(), "cause", None)
-        cause = "out of memory" if _NODE_RAN_OUT in text else first_line(raised or Exception(text))
+        text = _last_failure(trial)
+        raised = re.findall(r"^[\w.]+Error: .*", text, re.MULTILINE) or text.splitlines()[:1]
+        cause = "out of memory" if _NODE_RAN_OUT in text else raised[-1]
         self._accept(
             self._recorder.rewind(trial.config["number"]).but(
                 state="failed",
@@ -162,7 +164,8 @@ class Supervisor(tune.Callback):
 
 def _last_failure(trial: Any) -> str:
     """Tune keeps all of a trial's failures in one text, each under a heading."""
-    return re.split(r"Failure # \d+ .*\n", str(trial.get_error()))[-1]
+    failures = Path(trial.error_file).read_text(errors="replace")
+    return re.split(r"Failure # \d+ .*\n", failures)[-1].strip() or "no cause was given"
 
 
 class Halt(BaseException):
