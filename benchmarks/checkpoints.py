@@ -14,6 +14,7 @@ import tempfile
 import threading
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 from stand_in_trials import Tensors, search_with_stand_ins
@@ -28,7 +29,8 @@ _SHRINKING = 1000
 _MADE: list[Tensors] = []
 _ON_THE_CPU = ["data=sample", "m=0", "gpus_per_trial=0", "cpus_per_trial=1"]
 _LARGEST = ["frozen_layers=0", "averaging=800", "model=vhaf", "d3=2048", "concurrent_trials=1"]
-_UNSCORED = Step(episodes=0, train_loss=0, val_auc=0, val_auc_margin=0, val_f1=0, val_f1_margin=0, seconds=0)
+_FIGURES: dict[str, Any] = dict.fromkeys(["val_auc", "val_auc_margin", "val_f1", "val_f1_margin"], 0)
+_UNSCORED = Step(episodes=0, train_loss=0, seconds=0, thresholds=[{"val_f1": 0}], **_FIGURES)
 
 
 def _real_tensors(practice: Practice, trial: Trial, bench: Workbench) -> Tensors:
@@ -57,6 +59,7 @@ def _waiting(folder: Folder, flags: list[str], step_seconds: float) -> dict[str,
         "steps": len(steps),
         "checkpoint_mb": max(sizes) / 1e6,
         "waiting_share": 1 - (len(steps) - 1) * step_seconds / seconds,
+        "between_steps_share": 1 - sum(step.seconds for step in steps[1:]) / seconds,
     }
 
 

@@ -11,7 +11,7 @@ from vhaf.errors import InputError
 
 MOST_TRIALS_PER_GPU = 4
 _WORKER_BYTES = 1.5e9  # Python, PyTorch, activations and the frozen weights
-_COPIES_OF_WEIGHTS = 9  # weights, gradients, two moments and the originals, and four on their way to storage
+_COPIES_OF_WEIGHTS = 9  # weights, gradients, two moments and the originals, and four that are being saved
 _AUTOSCALED_TRIALS = 16
 
 

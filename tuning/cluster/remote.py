@@ -31,7 +31,11 @@ def run_calls(
     """
     # A process keeps its GPU memory until it ends, and Ray sees to that only for GPUs named in `ray.remote`.
     task: Any = ray.remote(max_calls=1 if plan.gpus else 0)(_announced)
-    options = {"num_cpus": plan.cpus, "num_gpus": plan.gpus, "resources": plan.custom_resources}
+    options = {
+        "num_cpus": plan.cpus,
+        "num_gpus": plan.gpus,
+        "resources": plan.custom_resources,
+    }
     waiting, sent, begun = list(enumerate(calls)), dict[Any, int](), set[Any]()
     starvation, deadline = Starvation(plan), math.inf
     has_node, counted = True, time.monotonic()

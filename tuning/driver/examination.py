@@ -102,7 +102,12 @@ def _seconds(work: Callable[[], object]) -> float:
 def _try_storage(folder: Folder, scratch: Folder, size: int) -> dict[str, Any]:
     """With a file as large as a checkpoint."""
     content = os.urandom(size)
-    writing, reading = _seconds(lambda: scratch.write(_FILE, content)), _seconds(lambda: scratch.read(_FILE))
+
+    def write() -> None:
+        with scratch.creating(_FILE) as path:
+            path.write_bytes(content)
+
+    writing, reading = _seconds(write), _seconds(lambda: scratch.read(_FILE))
     has_locks = False
     if scratch.on_disk:
         with locked(scratch.on_disk / "lock") as has_locks:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from tuning.cluster.shipping import Shipment
 from tuning.driver.launch import Launch
-from tuning.driver.rehearsing import measured_plan, rehearse_on_nodes
+from tuning.driver.rehearsing import measured_plan, rehearse_for_launch
 from tuning.driver.setup import Setup
 from tuning.driver.signals import Interruption
 from tuning.record.entries import SearchState
@@ -29,7 +29,7 @@ def launched(setup: Setup, record: Record, holds_folder: Guard) -> Iterator[Laun
     with _recording_the_end(record, setup.study, holds_folder):
         setup.cluster.start()
         setup.interruption.listen()
-        plan, models = measured_plan(setup, rehearse_on_nodes(setup)), Shipment.of(setup.pretrained.sources)
+        plan, models = measured_plan(setup, rehearse_for_launch(setup)), Shipment.of(setup.pretrained.sources)
         yield Launch(setup.study, record, plan, models, setup.interruption, holds_folder)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import torch
+
 from tuning.cluster.nodes import Node, live_nodes
 from tuning.cluster.plan import Plan
 from tuning.cluster.remote import Call, run_calls
@@ -13,6 +15,7 @@ from tuning.driver.setup import Setup
 from tuning.terminal import complain, say
 from tuning.worker.rehearsal import Rehearsal, RoundTrip, rehearse
 from tuning.worker.workload import Kit
+from vhaf.encoder.pretrained import load_encoder
 
 _PATIENCE_SECONDS = 60  # for a kind of node that other work holds
 
@@ -32,13 +35,28 @@ def rehearse_on_nodes(setup: Setup, round_trip: RoundTrip | None = None) -> list
     return [found[position] for position in sorted(found)]
 
 
+def rehearse_for_launch(setup: Setup) -> list[Rehearsal]:
+    """One machine's CPU is tried here, which saves starting a worker. A GPU must be left to them."""
+    return rehearse_on_nodes(setup) if setup.cluster.address or setup.plan().gpus else _rehearse_here(setup)
+
+
 def rehearse_without_starting(setup: Setup) -> list[Rehearsal]:
     """For a dry run, which starts neither Ray nor a node."""
-    plan = setup.plan()
-    if setup.cluster.address:
-        return rehearse_on_nodes(setup) if plan.usable(setup.cluster.nodes) else []
-    kit = Kit(setup.study, plan, setup.pretrained.sources.__getitem__)
-    return [rehearse(kit, setup.task.practice, setup.heaviest)]
+    if not setup.cluster.address:
+        return _rehearse_here(setup)
+    return rehearse_on_nodes(setup) if setup.plan().usable(setup.cluster.nodes) else []
+
+
+def _rehearse_here(setup: Setup) -> list[Rehearsal]:
+    threads, kit = (
+        torch.get_num_threads(),
+        Kit(setup.study, setup.plan(), setup.pretrained.sources.__getitem__),
+    )
+    try:
+        return [rehearse(kit, setup.task.practice, setup.heaviest)]
+    finally:
+        load_encoder.cache_clear()
+        torch.set_num_threads(threads)
 
 
 def measured_plan(setup: Setup, rehearsals: Sequence[Rehearsal]) -> Plan:

@@ -4,6 +4,7 @@ import heapq
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +45,9 @@ class Sampler:
 
     def choose(self, trials: Sequence[Trial]) -> dict[str, Any] | None:
         """A configuration that none of `trials` has, or None if the space has no more."""
-        tried = {self._digest(trial).identity for trial in trials}
-        proposals = chain(self._first, islice(self._draws(trials), _REDRAWS))
+        digests = list(map(self._digest, trials))
+        tried = {each.identity for each in digests}
+        proposals = chain(self._first, islice(self._draws(digests), _REDRAWS))
         return next((params for params in proposals if self._identity(params) not in tried), None)
 
     def _digest(self, trial: Trial) -> _Digest:
@@ -60,15 +62,14 @@ class Sampler:
     def _identity(self, params: Mapping[str, Any]) -> tuple[Any, ...]:
         return tuple(params[name] for name in self._telling[params["model"]])
 
-    def _draws(self, trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
-        seed = int(np.random.SeedSequence([self._study.seed, len(trials)]).generate_state(1)[0])
+    def _draws(self, digests: Sequence[_Digest]) -> Iterator[dict[str, Any]]:
+        seed = int(np.random.SeedSequence([self._study.seed, len(digests)]).generate_state(1)[0])
         with warnings.catch_warnings(category=optuna.exceptions.ExperimentalWarning, action="ignore"):
             tpe = optuna.samplers.TPESampler(
                 seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True, constant_liar=True
             )
         history = optuna.create_study(direction="maximize", sampler=tpe)
-        digests = list(map(self._digest, trials))
-        best = heapq.nlargest(_BEST_KEPT, (each for each in digests if each.rank), key=lambda each: each.rank)
+        best = [each for each in heapq.nlargest(_BEST_KEPT, digests, key=attrgetter("rank")) if each.rank]
         kept = {each.trial.number: each.frozen for each in (*best, *digests[-_LATEST_KEPT:])}
         history.add_trials([kept[number] for number in sorted(kept)])
         generator = np.random.default_rng(seed)

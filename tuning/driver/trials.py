@@ -68,7 +68,9 @@ def _tune(launch: Launch, agenda: Agenda, workload: Workload) -> list[int]:
                 verbose=0,
             ),
         )
-        gc.freeze()  # full collections would walk all that was imported, and stall the loop
+        # Collections would walk all that was imported, and come many times for each result.
+        gc.freeze()
+        gc.set_threshold(20_000)
         try:
             tuner.fit()
         except Halt as halt:

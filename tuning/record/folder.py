@@ -18,6 +18,7 @@ from tuning.redaction import redact
 from vhaf.errors import InputError, VhafError, first_line
 
 PARTIAL = ".partial-"
+_SILENCE_SECONDS = 60
 
 
 class StorageError(VhafError):
@@ -41,6 +42,9 @@ class Folder:
             raise InputError(f"cannot open {redact(str(location))}: {redact(first_line(error))}") from None
         if isinstance(filesystem, fs.LocalFileSystem):
             return cls.at(path)
+        if isinstance(filesystem, fs.S3FileSystem):  # a URI cannot ask for more patience than Arrow's 3 s
+            _, (options,) = filesystem.__reduce__()
+            filesystem = fs.S3FileSystem(**options | {"request_timeout": _SILENCE_SECONDS})
         parts = urlsplit(str(location))
         return cls(
             filesystem, path.rstrip("/"), parts.scheme, redact(f"?{parts.query}") if parts.query else ""
@@ -78,12 +82,19 @@ class Folder:
             return file.read()
 
     def write(self, name: str, content: bytes) -> None:
-        with self._writing(name) as file:
+        with self._replacing(name) as partial, self.filesystem.open_output_stream(partial) as file:
             file.write(content)
 
     def upload(self, source: Path, name: str) -> None:
-        with source.open("rb") as original, self._writing(name) as file:
-            shutil.copyfileobj(original, file, 2**23)
+        if self.on_disk:
+            with self._replacing(name) as partial:
+                shutil.copyfile(source, partial)
+            return
+        # Straight to its name, since a bucket renames by copying, which for a large file outlasts a request.
+        # An upload appears only when it is complete, and Ctrl-C cannot cut this call short.
+        with self.explaining("write", name):
+            target, disk = f"{self.path}/{name}", fs.LocalFileSystem()
+            fs.copy_files(str(source.resolve()), target, disk, self.filesystem, chunk_size=2**23)
 
     def download(self, name: str, target: Path) -> None:
         with self.explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
@@ -127,11 +138,6 @@ class Folder:
         with self.explaining("write", name), tempfile.TemporaryDirectory(prefix="vhaf-upload-") as scratch:
             yield Path(scratch, "file")
             self.upload(Path(scratch, "file"), name)
-
-    @contextmanager
-    def _writing(self, name: str) -> Iterator[pa.NativeFile]:
-        with self._replacing(name) as partial, self.filesystem.open_output_stream(partial) as file:
-            yield file
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[str]:

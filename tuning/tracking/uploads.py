@@ -27,8 +27,8 @@ _FAILURES_OF_AN_OUTAGE = 3
 
 @dataclass
 class _Job:
+    number: int | None
     entry: Search | Trial
-    is_done: bool = False
     is_running: bool = False
     failures: int = 0
     not_before: float = 0
@@ -41,7 +41,9 @@ class Uploads:
     ) -> None:
         self._record, self._store, self._runs = record, store, runs
         self._keeps_all = Study.parse(record.search.study).resources.keep_checkpoints == "all"
-        self._jobs: dict[int | None, _Job] = {}
+        self._jobs: dict[int | None, _Job] = {}  # that are not done, by trial
+        self._seen: dict[int | None, Search | Trial] = {}
+        self._changes = -1
         self._lock, self._stopped = threading.Lock(), threading.Event()
         self._patience, self._progressed, self._streak = math.inf, time.monotonic(), 0
         self._has_complained = False
@@ -68,16 +70,22 @@ class Uploads:
         return f"files of {len(missing)} run{'s' * (len(missing) > 1)}: {cause}" if missing else None
 
     def _open_jobs(self) -> dict[int | None, _Job]:
-        """A running trial's best checkpoint would soon be superseded, so it waits."""
-        entries: dict[int | None, Search | Trial] = {None: self._record.search}
-        entries |= {
-            each.number: each for each in self._record.trials if each.state != "running" or self._keeps_all
-        }
-        for number, entry in entries.items():
-            job = self._jobs.get(number)
-            if not job or (job.entry is not entry and not job.is_running and _differs(job.entry, entry)):
-                self._jobs[number] = _Job(entry)
-        return {number: job for number, job in self._jobs.items() if number in entries and not job.is_done}
+        if self._changes != self._record.changes:
+            self._changes = self._record.changes
+            # A running trial's best checkpoint would soon be superseded, so it waits.
+            for trial in self._record.trials:
+                if trial is not self._seen.get(trial.number) and (
+                    trial.state != "running" or self._keeps_all
+                ):
+                    self._note(trial.number, trial)
+            self._note(None, self._record.search)
+        return self._jobs
+
+    def _note(self, number: int | None, entry: Search | Trial) -> None:
+        if number in self._jobs and self._jobs[number].is_running:
+            self._changes = -1  # look again when it has ended
+        elif number not in self._seen or _differs(self._seen[number], entry):
+            self._seen[number], self._jobs[number] = entry, _Job(number, entry)
 
     def _is_worth_trying(self, job: _Job) -> bool:
         is_doubtful = job.failures or self._streak >= _FAILURES_OF_AN_OUTAGE
@@ -127,8 +135,9 @@ class Uploads:
         return failures
 
     def _conclude(self, job: _Job, failures: list[tuple[str, Exception]]) -> None:
-        job.is_running, job.is_done = False, not failures
+        job.is_running = False
         if not failures:
+            del self._jobs[job.number]
             self._progressed, self._streak = time.monotonic(), 0
             return
         job.problem, job.failures = _problem(failures), job.failures + 1

@@ -130,7 +130,10 @@ class TrialWorker(tune.Trainable):
             return trial.but(state="finished")
         state = trainer.state()
         cheap_after = sum(tensor.nbytes for tensor in state.values()) / _STATE_BYTES_PER_SECOND
-        if time.monotonic() - self._state_saved < min(cheap_after, self._study.resources.save_every):
+        due_in = self._state_saved + min(cheap_after, self._study.resources.save_every) - time.monotonic()
+        if due_in > 0:
+            if due_in < 2 * step.seconds:
+                self._saver.expect("resume", state)
             return trial
         self._state_saved = time.monotonic()
         return trial.but(resume=self._saver.save(folder, f"resume-{step.episodes:07d}", state, trial.resume))
