@@ -16,17 +16,18 @@ import torch
 
 from vhaf.compute.hardware import Hardware
 from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import EpisodeShape
+from vhaf.data.episodes import EpisodeShape, SupportSet
 from vhaf.data.readers import Reader, read_labelled
-from vhaf.encoder.encoded import EncodedTexts
+from vhaf.data.rows import Rows
 from vhaf.episodic.detector import Detector
 from vhaf.prediction.classifier import Classifier
-from vhaf.prediction.examples import Examples
+from vhaf.prediction.examples import parse_examples
 from vhaf.prediction.from_support import SupportDecider
 from vhaf.prediction.network import Network
 from vhaf.prediction.text import batches
 from vhaf.scoring.metrics import macro_f1
-from vhaf.storage.model_folder import load_model, locate
+from vhaf.storage.manifest import locate
+from vhaf.storage.model_folder import load_model
 
 BACKGROUND_ROWS = 20
 FEWASP_UNLABELLED = 0.2  # FewAsp has no unlabelled sentences, so this share comes from another split's file
@@ -40,14 +41,14 @@ class Task(NamedTuple):
     pool: Labelled  # support sets are drawn from it; it has none of the queries
     queries: Labelled
 
-    def support(self, shots: int, background: int, seed: int) -> Examples:
+    def support(self, shots: int, background: int, seed: int) -> Rows:
         """`shots` sentences for each class, each with all its labels. `background` changes no other row."""
         generator = np.random.default_rng(seed)
         shuffled: list[str] = generator.permutation(sorted(self.pool)).tolist()
         rows = [text for text in shuffled if not self.pool[text]][:background]
         for name in self.classes:
             rows += [text for text in shuffled if name in self.pool[text] and text not in rows][:shots]
-        return Examples.parse({"text": text, "labels": self.pool[text]} for text in rows)
+        return parse_examples({"text": text, "labels": self.pool[text]} for text in rows)
 
     def truth(self) -> np.ndarray:
         return np.array([[name in labels for name in self.classes] for labels in self.queries.values()])
@@ -88,34 +89,20 @@ def banking_tasks(data: Path, split: str, queries: int) -> Iterator[Task]:
     yield make_task(f"NLU++ banking, {len(splits[split])} {split} classes", splits[split], sentences, chosen)
 
 
-class RememberingNetwork(Network):
-    """Encodes each sentence once, however many support sets it meets."""
-
-    def __init__(self, detector: Detector) -> None:
-        super().__init__(detector)
-        self._states: dict[str, torch.Tensor] = {}
-
-    def encode(self, texts: Iterable[str]) -> EncodedTexts:
-        distinct = list(dict.fromkeys(texts))
-        if missing := [text for text in distinct if text not in self._states]:
-            encoded = super().encode(missing)
-            self._states.update({text: encoded.tokens([[text]]).states_BITD[0, 0] for text in missing})
-        states = [self._states[text] for text in distinct]
-        return EncodedTexts(distinct, list(map(len, states)), torch.cat(states))
-
-
 @torch.no_grad()
-def papers_rule(detector: Detector, network: Network, examples: Examples, queries: list[str]) -> np.ndarray:
+def papers_rule(detector: Detector, network: Network, examples: Rows, queries: list[str]) -> np.ndarray:
     """One episode of all the classes: each that reaches the model's threshold, and the most probable one."""
-    support = examples.as_support_set()
-    label_texts = network.label_texts(support)
-    encoded = network.encode([*support.texts, *label_texts, *queries])
+    assignment_S, rows_S = np.nonzero(examples.labels_RN.T)
+    texts = [examples.texts[row] for row in rows_S]
+    support = SupportSet(examples.classes, texts, assignment_S, examples.labels_RN[rows_S])
+    label_texts = network.label_texts(examples, list(map(support.examples, range(len(examples.classes)))))
+    encoded = network.encoder([*support.texts, *label_texts, *queries])
     summary = detector.head.summarise(detector.support_states(encoded, [support], [label_texts]))
     outputs = (detector.head.classify(summary, encoded.tokens([batch])) for batch in batches(queries))
     return torch.cat([output.predicted_BQN[0] for output in outputs]).cpu().numpy()
 
 
-def our_rule(network: Network, examples: Examples, queries: list[str]) -> np.ndarray:
+def our_rule(network: Network, examples: Rows, queries: list[str]) -> np.ndarray:
     predictions = Classifier([SupportDecider(network, examples)]).predict(queries)
     return np.array([[name in prediction.labels for name in examples.classes] for prediction in predictions])
 
@@ -157,8 +144,8 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--queries", type=int, default=1000)
     arguments = parser.parse_args()
-    detector = load_model(locate(arguments.model), Hardware.detect("float32"))
-    network = RememberingNetwork(detector)
+    detector = load_model(locate(arguments.model).folder, Hardware.detect("float32"))
+    network = Network(detector)
     print(f"Per cent: the mean and standard deviation over {arguments.draws} support sets.\n")
     print("| Data | Rule | Macro-F1 | On labelled rows only | Unlabelled left empty | Labelled left empty |")
     print("|---|---|--:|--:|--:|--:|")

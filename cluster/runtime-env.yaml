@@ -25,6 +25,8 @@ pip:
     - jinja2>=3.1,<4
     - mlflow>=3.18,<4
     - numpy>=2.0,<3
+    - onnx>=1.17,<2
+    - onnxruntime>=1.22,<2
     - optuna>=5.1,<6
     - pandas>=2.2,<4
     - plotly>=6,<8
@@ -37,7 +39,10 @@ pip:
     - safetensors>=0.8
     - scikit-learn>=1.6,<2
     - scipy>=1.13,<2
+    - sentencex>=1.0.32,<2
+    - starlette>=1.11
     - tokenizers>=0.22
     - torch>=2.13,<3
     - transformers>=5.27,<6
     - typer>=0.20,<1
+    - xlsxwriter>=3.2,<4

@@ -10,17 +10,20 @@ import pytest
 from tests.tuning.launching import ROOT
 from tests.vhaf.helpers import MINILM, build_detector
 from vhaf.data.dataset import SAMPLE
-from vhaf.storage.model_folder import Provenance, save_model
+from vhaf.storage.manifest import Provenance
+from vhaf.storage.model_folder import save_model
 
 ON_RAY = "--set=encoder={bert} --set=frozen_layers=1 --set=d3=8"
 QUICK = {
     "data_loading.py": "--sentences 3000 --formats csv",
     "decision_rule.py": "{model} {sample} --draws 1 --queries 20",
-    "prediction.py": "{model} {sample}/test.jsonl --sentences 20",
+    "everyday_use.py": "{model} {sample}/val.jsonl --parts reviews names",
     "search_efficiency.py": "benchmarks/curves/nlupp-banking.parquet --seeds 1",
     "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
 }
 SLOW = {
+    "prediction.py": "{model} {sample}/test.jsonl --sentences 20 40",
+    "serving.py": "{model} {sample}/test.jsonl --support {sample}/val.jsonl --clients 2 --seconds 0.2",
     "scale.py": f"--trials 5 {ON_RAY} --json",
     "checkpoints.py": f"waiting {ON_RAY} --step-seconds 0.05 --json",
     "trial_speed.py": "--random --encoder {bert} --models vhaf --json",

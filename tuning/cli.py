@@ -11,12 +11,14 @@ from tuning.commands import data
 from tuning.commands.compare import compare
 from tuning.commands.doctor import doctor
 from tuning.commands.evaluate import evaluate
+from tuning.commands.export import export
 from tuning.commands.predict import predict
 from tuning.commands.promote import promote, rollback
 from tuning.commands.prune import prune
 from tuning.commands.report import report
 from tuning.commands.score import score
 from tuning.commands.search import search
+from tuning.commands.serve import serve
 from tuning.commands.sync import sync
 from tuning.commands.train import train
 from tuning.commands.ui import ui
@@ -49,6 +51,8 @@ for command in (
     rollback,
     predict,
     score,
+    export,
+    serve,
     sync,
     prune,
 ):

@@ -19,7 +19,7 @@ from vhaf.encoder.source import resolve
 from vhaf.own.config import MINILM, OwnConfig, untrained_params
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.training import FoldTrainer, Recipe, refit
-from vhaf.prediction.classifier import answers_of
+from vhaf.scoring.classifiers import answers_of
 
 from .corpora import write_rows
 

@@ -24,7 +24,6 @@ from vhaf.episodic.detector import Detector
 from vhaf.models.attention import attend, mean_pool
 from vhaf.own.config import MINILM
 from vhaf.own.labels import plain_labels
-from vhaf.prediction.examples import MAX_EXAMPLES_PER_CLASS, MAX_ROWS
 from vhaf.prediction.model import Model
 from vhaf.training.config import TrainingParams
 from vhaf.training.optimisation import linear_schedule
@@ -40,15 +39,12 @@ def _are_few(rows: Rows) -> bool:
 
 
 def untrained(rows: Rows, texts: list[str]) -> np.ndarray:
-    """`predict --support` on the encoder as it came, with as many rows as a support set may have."""
-    source, kept = resolve(MINILM), list[int]()
-    for row in np.random.default_rng(0).permutation(len(rows)):
-        if len(kept) < MAX_ROWS and rows.labels_RN[[*kept, row]].sum(0).max() <= MAX_EXAMPLES_PER_CLASS:
-            kept.append(row)
+    """`predict --support` on the encoder as it came, with the rows as its support set."""
+    source = resolve(MINILM)
     detector = Detector(
         Config.from_params(untrained_params(MINILM, 6)), {"encoder": source}, Hardware.detect()
     )
-    classifier = Model(detector).with_support(rows.where(np.isin(np.arange(len(rows)), kept)).as_examples())
+    classifier = Model(detector).with_support(rows.as_examples())
     return np.array([[name in found.labels for name in rows.classes] for found in classifier.predict(texts)])
 
 

@@ -36,9 +36,10 @@ def evaluate(
     from vhaf.data.episodes import EpisodeSampler
     from vhaf.data.options import ReadOptions
     from vhaf.episodic import evaluation
-    from vhaf.storage.model_folder import load_model, locate, read_manifest
+    from vhaf.storage.manifest import locate, read_manifest
+    from vhaf.storage.model_folder import load_model
 
-    folder = locate(model)
+    folder = locate(model).folder
     provenance = read_manifest(folder).provenance
     if not provenance.episode:
         raise InputError(f"{model} knows its own classes and runs no episodes; use vhaf score MODEL FILE")

@@ -22,6 +22,14 @@ StudyName = Annotated[
 ]
 DATA_HELP = "sample, fewasp, fewasp-single, fewasp-multi, a file or a folder."
 Data = Annotated[str | None, typer.Option("--data", metavar="DATA", help=DATA_HELP)]
+Added = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--add",
+        metavar="FILE",
+        help="Rows of further classes, for which the data was not labelled. Repeatable.",
+    ),
+]
 Assignments = Annotated[
     list[str] | None,
     typer.Option(

@@ -5,19 +5,30 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tuning.commands.classifying import Precision, Recall, Support, load_classifier
+from tuning.commands.classifying import Exact, Files, Precision, Recall, Support, fastest, recipe_for
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import complain, printable
+from vhaf.data.notes import quoted
+from vhaf.errors import InputError
 
 if TYPE_CHECKING:
+    from vhaf.export.recipe import ClassifierRecipe
     from vhaf.prediction.result import Prediction
+    from vhaf.prediction.tables import Labelling
 
-_INPUT_HELP = "A table with a text column, a file with a text on each line, or - for standard input."
+_INPUT_HELP = (
+    "A table, a file with a text on each line, - for standard input, or a folder or bucket of files."
+)
+
+
+def _switch(name: str, purpose: str) -> Any:
+    return typer.Option(name, help=purpose)
 
 
 @with_read_flags
@@ -26,53 +37,139 @@ def predict(
     source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT_HELP)],
     *,
     support: Support = None,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="INPUT with its labels, as .csv, .tsv, .xlsx, .parquet or .jsonl; or a folder.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="0.7", help="One threshold for every class.")
+    ] = None,
+    top: Annotated[int | None, typer.Option(metavar="N", help="At most so many labels for a row.")] = None,
     precision: Precision = None,
     recall: Recall = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show the words that drove each label.")] = False,
+    scores: Annotated[bool, _switch("--scores", "With --out, add a column for each class's score.")] = False,
+    sentences: Annotated[bool, _switch("--sentences", "Show the sentence behind each label.")] = False,
+    explain: Annotated[bool, _switch("--explain", "Show the words that drove each label.")] = False,
+    kind: Annotated[
+        Literal["parquet", "csv", "jsonl", "xlsx"],
+        typer.Option("--format", help="Of the files in a folder --out."),
+    ] = "parquet",
+    exact: Exact = False,
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
     """Label each row of INPUT with the model's classes and those of --support: any number, or none."""
-    from vhaf.data.options import ReadOptions
-    from vhaf.data.readers import stream_texts
+    from vhaf.data.inputs import Input
+    from vhaf.data.writers import check_target, write_table
+    from vhaf.prediction.classifier import check_choice
+    from vhaf.prediction.tables import Labelling
 
-    options = ReadOptions.parse(read, "read")
-    texts = stream_texts(source, options)
-    classifier = load_classifier(model, support, precision, recall, options)
-    predictions: Iterator[Prediction]
-    if source == "-" and sys.stdin.isatty():
+    check_choice(threshold, top)
+    if threshold is not None and (precision is not None or recall is not None):
+        raise InputError(
+            "--threshold replaces the thresholds that --precision or --recall would set; give one"
+        )
+    if out and as_json:
+        raise InputError("--json prints, and --out writes; for JSON in a file, end --out in .jsonl")
+    files, labelling = Files(read), Labelling(threshold, top, explain, scores, sentences)
+    if _is_distributed(source, out):
+        _distribute(
+            source,
+            out,
+            f".{kind}",
+            recipe_for(model, support, precision, recall, files),
+            files,
+            labelling,
+            exact,
+        )
+        return
+    if target := out and Path(out).expanduser():
+        check_target(target)
+    given = files.open(source, Input.open)
+    if given.has_unusual_header and not files.options().text_column:
+        complain(
+            f"note: the first row, {quoted(given.table.columns[given.text_position])}, is taken as a header"
+        )
+    classifier = fastest(recipe_for(model, support, precision, recall, files), exact=exact, explain=explain)
+    if target:
+        write_table(
+            target, labelling.table(classifier, given, lambda found: _watched(found, is_printed=False))
+        )
+    elif source == "-" and sys.stdin.isatty():
         # Someone who types wants an answer after each line, not after a batch.
-        predictions = chain.from_iterable(classifier.predict([text], explain) for text in texts)
+        _print(
+            chain.from_iterable(labelling.predict(classifier, [text]) for text in given.texts()),
+            labelling,
+            as_json,
+        )
     else:
-        predictions = _with_progress(classifier.predict(texts, explain))
-    _print(_noting_truncation(predictions), as_json)
+        _print(_watched(labelling.predict(classifier, given.texts()), is_printed=True), labelling, as_json)
 
 
-def _print(predictions: Iterable["Prediction"], as_json: bool) -> None:
+def _is_distributed(source: str, out: str | None) -> bool:
+    """Wherever the input or the output is more than one file on this machine."""
+    return (
+        "://" in source
+        or Path(source).expanduser().is_dir()
+        or bool(out and ("://" in out or out.endswith("/")))
+    )
+
+
+def _distribute(
+    source: str,
+    out: str | None,
+    suffix: str,
+    recipe: "ClassifierRecipe",
+    files: Files,
+    labelling: "Labelling",
+    exact: bool,
+) -> None:
+    from tuning.driver.signals import interruptible
+
+    if not out or Path(out).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"):
+        raise InputError(
+            "--out: a folder or a bucket is labelled into a folder; name one, and choose --format"
+        )
+    with interruptible("Interrupted. The same command goes on from here") as interruption:
+        from tuning.record.folder import Folder
+        from tuning.serving.distributed import label_files
+        from tuning.serving.pieces import Job, input_files
+
+        (folder, sizes), target = input_files(source), Folder.at(out)
+        sizes = {
+            name: size
+            for name, size in sizes.items()
+            if not f"{folder.path}/{name}".startswith(f"{target.path}/")
+        }
+        label_files(
+            Job(folder, target, files.options(), labelling, suffix), sizes, recipe, interruption, exact=exact
+        )
+
+
+def _print(predictions: Iterable["Prediction"], labelling: "Labelling", as_json: bool) -> None:
     try:
         for prediction in predictions:
-            print(json.dumps(prediction.as_dict()) if as_json else _as_text(prediction), flush=True)
+            print(
+                json.dumps(prediction.as_dict()) if as_json else _as_text(prediction, labelling), flush=True
+            )
     except BrokenPipeError:
         # The reader, such as `head`, has what it wants. Python would flush once more at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _as_text(prediction: "Prediction") -> str:
-    """One line of tab-separated cells: the labels, the text, and the explanation if there is one."""
+def _as_text(prediction: "Prediction", labelling: "Labelling") -> str:
+    """One line of tab-separated cells: the labels, the text, and what else was asked for."""
     labels = ", ".join(f"{label} {prediction.scores[label]:.2f}" for label in prediction.labels)
-    cells = [labels or "-", prediction.text]
-    if prediction.explanation is not None:
-        reasons = (
-            f"{label}: " + ", ".join(f"{word['word']} {word['weight']:.0%}" for word in words)
-            for label, words in prediction.explanation.items()
-        )
-        cells.append("; ".join(reasons))
+    cells = [labels or "-", prediction.text, *labelling.reasons(prediction)]
     return "\t".join(printable(" ".join(cell.split())) for cell in cells)
 
 
-def _noting_truncation(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:
+def _watched(predictions: Iterator["Prediction"], *, is_printed: bool) -> Iterator["Prediction"]:
     count = first = 0
-    for number, prediction in enumerate(predictions, 1):
+    for number, prediction in enumerate(_with_progress(predictions, is_printed), 1):
         if prediction.truncated:
             count, first = count + 1, first or number
         yield prediction
@@ -80,9 +177,9 @@ def _noting_truncation(predictions: Iterator["Prediction"]) -> Iterator["Predict
         complain(f"note: rows so long that only their beginning was read: {count:,} (first: row {first:,})")
 
 
-def _with_progress(predictions: Iterator["Prediction"]) -> Iterator["Prediction"]:
+def _with_progress(predictions: Iterator["Prediction"], is_printed: bool) -> Iterator["Prediction"]:
     # Results that scroll by on the terminal show the progress themselves, and would tear a bar.
-    if not sys.stderr.isatty() or sys.stdout.isatty():
+    if not sys.stderr.isatty() or (is_printed and sys.stdout.isatty()):
         yield from predictions
         return
     from rich.console import Console

@@ -1,11 +1,11 @@
 """`vhaf promote` and `vhaf rollback`."""
 
 import shlex
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tuning.commands.classifying import Files
 from tuning.commands.options import SearchFolder
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import say
@@ -24,7 +24,8 @@ def promote(
     alias: Alias = "champion",
     force: Annotated[bool, typer.Option("--force", help="Move the alias even if the gate refuses.")] = False,
     support: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A support set for requests that bring none.")
+        list[str] | None,
+        typer.Option(metavar="FILE", help="A support set for requests that bring none. Repeatable."),
     ] = None,
     data: Annotated[
         str | None,
@@ -39,25 +40,21 @@ def promote(
     from tuning.record.folder import Folder
     from tuning.record.record import Record
     from tuning.studies.study import Study
-    from vhaf.data.options import ReadOptions
     from vhaf.data.readers import read_labelled
-    from vhaf.prediction.files import read_support
 
     check_names(name, alias)
-    if read and not (support or data):
+    if read and not (support or data or "descriptions" in read):
         flag = next(iter(read)).replace("_", "-")
         raise InputError(f"--{flag} is for reading --support or --data, and neither is given")
-    record, options = Record.open(Folder.at(location)), ReadOptions.parse(read, "read")
+    record, files = Record.open(Folder.at(location)), Files(read)
     known = record.search.classes["train"] if Study.parse(record.search.study).task == "own" else []
     if data and not known:
         raise InputError("--data is for a search on your own classes; episodes have a gate of their own")
-    fixed = None
-    if support:
-        examples, descriptions = read_support(support.expanduser(), options, known)
-        fixed = {"examples": examples, "descriptions": descriptions}
-    rows = GateRows(read_labelled(data, options), data) if data else None
+    fixed = files.support(support, known)
+    rows = GateRows(files.open(data, read_labelled), data) if data else None
+    files.check_flags_were_used()
     aliases.promote(record, trial, name, alias, fixed, rows, force=force)
-    examples_flag = "" if known else " --support EXAMPLES.csv"
+    examples_flag = "" if known or fixed else " --support EXAMPLES.csv"
     say(f"Next: vhaf predict {shlex.quote(f'models:/{name}@{alias}')}{examples_flag} SENTENCES.txt")
 
 

@@ -32,6 +32,13 @@ FLAGS = {
 }
 
 
+SUPPORT_PREFIX = "support_"
+_SUPPORT_FLAGS = {
+    SUPPORT_PREFIX + name: _flag(str, "…", f"As --{name.replace('_', '-')}, for --support alone.")
+    for name in ("text_column", "labels_column", "delimiter", "encoding", "sheet")
+}
+
+
 def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show the flags in place of a command's parameter `read: ReadFlags`, which gets those given.
 
@@ -41,9 +48,12 @@ def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
         options = ReadOptions.parse(read, "read")
     """
 
+    has_support = "support" in inspect.signature(command).parameters
+    flags = FLAGS | _SUPPORT_FLAGS if has_support else FLAGS
+
     @functools.wraps(command)
     def wrapper(*arguments: Any, **values: Any) -> None:
-        given = {name: value for name in FLAGS if (value := values.pop(name, None)) is not None}
+        given = {name: value for name in flags if (value := values.pop(name, None)) is not None}
         command(*arguments, **values, read=given)
 
     parameters = [
@@ -51,7 +61,7 @@ def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
     ]
     parameters += [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in FLAGS.items()
+        for name, annotation in flags.items()
     ]
     # Typer builds the command line from these two.
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tuning.commands.classifying import Precision, Recall, Support, load_classifier
+from tuning.commands.classifying import Exact, Files, Precision, Recall, Support, fastest, recipe_for
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import complain, one_line
@@ -26,17 +27,18 @@ def score(
     support: Support = None,
     precision: Precision = None,
     recall: Recall = None,
+    exact: Exact = False,
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
     """Score what `predict` would say on labelled rows: F1, each class, confusions and doubtful labels."""
     from vhaf.data.notes import quoted, some
-    from vhaf.data.options import ReadOptions
-    from vhaf.data.readers import read_labelled
+    from vhaf.data.readers import read_with_unknown
 
-    options = ReadOptions.parse(read, "read")
-    labelled = read_labelled(source, options)
-    found = _scored(load_classifier(model, support, precision, recall, options), labelled, source)
+    files = Files(read)
+    labelled, unsettled = files.open(source, read_with_unknown)
+    classifier = fastest(recipe_for(model, support, precision, recall, files), exact=exact)
+    found = _scored(classifier, labelled, unsettled, source)
     if unknown := found["unknown_classes"]:
         names = some(map(quoted, unknown))
         complain(f"warning: not scored, since the model lacks these classes: {names}; --support adds them")
@@ -47,16 +49,24 @@ def score(
     print(json.dumps(found) if as_json else "\n".join(map(one_line, _report(found))))
 
 
-def _scored(classifier: "Classifier", labelled: list[tuple[str, list[str]]], source: str) -> dict[str, Any]:
+def _scored(
+    classifier: "Classifier",
+    labelled: list[tuple[str, list[str]]],
+    unsettled: dict[str, set[str]],
+    source: str,
+) -> dict[str, Any]:
     import numpy as np
 
     from vhaf.data.cells import folded
     from vhaf.data.notes import quoted, some
     from vhaf.data.rows import Rows
-    from vhaf.prediction.classifier import answers_of, examples_of, has_learnt_from
+    from vhaf.scoring.classifiers import answers_of, examples_of, has_learnt_from
     from vhaf.scoring.diagnosis import Diagnosis
 
-    rows, known = Rows.of(labelled, classifier.classes), set(map(folded, classifier.classes))
+    rows, known = (
+        replace(Rows.of(labelled, classifier.classes), unknown=unsettled),
+        set(map(folded, classifier.classes)),
+    )
     if not rows.labels_RN.any():
         names = some(map(quoted, classifier.classes))
         raise InputError(f"{source}: no row has one of the model's classes, {names}; check --labels-column")

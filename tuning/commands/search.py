@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tuning.commands.options import (
+    Added,
     Assignments,
     Data,
     DryRun,
@@ -27,6 +28,7 @@ def search(
     study_name: StudyName = None,
     *,
     data: Data = None,
+    added: Added = None,
     models: Annotated[str | None, typer.Option(metavar="A,B", help="Search only these models.")] = None,
     trials: Annotated[int | None, typer.Option(metavar="N", help="Trials in all, over all launches.")] = None,
     time: Annotated[
@@ -44,7 +46,13 @@ def search(
     read: ReadFlags,
 ) -> None:
     """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
-    flags = {"data": data, "model": model_names(models), "budget.trials": trials, "budget.time": time}
+    flags: dict[str, Any] = {
+        "data": data,
+        "model": model_names(models),
+        "budget.trials": trials,
+        "budget.time": time,
+    }
+    flags["added"] = added or None
     with interruptible("Interrupted. The same command resumes the search") as interruption:
         _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
 

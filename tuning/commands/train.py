@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from tuning.commands.options import Assignments, Data, StudyName, default_study, named_study, study_with_flags
+from tuning.commands.options import (
+    Added,
+    Assignments,
+    Data,
+    StudyName,
+    default_study,
+    named_study,
+    study_with_flags,
+)
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import say
 
@@ -17,6 +25,7 @@ def train(
     *,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.", show_default=False)],
     data: Data = None,
+    added: Added = None,
     assignments: Assignments = None,
     read: ReadFlags,
 ) -> None:
@@ -26,10 +35,10 @@ def train(
     from tuning.studies.inputs import PretrainedModels
     from tuning.tasks import task_type
     from tuning.tasks.single import train_one
-    from vhaf.storage.model_folder import check_free
+    from vhaf.storage.manifest import check_free
 
     name, reason = named_study(study_name) or default_study(torch.cuda.is_available())
-    study = study_with_flags(name, assignments, read, data=data)
+    study = study_with_flags(name, assignments, read, data=data, added=added or None)
     check_free(out.expanduser())
     say(f"Study {name}{reason}")
     task = task_type(study).load(study)

@@ -11,7 +11,7 @@ from tuning.record.record import ANALYSIS, BEST, Record
 from tuning.tasks.task import Task
 from tuning.terminal import say
 from tuning.worker.jobs import ship
-from vhaf.storage.model_folder import MANIFEST
+from vhaf.storage.manifest import MANIFEST
 
 
 def is_crowned(record: Record) -> bool:

@@ -23,7 +23,7 @@ from tuning.tasks.task import Weights, Workbench
 from vhaf.compute.hardware import Hardware
 from vhaf.errors import InputError
 from vhaf.storage.hashing import hash_json
-from vhaf.storage.model_folder import MANIFEST
+from vhaf.storage.manifest import MANIFEST
 from vhaf.training.objective import without_margins
 
 CHECKPOINT_TAG = "vhaf.checkpoint"

@@ -9,7 +9,8 @@ from vhaf.data.episodes import EpisodeSampler
 from vhaf.episodic.evaluation import evaluate
 from vhaf.errors import InputError
 from vhaf.scoring.metrics import Estimate
-from vhaf.storage.model_folder import load_model, read_manifest
+from vhaf.storage.manifest import read_manifest
+from vhaf.storage.model_folder import load_model
 
 EPISODES = 600
 _SEED = 1  # not the episodes that chose the candidate, on which it looks better than it is

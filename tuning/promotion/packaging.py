@@ -18,12 +18,13 @@ from mlflow.types.schema import Array, DataType, Map, Object, Property
 import vhaf
 from tuning.tracking.store import Store
 from vhaf.errors import VhafError
-from vhaf.storage.model_folder import read_manifest
+from vhaf.prediction.service import ABSENT
+from vhaf.storage.manifest import read_manifest
 
 # What prediction imports. The `vhaf` package itself is stored with the model.
 REQUIREMENTS = (
     *("cachetools", "huggingface-hub", "mlflow", "numpy", "pandas", "pyarrow", "pydantic"),
-    *("safetensors", "scikit-learn", "scipy", "tokenizers", "torch", "transformers"),
+    *("safetensors", "scikit-learn", "scipy", "sentencex", "tokenizers", "torch", "transformers"),
 )
 _EXAMPLE_TEXTS = ["The soup was cold, but the waiter was lovely."]
 _EXAMPLE_SUPPORT = {
@@ -33,7 +34,8 @@ _EXAMPLE_SUPPORT = {
     ]
 }
 _WORD = Object([Property("word", DataType.string), Property("weight", DataType.double)])
-_ROW = Object([Property("text", DataType.string), Property("labels", Array(DataType.string), required=False)])
+_NAMES = [Property(name, Array(DataType.string), required=False) for name in ("labels", "unknown_labels")]
+_ROW = Object([Property("text", DataType.string, required=False), *_NAMES])
 _SUPPORT = Object(
     [
         Property("examples", Array(_ROW), required=False),
@@ -41,20 +43,26 @@ _SUPPORT = Object(
     ]
 )
 _SIGNATURE = ModelSignature(
-    Schema([ColSpec(DataType.string, "text")]),
+    None,  # with a schema, MLflow would refuse a plain list of texts, and drop the columns of ids
     Schema(
         [
             ColSpec(DataType.string, "text"),
             ColSpec(Array(DataType.string), "labels"),
             ColSpec(Map(DataType.double), "scores"),
+            ColSpec(Map(DataType.string), "sentences", required=False),
             ColSpec(Map(Array(_WORD)), "explanation", required=False),
+            ColSpec(DataType.boolean, "truncated", required=False),
         ]
     ),
     ParamSchema(
         [
             ParamSpec("support", _SUPPORT, {}),
             ParamSpec("explain", DataType.boolean, False),
-            *(ParamSpec(name, DataType.double, 0.0) for name in ("precision", "recall")),
+            *(
+                ParamSpec(name, DataType.double, ABSENT[name])
+                for name in ("precision", "recall", "threshold")
+            ),
+            ParamSpec("top", DataType.long, ABSENT["top"]),
         ]
     ),
 )

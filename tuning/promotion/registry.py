@@ -22,6 +22,7 @@ from vhaf.settings import unknown
 from vhaf.storage.hashing import hash_json
 from vhaf.storage.home import vhaf_home
 from vhaf.storage.locks import created_once, locked
+from vhaf.storage.manifest import Located
 
 MODEL_ARTIFACT, _SUPPORT_ARTIFACT = "artifacts/model", "artifacts/support.json"
 FORMAT_TAG = "vhaf.format"
@@ -136,7 +137,7 @@ def changing(store: Store, name: str) -> Iterator[Registry]:
         yield Registry(store, client, name)
 
 
-def fetch_model(uri: str) -> Path:
+def fetch_model(uri: str) -> Located:
     if not (parts := re.fullmatch(r"models:/([^/@']+)(@[^/@]+|/\d+|/latest)", uri)):
         raise InputError(
             f"{uri}: write models:/NAME@ALIAS or models:/NAME/VERSION, as in models:/vhaf@champion"
@@ -144,4 +145,5 @@ def fetch_model(uri: str) -> Path:
     store = Store.in_use()
     with store.connected() as client:
         registry = Registry(store, client, parts[1])
-        return registry.model_folder(registry.find(parts[2]))
+        version = registry.find(parts[2])
+        return Located(registry.model_folder(version), registry.support_set(version))

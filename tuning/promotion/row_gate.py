@@ -13,8 +13,8 @@ from vhaf.data.notes import quoted, some
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
 from vhaf.own.fitted import Fitted
-from vhaf.prediction.classifier import answers_of, has_learnt_from
 from vhaf.scoring.answers import Answers
+from vhaf.scoring.classifiers import answers_of, has_learnt_from
 from vhaf.storage.model_folder import read_fitted
 
 FEWEST_ROWS = 10

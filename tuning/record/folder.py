@@ -69,6 +69,12 @@ class Folder:
         with self.explaining("read", name):
             return self.filesystem.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
 
+    def size(self, name: str) -> int | None:
+        """None for what is no file."""
+        with self.explaining("read", name):
+            found = self.filesystem.get_file_info(f"{self.path}/{name}")
+        return found.size if found.is_file else None
+
     def files(self) -> dict[str, int]:
         """The size of every file below this folder, by its relative path."""
         with self.explaining("list", ""):

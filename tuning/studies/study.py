@@ -23,7 +23,7 @@ from vhaf.settings import Settings, optional, unknown
 from vhaf.training.config import Configuration
 from vhaf.training.objective import LABELS, Objective
 
-_NOT_OF_TASK = {"episodes": ("objective", "split"), "own": ("episode", "evaluation", "confirmation")}
+_NOT_OF_TASK = {"episodes": ("objective", "split", "added"), "own": ("episode", "evaluation", "confirmation")}
 
 
 def config_for(task: object) -> type[Configuration]:
@@ -151,6 +151,7 @@ class Study(Settings):
     objective: Objective = optional("auc")
     ships: Literal["better", "trained"] = optional("better")  # of the winner and the untrained encoder
     data: str | dict[str, str] = "sample"
+    added: list[str] = optional([])  # files of further classes
     read: ReadOptions = ReadOptions()
     episode: EpisodeShape = EpisodeShape()
     split: SplitOptions = optional(SplitOptions())
@@ -257,6 +258,7 @@ class Study(Settings):
             exclude={
                 "data",
                 "read",
+                "added",
                 "budget",
                 "resources",
                 "compare",

@@ -25,7 +25,8 @@ from vhaf.episodic.evaluation import evaluate
 from vhaf.episodic.training import Trainer
 from vhaf.errors import NoEpisodesError
 from vhaf.scoring.served import served_f1
-from vhaf.storage.model_folder import Provenance, save_model
+from vhaf.storage.manifest import Provenance
+from vhaf.storage.model_folder import save_model
 from vhaf.training.steps import Step
 
 _ANALYSED_EPISODES = 200

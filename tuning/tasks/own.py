@@ -20,7 +20,8 @@ from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.labels import class_voters
 from vhaf.own.training import FoldTrainer, Recipe, refit
 from vhaf.scoring.diagnosis import Diagnosis
-from vhaf.storage.model_folder import OwnClasses, Provenance, save_fitted
+from vhaf.storage.manifest import OwnClasses, Provenance
+from vhaf.storage.model_folder import save_fitted
 from vhaf.training.steps import Step
 
 _EPISODES_PER_ROOT = 20  # a trial's full length, by the square root of its rows
@@ -72,7 +73,7 @@ class OwnTask(Task):
 
     @classmethod
     def load(cls, study: Study) -> Self:
-        return cls(study, RowSplit.load(study.data, study.split, study.read))
+        return cls(study, RowSplit.load(study.data, study.split, study.read, study.added))
 
     def under(self, study: Study) -> Self:
         return type(self)(study, self.split)

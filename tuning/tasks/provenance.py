@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from tuning.record.entries import Search, Trial
 from tuning.studies.study import Study
-from vhaf.storage.model_folder import Provenance
+from vhaf.storage.manifest import Provenance
 
 
 def provenance_of(search: Search, trial: Trial, test: Mapping[str, float]) -> Provenance:

@@ -10,7 +10,7 @@ from vhaf.augmentation.candidates import CandidateModel
 from vhaf.compute import gpu
 from vhaf.compute.hardware import Hardware
 from vhaf.encoder.cache import EncoderCache
-from vhaf.storage.model_folder import Provenance
+from vhaf.storage.manifest import Provenance
 from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
 

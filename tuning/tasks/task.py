@@ -16,7 +16,7 @@ from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import ModelSource
-from vhaf.storage.model_folder import Provenance
+from vhaf.storage.manifest import Provenance
 from vhaf.training.steps import Step
 
 Weights = Mapping[str, Tensor]

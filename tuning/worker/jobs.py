@@ -18,7 +18,7 @@ from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.episodic.evaluation import Evaluation, evaluate
-from vhaf.storage.model_folder import MANIFEST
+from vhaf.storage.manifest import MANIFEST
 
 UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
 

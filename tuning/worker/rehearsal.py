@@ -23,7 +23,7 @@ from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.compute import memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import InputError, VhafError
-from vhaf.storage.model_folder import Provenance
+from vhaf.storage.manifest import Provenance
 from vhaf.training.steps import Step
 
 _HEADROOM = 1.25  # for longer sentences than these, and for the gaps between tensors

@@ -1,17 +1,15 @@
 """Whether PyTorch can really use the GPU that it is given."""
 
-import os
 import socket
 import warnings
 from functools import cache
-from pathlib import Path
 
 import torch
 
+from vhaf.compute.driver import has_card
 from vhaf.errors import InputError, first_line
 
 _CUDA_13 = "A build for CUDA 13 needs driver 580 or later, and runs on no V100 or older card"
-_DRIVER = Path("/dev/nvidiactl")
 _GUIDE = "see 'PyTorch and the driver' in docs/cluster.md"
 
 
@@ -40,8 +38,7 @@ def problem() -> str | None:
 
 def idle_card() -> str | None:
     """For work that falls back to the CPU: why it cannot have the GPU that this machine has."""
-    has_card = _DRIVER.exists() and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
-    return f"this machine has a GPU, but {problem()}" if has_card and problem() else None
+    return f"this machine has a GPU, but {problem()}" if has_card() and problem() else None
 
 
 def refusal(problem: str) -> str:

@@ -12,7 +12,8 @@ _WORTHWHILE_PRODUCTS = 20_000_000  # below this, preparing a kernel for a new sh
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     products = inputs.numel() * len(weight)
     if (
-        inputs.is_cpu
+        not torch.jit.is_tracing()
+        and inputs.is_cpu
         and inputs.dtype == torch.float32
         and products >= _WORTHWHILE_PRODUCTS
         and _mkl_is_slow()

@@ -20,11 +20,13 @@ from vhaf.data.notes import quoted, some
 from vhaf.data.options import ReadOptions
 
 MARKS_LAYOUT = "a 0/1 column per class"
-_BLANK, _NO, _YES, _OTHER = range(4)
+UNKNOWN_COLUMN = "unknown_labels"
+_BLANK, _NO, _YES, _OTHER, _UNKNOWN = range(5)
 _MARKS: dict[object, int] = {
     **dict.fromkeys([None, ""], _BLANK),
     **dict.fromkeys([0, "0", "false", "no", "n"], _NO),
     **dict.fromkeys([1, "1", "true", "yes", "y", "x", "✓", "✔"], _YES),
+    "?": _UNKNOWN,
 }
 _ROW_NAMES = ("", "id", "index", "unnamed:0", "indexlevel0")  # row numbers start with 0 and 1, too
 _SAMPLE_ROWS = 1000
@@ -41,6 +43,7 @@ class Sentences:
     texts: list[str] = field(default_factory=list)
     labels: list[Labels] = field(default_factory=list)
     example_of: list[Labels] | None = None  # only FewAsp has these apart from the labels
+    unknown: list[Labels] | None = None  # the classes that a row neither has nor lacks
 
 
 def roles(options: ReadOptions) -> list[Role]:
@@ -70,7 +73,10 @@ def read_sentences(table: Table, options: ReadOptions) -> Sentences:
                 f"the labels could be in {quoted(name)} or in the 0/1 columns {some(map(quoted, marked))}; "
                 "name the column, or the columns as a,b,c, with --labels-column",
             )
-    return _read_label_cells(table, text, named, options.label_separator)
+    found = _read_label_cells(table, text, named, options.label_separator)
+    for at in LABELS.stating(UNKNOWN_COLUMN).matches(table.columns)[:1]:
+        found.unknown = _read_label_cells(table, text, [at], options.label_separator, lenient=True).labels
+    return found
 
 
 def _named_label_columns(table: Table, role: Role, text: int) -> list[int]:
@@ -99,7 +105,9 @@ def _label_rows(table: Table, text: int, columns: list[int], into: Sentences) ->
         yield cells[1:]
 
 
-def _read_label_cells(table: Table, text: int, columns: list[int], separator: str | None) -> Sentences:
+def _read_label_cells(
+    table: Table, text: int, columns: list[int], separator: str | None, *, lenient: bool = False
+) -> Sentences:
     found = Sentences(table.columns[text], [table.columns[at] for at in columns])
     # How to split a cell depends on the whole column, so distinct rows are collected first and split once.
     distinct: dict[tuple[str | Labels, ...], int] = {}
@@ -115,6 +123,8 @@ def _read_label_cells(table: Table, text: int, columns: list[int], separator: st
     written: dict[str, int] = {}
     for row, number in zip(distinct, first_numbers, strict=True):
         written.update({cell: number for cell in row if isinstance(cell, str) and cell not in written})
+    if lenient and not separator:  # too few different cells to tell by
+        separator = next((mark for mark in ";|," if any(mark in cell for cell in written)), NO_SEPARATOR)
     meanings, found.layout = _split_cells(table, written, separator)
     labels = [
         sum((meanings[cell] if isinstance(cell, str) else cell for cell in row), ()) for row in distinct
@@ -168,7 +178,7 @@ def _marked_columns(table: Table, columns: list[int]) -> list[int]:
 
 def _is_class(marks: np.ndarray) -> bool:
     """Some other values are slips in a class's column; a majority makes it a rating or a comment."""
-    counts = np.bincount(marks, minlength=4)
+    counts = np.bincount(marks, minlength=5)
     return bool(counts[_NO] + counts[_YES] > counts[_OTHER])
 
 
@@ -193,13 +203,18 @@ def _read_marks(table: Table, text: int, columns: list[int], stated: bool) -> Se
             f"the 0/1 column {quoted(names[column])} holds something else; correct the cell, "
             "or name the columns of the classes with --labels-column a,b,c",
         )
-    bits = np.ascontiguousarray(np.packbits(marks == _YES, axis=1))
+    found.labels = _names_where(marks == _YES, names)
+    found.unknown = _names_where(marks == _UNKNOWN, names) if (marks == _UNKNOWN).any() else None
+    return found
+
+
+def _names_where(chosen_RN: np.ndarray, names: list[str]) -> list[Labels]:
+    bits = np.ascontiguousarray(np.packbits(chosen_RN, axis=1))
     _, firsts, kinds = np.unique(
         bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
-    labels = [tuple(names[at] for at in np.flatnonzero(marks[row] == _YES)) for row in firsts]
-    found.labels = [labels[kind] for kind in kinds.tolist()]
-    return found
+    labels = [tuple(names[at] for at in np.flatnonzero(chosen_RN[row])) for row in firsts]
+    return [labels[kind] for kind in kinds.tolist()]
 
 
 def _read_fewasp(table: Table) -> Sentences:

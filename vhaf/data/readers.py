@@ -2,21 +2,21 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from vhaf.data.cells import cell_text, folded, tidy_text
+from vhaf.data.cells import folded, tidy_text
 from vhaf.data.columns import CLASS, DESCRIPTION
 from vhaf.data.corpus import Corpus
-from vhaf.data.formats import OPENERS, open_table
+from vhaf.data.formats import open_table
 from vhaf.data.formats.json_records import read_document
 from vhaf.data.formats.table import Table
-from vhaf.data.formats.text import check_file, read_lines
+from vhaf.data.formats.text import check_file
 from vhaf.data.label_cells import Labels
-from vhaf.data.layouts import MARKS_LAYOUT, Sentences, read_sentences, roles
+from vhaf.data.layouts import MARKS_LAYOUT, UNKNOWN_COLUMN, Sentences, read_sentences, roles
 from vhaf.data.limits import MAX_CLASSES
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
@@ -49,16 +49,12 @@ class Reader:
         files = [self._read(path) for path in paths]
         if not any(any(file.texts) for file in files):
             raise InputError(f"{paths[0]}: there is no sentence in the column {quoted(files[0].text_column)}")
-        uses: Counter[str] = Counter()
-        for labels, count in Counter(chain.from_iterable(file.labels for file in files)).items():
-            for name in labels:
-                uses[name] += count
-        if len(uses) > MAX_CLASSES:
+        if len(uses := _uses(files)) > MAX_CLASSES:
             raise InputError(
                 f"{paths[0]}: {len(uses):,} different labels is over the limit of {MAX_CLASSES:,}; "
                 "check --labels-column and --label-separator"
             )
-        self._merge_spellings(files, uses)
+        self.merge_spellings(files)
         return files
 
     def _read(self, path: Path) -> Sentences:
@@ -71,7 +67,7 @@ class Reader:
         for has_text, kind in (True, unlabelled), (False, "rows with labels but no text, left out"):
             if numbers := [number for number, text in partial if text == has_text]:
                 self.notes.add(kind, len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}")
-        used = {found.text_column, *found.label_columns}
+        used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN}
         ignored = [] if table.fewasp else [name for name in table.columns if name and name not in used]
         if found.layout == MARKS_LAYOUT:
             self.notes.add("columns not taken as classes", len(ignored), some(map(quoted, ignored)))
@@ -87,9 +83,9 @@ class Reader:
         )
         return found
 
-    def _merge_spellings(self, files: list[Sentences], uses: Counter[str]) -> None:
+    def merge_spellings(self, files: list[Sentences]) -> None:
         """Kept apart, "Food" could be trained on and "food" tested. The commonest spelling stays."""
-        spellings = defaultdict(list)
+        spellings, uses = defaultdict(list), _uses(files)
         for name in sorted(uses, key=lambda name: (-uses[name], name.swapcase())):
             spellings[folded(name)].append(name)
         renamed = {name: names[0] for names in spellings.values() for name in names[1:]}
@@ -105,9 +101,24 @@ class Reader:
             file.example_of = file.example_of and _rename(file.example_of, renamed)
 
 
+def _uses(files: list[Sentences]) -> Counter[str]:
+    uses: Counter[str] = Counter()
+    for labels, count in Counter(chain.from_iterable(file.labels for file in files)).items():
+        for name in labels:
+            uses[name] += count
+    return uses
+
+
 def _rename(rows: list[Labels], names: Mapping[str, str]) -> list[Labels]:
     renamed = {labels: tuple(names.get(name, name) for name in labels) for labels in set(rows)}
     return [renamed[labels] for labels in rows]
+
+
+def read_with_unknown(
+    path: str | Path, options: ReadOptions
+) -> tuple[list[tuple[str, list[str]]], dict[str, set[str]]]:
+    files = Reader(options).sentences([Path(path).expanduser()])
+    return merged_rows(files), unknown_labels(files)
 
 
 def read_labelled(path: str | Path, options: ReadOptions = DEFAULTS) -> list[tuple[str, list[str]]]:
@@ -123,6 +134,30 @@ def merged_rows(files: Sequence[Sentences]) -> list[tuple[str, list[str]]]:
         for text, labels in zip(file.texts, file.labels, strict=True):
             merged[text].update(labels)
     return [(text, sorted(labels & classes)) for text, labels in merged.items() if text]
+
+
+def unknown_labels(
+    files: Sequence[Sentences], sources: Sequence[Sequence[Sentences]] = ()
+) -> dict[str, set[str]]:
+    """Sentence → the classes that no row settles for it.
+
+    Each of several `sources`, which divide the files among them, says nothing of a class that it never names.
+    """
+    sources = sources or [files]
+    named = [{name for file in own for labels in set(file.labels) for name in labels} for own in sources]
+    spelling = {folded(name): name for names in named for name in names}
+    if len(sources) == 1 and not any(file.unknown for file in files):
+        return {}
+    found: dict[str, set[str]] = {}
+    for own, names in zip(sources, named, strict=True):
+        unnamed = set(spelling.values()) - names
+        for file in own:
+            for text, stated in zip(file.texts, file.unknown or repeat(()), strict=False):
+                unknown = (
+                    unnamed | {spelling.get(folded(name), name) for name in stated} if stated else unnamed
+                )
+                found[text] = found[text] & unknown if text in found else unknown
+    return {text: names for text, names in found.items() if names}
 
 
 def read_descriptions(path: str | Path, options: ReadOptions = DEFAULTS) -> dict[str, str]:
@@ -165,23 +200,3 @@ def descriptions_of(classes: Iterable[str], descriptions: Mapping[str, str]) -> 
     """The descriptions of those of `classes` that have one, whatever the case of the names."""
     by_name = {folded(name): text for name, text in descriptions.items()}
     return {name: by_name[folded(name)] for name in classes if folded(name) in by_name}
-
-
-def stream_texts(path: str | Path, options: ReadOptions = DEFAULTS) -> Iterator[str]:
-    """One text for each row of a table, or each line of any other file or of standard input (`-`)."""
-    if str(path) == "-":
-        return map(cell_text, read_lines(None, options.encoding))
-    path = Path(path).expanduser()
-    if path.suffix.lower() not in OPENERS:
-        check_file(path)
-        return map(cell_text, read_lines(path, options.encoding))
-    table = open_table(path, options, roles(options))
-    return _column_texts(table, table.position(roles(options)[0]))
-
-
-def _column_texts(table: Table, position: int) -> Iterator[str]:
-    for number, (cell,) in table.rows([position]):
-        try:
-            yield cell_text(cell)
-        except ValueError as error:
-            raise table.error(number, error) from None

@@ -1,8 +1,9 @@
 """Turns the `data` setting into rows to train, validate and test on, all of the same classes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from vhaf.data.dataset import naming_the_setting
 from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.readers import Reader, descriptions_of, merged_rows, read_descriptions
+from vhaf.data.readers import Reader, descriptions_of, merged_rows, read_descriptions, unknown_labels
 from vhaf.data.rows import Rows
 from vhaf.data.sources import DataSource, locate
 from vhaf.data.stratify import stratified
@@ -82,10 +83,17 @@ class RowSplit:
     notes: list[str] = field(default_factory=list)  # what was left out or merged, a line each
 
     @classmethod
-    def load(cls, source: DataSource, split: SplitOptions, options: ReadOptions = DEFAULTS) -> Self:
+    def load(
+        cls,
+        source: DataSource,
+        split: SplitOptions,
+        options: ReadOptions = DEFAULTS,
+        added: Sequence[str] = (),
+    ) -> Self:
+        """Each `added` file and the rest say nothing of each other's classes."""
         reader = Reader(options, keeps_unlabelled=True)
         with naming_the_setting():
-            return cls.of(_read(source, reader), split, options.split_seed, reader.notes)
+            return cls.of(_read(source, added, reader), split, options.split_seed, reader.notes)
 
     @classmethod
     def of(cls, given: Mapping[str, Rows], split: SplitOptions, seed: int, notes: Notes) -> Self:
@@ -127,20 +135,24 @@ class RowSplit:
         return f"{len(self.test.classes)} classes; rows: " + f"{form}, {{test:,}} test".format(**self.sizes())
 
 
-def _read(source: DataSource, reader: Reader) -> dict[str, Rows]:
+def _read(source: DataSource, added: Sequence[str], reader: Reader) -> dict[str, Rows]:
     options = reader.options
     paths = locate(source, options, reader.notes)
     if "train" not in paths:
         raise InputError(f"there is no train file, only {' and '.join(paths)}; add one, or pass --resplit")
+    paths["train"] = [*(Path(name).expanduser() for name in added), *paths["train"]]
     files = iter(reader.sentences(list(chain.from_iterable(paths.values()))))  # at once, for one spelling
     parts = {part: [next(files) for _ in own] for part, own in paths.items()}
+    apart, every = parts["train"][: len(added)], list(chain.from_iterable(parts.values()))
+    unknown = unknown_labels(every, [*([file] for file in apart), every[len(added) :]])
+    reader.notes.add("rows whose label is unknown for some class", len(unknown))
     labelled = {part: merged_rows(own) for part, own in parts.items()}
     names = {part: {name for _, labels in rows for name in labels} for part, rows in labelled.items()}
     for part in (part for part in names if not names[part]):
         raise InputError(f"{paths[part][0]}: no sentence has a label; check --labels-column, or leave it out")
     if len(names) > 1 and names["train"].isdisjoint(chain(names.get("val", ()), names.get("test", ()))):
         reader.notes.add("splits that share no class, pooled and split by row", len(parts))
-        labelled = {"train": merged_rows(list(chain.from_iterable(parts.values())))}
+        labelled = {"train": merged_rows(every)}
     classes, count = sorted(set().union(*names.values())), sum(map(len, labelled.values()))
     read = sum(sum(map(bool, file.texts)) for own in parts.values() for file in own)
     reader.notes.add("repeated sentences, merged with their labels", read - count)
@@ -155,7 +167,7 @@ def _read(source: DataSource, reader: Reader) -> dict[str, Rows]:
     reader.notes.add("classes without a description, which go by their name", len(bare), some(bare))
     # Sorted, so that the order of a file's rows changes nothing.
     return {
-        part: replace(Rows.of(sorted(rows), classes), descriptions=descriptions)
+        part: replace(Rows.of(sorted(rows), classes), descriptions=descriptions, unknown=unknown)
         for part, rows in labelled.items()
     }
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -29,6 +29,7 @@ class Rows:
     texts: list[str]
     labels_RN: np.ndarray
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
+    unknown: Mapping[str, Collection[str]] = field(default_factory=dict)  # by text: classes that it may have
 
     @classmethod
     def of(cls, labelled: Sequence[tuple[str, Iterable[str]]], classes: Sequence[str]) -> Self:
@@ -44,7 +45,8 @@ class Rows:
 
     def __add__(self, other: "Rows") -> Self:
         labels_RN = np.vstack([self.labels_RN, other.labels_RN])
-        return replace(self, texts=self.texts + other.texts, labels_RN=labels_RN)
+        unknown = self.unknown if other.unknown is self.unknown else {**self.unknown, **other.unknown}
+        return replace(self, texts=self.texts + other.texts, labels_RN=labels_RN, unknown=unknown)
 
     def where(self, chosen_R: np.ndarray) -> Self:
         texts = [self.texts[row] for row in np.flatnonzero(chosen_R)]
@@ -53,6 +55,15 @@ class Rows:
     @cached_property
     def keys_R(self) -> np.ndarray:
         return sentence_keys(self.texts)
+
+    @cached_property
+    def unknown_RN(self) -> np.ndarray:
+        if not self.unknown:
+            return np.zeros_like(self.labels_RN)
+        return (
+            self.of([(text, self.unknown.get(text, ())) for text in self.texts], self.classes).labels_RN
+            & ~self.labels_RN
+        )
 
     @property
     def present(self) -> list[str]:
@@ -76,4 +87,5 @@ class Rows:
 
     def fingerprint(self) -> str:
         labels = hashlib.sha256(np.packbits(self.labels_RN).tobytes()).hexdigest()
-        return hash_json([self.classes, self.texts, labels, dict(self.descriptions)])
+        unknown = [np.flatnonzero(self.unknown_RN).tolist()] if self.unknown else []
+        return hash_json([self.classes, self.texts, labels, dict(self.descriptions), *unknown])

@@ -18,6 +18,8 @@ def survivors(like: Tensor, rate: float) -> Tensor:
 
 def add_with_dropout(residual: Tensor, values: Tensor, rate: float) -> Tensor:
     """residual + dropout(values)."""
-    if rate == 0 or not values.is_cpu:
+    if rate == 0:
+        return residual + values
+    if not values.is_cpu:
         return residual + torch.nn.functional.dropout(values, rate)
     return torch.addcmul(residual, values, survivors(values, rate), value=1 / (1 - rate))

@@ -1,10 +1,13 @@
 """A pretrained encoder with its lower layers frozen."""
 
+import threading
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
@@ -12,13 +15,17 @@ from vhaf.compute.hardware import Hardware
 from vhaf.encoder import packed
 from vhaf.encoder.batching import length_sorted_batches
 from vhaf.encoder.cache import EncoderCache
-from vhaf.encoder.encoded import EncodedTexts
+from vhaf.encoder.encoded import EncodedTexts, Tokens
 from vhaf.encoder.pretrained import Pretrained, layers_of, text_encoder_of
+from vhaf.encoder.reader import TextReader
 from vhaf.encoder.stock import run_padded
 from vhaf.errors import InputError
 from vhaf.training.config import TrainingParams
 
 MAX_CHARACTERS = 50_000  # far past any token limit; tokenising the rest would only cost time
+# A fast tokenizer keeps each call's settings in itself. Two loads of one folder share a tokenizer, so
+# one lock per model would not do.
+TOKENIZER_LOCK = threading.Lock()
 
 
 def check_fits(params: TrainingParams, pretrained: Pretrained) -> None:
@@ -60,17 +67,24 @@ class Encoder(nn.Module):
         self.training = mode
         return self
 
+    @cached_property
+    def reader(self) -> TextReader:
+        shared = getattr(self.pretrained.tokenizer, "backend_tokenizer", None)
+        own = shared and Tokenizer.from_str(shared.to_str())  # transformers keeps changing the shared one
+        return TextReader(own, self.params.max_tokens, self.params.special_tokens)
+
     def tokenise(self, texts: Sequence[str]) -> list[np.ndarray]:
         tokenizer, params = self.pretrained.tokenizer, self.params
 
         def compute(positions: list[int]) -> list[np.ndarray]:
-            sentences = tokenizer(
-                [texts[position][:MAX_CHARACTERS] for position in positions],
-                add_special_tokens=params.special_tokens,
-                truncation=True,
-                max_length=params.max_tokens,
-                split_special_tokens=True,  # "[SEP]" in a review is text
-            )["input_ids"]
+            with TOKENIZER_LOCK:
+                sentences = tokenizer(
+                    [texts[position][:MAX_CHARACTERS] for position in positions],
+                    add_special_tokens=params.special_tokens,
+                    truncation=True,
+                    max_length=params.max_tokens,
+                    split_special_tokens=True,  # "[SEP]" in a review is text
+                )["input_ids"]
             return [np.array(ids or [tokenizer.unk_token_id or 0], dtype=np.int32) for ids in sentences]
 
         scope = (self.pretrained.source.revision, params.special_tokens, params.max_tokens)
@@ -97,6 +111,15 @@ class Encoder(nn.Module):
         sentences = self.tokenise(distinct)
         ids = torch.from_numpy(np.concatenate(sentences)).to(self.hardware.device, non_blocking=True)
         return EncodedTexts(distinct, list(map(len, sentences)), self.network.get_input_embeddings()(ids))
+
+    def padded(self, ids_QT: Tensor, mask_QT: Tensor) -> tuple[Tokens, Tokens]:
+        """The states and the embeddings of a padded batch, by operations that can be exported."""
+        if packed.supports(self.network):
+            states_QTD = packed.run_padded(self.network, layers_of(self.network), ids_QT, mask_QT)
+        else:
+            states_QTD = text_encoder_of(self.network)(input_ids=ids_QT, attention_mask=mask_QT.long())[0]
+        embeddings_QTD = self.network.get_input_embeddings()(ids_QT)
+        return Tokens(states_QTD[None], mask_QT[None]), Tokens(embeddings_QTD[None], mask_QT[None])
 
     def _batch_tokens(self) -> int:
         if self.hardware.is_gpu:

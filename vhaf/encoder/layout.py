@@ -46,3 +46,19 @@ class ScatteredLayout:
             mask = torch.where(mask, self._bias.to(q.dtype), -torch.inf)
         context = scaled_dot_product_attention(q, k, v, mask, dropout_p=drop)
         return context.transpose(1, 2).reshape(self._mask.numel(), -1).index_select(0, self._real)
+
+
+class PaddedLayout:
+    """For export: [Q, T, 3D] → [Q, T, D] in plain operations."""
+
+    def __init__(self, mask_QT: Tensor, bias_HTT: Tensor | None) -> None:
+        self._bias = (mask_QT[:, None, None].float() - 1) * 1e9
+        if bias_HTT is not None:
+            self._bias = self._bias + bias_HTT
+
+    def attend(self, projections: Tensor, heads: int, drop: float) -> Tensor:
+        width = int(projections.shape[-1]) // 3
+        by_head = (*projections.shape[:2], heads, width // heads)
+        q, k, v = (part.reshape(by_head).transpose(1, 2) for part in projections.split(width, -1))
+        weights = (q @ k.transpose(2, 3) * (width // heads) ** -0.5 + self._bias).softmax(-1)
+        return (weights @ v).transpose(1, 2).flatten(2)

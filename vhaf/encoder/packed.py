@@ -12,7 +12,7 @@ from vhaf.compute.hardware import Hardware
 from vhaf.compute.linear import linear
 from vhaf.encoder.dropout import add_with_dropout
 from vhaf.encoder.grouped import DistanceBias
-from vhaf.encoder.layout import Layout, layout_for
+from vhaf.encoder.layout import Layout, PaddedLayout, layout_for
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "mpnet")
 _BLOCK_ROWS = 192
@@ -29,8 +29,7 @@ def supports(network: Any) -> bool:
 def embed(network: Any, sentences: Sequence[np.ndarray], hardware: Hardware) -> Tensor:
     """[tokens, D]: the input of the first layer."""
     embeddings = network.base_model.embeddings
-    first_position = 0 if network.config.model_type == "bert" else embeddings.padding_idx + 1
-    positions = np.concatenate([np.arange(len(ids)) for ids in sentences]) + first_position
+    positions = np.concatenate([np.arange(len(ids)) for ids in sentences]) + _first_position(network)
     ids, position_ids = (
         torch.from_numpy(column)[None].to(hardware.device, torch.long, non_blocking=True)
         for column in (np.concatenate(sentences), positions)
@@ -60,6 +59,23 @@ def run_layers(
     for layer in layers:
         states = _run_layer(layer, states, layout, project)
     return states[:tokens]
+
+
+def run_padded(network: Any, layers: Sequence[nn.Module], ids_QT: Tensor, mask_QT: Tensor) -> Tensor:
+    """[Q, T, D]: the same layers on a padded batch, whose shape a trace can leave open."""
+    embeddings = network.base_model.embeddings
+    positions_QT = torch.ones_like(ids_QT).cumsum(1) - 1 + _first_position(network)
+    states = embeddings(input_ids=ids_QT, position_ids=positions_QT, token_type_ids=torch.zeros_like(ids_QT))
+    by_distance, tokens = _distance_bias(network), ids_QT.shape[1]
+    table = by_distance(network.config.max_position_embeddings) if by_distance else None
+    layout = PaddedLayout(mask_QT, None if table is None else table[:, :tokens, :tokens])
+    for layer in layers:
+        states = _run_layer(layer, states, layout, _project)
+    return states
+
+
+def _first_position(network: Any) -> int:
+    return 0 if network.config.model_type == "bert" else network.base_model.embeddings.padding_idx + 1
 
 
 def _distance_bias(network: Any) -> DistanceBias | None:

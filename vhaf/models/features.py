@@ -5,30 +5,36 @@ A maximum keeps one word's trace in a long sentence. The embeddings keep words s
 which say little about a topic but may define a class. Q sentences, T tokens, V views, F features.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from vhaf.encoder.encoded import EncodedTexts
+from vhaf.encoder.encoded import EncodedTexts, Tokens
 from vhaf.models.attention import mean_pool
 
 _POOLED_AT_ONCE = 64
 
 
-def views(kinds: Sequence[EncodedTexts], texts: Sequence[str]) -> Tensor:
+def by_length(texts: Sequence[str], size: int) -> Iterator[list[int]]:
+    """Batches of positions. Neighbours in length waste the least on padding."""
+    order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
+    return (order[start : start + size] for start in range(0, len(order), size))
+
+
+def views_of(kinds: Sequence[Tokens]) -> Tensor:
     """[Q, V, D] on the CPU: two views for each kind of token vector."""
+    pooled = []
+    for tokens in kinds:
+        real = tokens.states_BITD.masked_fill(~tokens.mask_BIT[..., None], -torch.inf)
+        pooled += [mean_pool(tokens)[0], real[0].amax(1)]
+    return torch.stack(pooled, 1).cpu()
 
-    def of(part: Sequence[str]) -> Tensor:
-        pooled = []
-        for tokens in (kind.tokens([part]) for kind in kinds):
-            real = tokens.states_BITD.masked_fill(~tokens.mask_BIT[..., None], -torch.inf)
-            pooled += [mean_pool(tokens)[0], real[0].amax(1)]
-        return torch.stack(pooled, 1).cpu()
 
-    starts = range(0, len(texts), _POOLED_AT_ONCE)
-    return torch.cat([of(texts[start : start + _POOLED_AT_ONCE]) for start in starts])
+def views(kinds: Sequence[EncodedTexts], texts: Sequence[str]) -> Tensor:
+    parts = (texts[start : start + _POOLED_AT_ONCE] for start in range(0, len(texts), _POOLED_AT_ONCE))
+    return torch.cat([views_of([kind.tokens([part]) for kind in kinds]) for part in parts])
 
 
 def features(views_QVD: Tensor, centres_VD: Tensor) -> Tensor:

@@ -1,35 +1,46 @@
 """Training batches. Batch i is a pure function of the rows, the configuration, a seed and i."""
 
-from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from vhaf.data.rows import Rows
+from vhaf.encoder.reader import TextReader
 from vhaf.own.config import OwnParams
 
 BATCH_ROWS = 16  # one episode
+_MOST_UNITS = 48  # of one row in one batch
+
+
+class Batch(NamedTuple):
+    rows: list[list[str]]  # each as its units
+    labels_IN: np.ndarray
+    unknown_IN: np.ndarray
 
 
 class BatchSampler:
-    def __init__(
-        self, rows: Rows, params: OwnParams, seed: int, count_tokens: Callable[[Sequence[str]], list[int]]
-    ) -> None:
-        self._rows, self._params, self._seed, self._count_tokens = rows, params, seed, count_tokens
+    def __init__(self, rows: Rows, params: OwnParams, seed: int, reader: TextReader) -> None:
+        self._rows, self._params, self._seed, self._reader = rows, params, seed, reader
         self._order = -1, np.empty(0, int)
 
-    def batch(self, index: int) -> tuple[list[str], np.ndarray]:
-        """The texts and their labels [I, N]."""
+    def batch(self, index: int) -> Batch:
         generator, rows = np.random.default_rng([self._seed, index, 1]), self._rows
         chosen = [self._row_at(at) for at in range(index * BATCH_ROWS, (index + 1) * BATCH_ROWS)]
-        texts, labels_IN = [rows.texts[row] for row in chosen], rows.labels_RN[chosen]
+        units = [self._reader.passages(rows.texts[row]).units for row in chosen]
+        labels_IN, unknown_IN = rows.labels_RN[chosen], rows.unknown_RN[chosen]
         # Two rows in one have the labels of both, which teaches each class to find its own words.
         joined = np.flatnonzero(generator.random(BATCH_ROWS) < self._params.joining)
-        partners = generator.integers(len(rows), size=len(joined))
-        pairs = [f"{texts[at]} {rows.texts[row]}" for at, row in zip(joined, partners, strict=True)]
-        for at, row, pair, tokens in zip(joined, partners, pairs, self._count_tokens(pairs), strict=True):
-            if tokens < self._params.max_tokens:  # or a label's words could be cut off
-                texts[at], labels_IN[at] = pair, labels_IN[at] | rows.labels_RN[row]
-        return texts, labels_IN
+        for at, row in zip(joined, generator.integers(len(rows), size=len(joined)), strict=True):
+            pair = f"{rows.texts[chosen[at]]} {rows.texts[row]}"
+            if len(units[at]) == 1 and self._reader.fits(pair):  # or a label's words could be cut off
+                units[at] = [pair]
+                labels_IN[at] |= rows.labels_RN[row]
+                unknown_IN[at] |= rows.unknown_RN[row]
+        units = [
+            own if len(own) <= _MOST_UNITS else generator.permutation(own)[:_MOST_UNITS].tolist()
+            for own in units
+        ]
+        return Batch(units, labels_IN, unknown_IN & ~labels_IN)
 
     def _row_at(self, position: int) -> int:
         """Every row comes once in an epoch."""

@@ -17,6 +17,11 @@ _THRESHOLDS = expit(np.linspace(-7, 7, 141))
 _LOWEST_FOR_F1 = 0.1  # or a class that was never recognised would be given to every row
 
 
+def prior_logits(evidence_QN2: np.ndarray) -> np.ndarray:
+    """What the evidence says before any calibration."""
+    return evidence_QN2 @ _SHARED_PRIOR[:2, 0] + _SHARED_PRIOR[2, 0]
+
+
 @dataclass(frozen=True)
 class Calibration:
     weights_2: np.ndarray

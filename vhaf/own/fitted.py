@@ -12,11 +12,13 @@ from torch import Tensor
 from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import ModelSource
-from vhaf.own.calibration import Calibration, thresholds
+from vhaf.own.calibration import Calibration, prior_logits, thresholds
 from vhaf.own.config import OwnConfig
 from vhaf.own.tagger import Tagger
 from vhaf.scoring.answers import Answers
 from vhaf.training.optimisation import under, within
+
+_SURELY_ABSENT = np.array([-30, 0], np.float32)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class LeftOut:
 
     @classmethod
     def of(cls, rows: Rows, evidence_RN2: np.ndarray) -> Self:
-        return cls(rows.keys_R, rows.labels_RN, evidence_RN2)
+        """Where an unknown label may well hold, the model is taken to be right, at no gain or cost."""
+        is_open_RN = rows.unknown_RN & (prior_logits(evidence_RN2) > 0)
+        return cls(rows.keys_R, rows.labels_RN, np.where(is_open_RN[..., None], _SURELY_ABSENT, evidence_RN2))
 
     def __add__(self, other: "LeftOut") -> "LeftOut":
         return LeftOut(

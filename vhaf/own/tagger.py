@@ -1,7 +1,7 @@
 """An encoder, a head and a ridge regression: the one path from sentences to evidence for each class."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -10,11 +10,12 @@ from torch.nn.functional import normalize
 
 from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
-from vhaf.encoder.encoded import EncodedTexts
+from vhaf.encoder.encoded import Tokens
 from vhaf.encoder.source import ModelSource
 from vhaf.errors import DivergedError
 from vhaf.models.attention import mean_pool
-from vhaf.models.features import features, views
+from vhaf.models.features import by_length, features, views, views_of
+from vhaf.own.calibration import prior_logits
 from vhaf.own.config import OwnConfig
 from vhaf.own.heads import OwnHead
 from vhaf.training.trainable import EncoderWithHead
@@ -22,6 +23,8 @@ from vhaf.training.trainable import EncoderWithHead
 _EXAMPLES = 8  # of a class, to start its vector from
 _ENCODED_AT_ONCE, _READ_AT_ONCE = 512, 32
 _RIDGE_ROWS_OF_STATES = 20_000  # encoding more would take longer than a trial
+
+Kind = TypeVar("Kind")
 
 
 class Tagger(EncoderWithHead):
@@ -41,12 +44,19 @@ class Tagger(EncoderWithHead):
         super().__init__(config, source, hardware, None)  # augmented rows never recur, so nothing is cached
         self.head = cast(OwnHead, self._new_head(seed, classes))
         self._is_frozen = config.frozen_layers == self.encoder.pretrained.depth
+        self.usual_sentences = 1.0  # of a training row
         self.eval()
+
+    def units(self, text: str) -> list[str]:
+        return self.encoder.reader.passages(text).units
 
     @torch.no_grad()
     def start_head(self, rows: Rows, label_texts: Sequence[str]) -> None:
         labels_ND = mean_pool(self.encoder(label_texts).tokens([label_texts]))[0]
-        by_class = [[rows.texts[row] for row in rows.examples(n, _EXAMPLES)] for n in range(len(labels_ND))]
+        by_class = [
+            [self._most_like(label_D, rows.texts[row]) for row in rows.examples(n, _EXAMPLES)]
+            for n, label_D in enumerate(labels_ND)
+        ]
         by_class = [texts or [name] for texts, name in zip(by_class, label_texts, strict=True)]
         encoded = self.encoder(text for texts in by_class for text in texts)
         tokens = [encoded.tokens([texts]) for texts in by_class]
@@ -60,10 +70,12 @@ class Tagger(EncoderWithHead):
 
     @torch.no_grad()
     def fit_ridge(self, rows: Rows, label_texts: Sequence[str]) -> None:
-        """In the primal form, whose memory does not grow with the rows."""
+        """In the primal form, whose memory does not grow with the rows. The head must have been started."""
         if self._is_frozen and len(rows) > _RIDGE_ROWS_OF_STATES:
             rows = rows.where(np.random.default_rng(0).permutation(len(rows)) < _RIDGE_ROWS_OF_STATES)
-        self.centres_VD = self._views(rows.texts[:: len(rows) // _ENCODED_AT_ONCE + 1]).mean(0)
+        sample = rows.texts[:: len(rows) // _ENCODED_AT_ONCE + 1]
+        self.centres_VD = self._views(sample).mean(0)
+        self.usual_sentences = float(np.mean([len(self.units(text)) for text in sample]))
         names_NF = features(self._views(label_texts), self.centres_VD)
         moments_FN = self.config.name_weight * names_NF.T
         gram_FF = moments_FN @ names_NF
@@ -71,51 +83,91 @@ class Tagger(EncoderWithHead):
             part = slice(start, start + _ENCODED_AT_ONCE)
             features_RF = features(self._views(rows.texts[part]), self.centres_VD)
             gram_FF += features_RF.T @ features_RF
-            moments_FN += features_RF.T @ torch.from_numpy(rows.labels_RN[part]).double()
+            moments_FN += features_RF.T @ self._targets(
+                rows.texts[part], rows.labels_RN[part], rows.unknown_RN[part]
+            )
         gram_FF.diagonal().add_(self.config.ridge_penalty)
         self.coefficients_FN = torch.cholesky_solve(moments_FN, torch.linalg.cholesky(gram_FF)).float()
 
     def ridge(self) -> dict[str, Tensor]:
-        return {"centres": self.centres_VD, "coefficients": self.coefficients_FN}
+        return {
+            "centres": self.centres_VD,
+            "coefficients": self.coefficients_FN,
+            "sentences": torch.tensor(self.usual_sentences),
+        }
 
     def load_ridge(self, tensors: Mapping[str, Tensor]) -> None:
         self.centres_VD, self.coefficients_FN = tensors["centres"], tensors["coefficients"]
+        self.usual_sentences = float(tensors.get("sentences", 1))
 
-    def forward(self, texts: Sequence[str]) -> Tensor:
-        """[Q, N]: the head's logits."""
-        return self.head(self.encoder(texts).tokens([texts]))[0]
+    def forward(self, rows: Sequence[Sequence[str]]) -> Tensor:
+        """[Q, N]: the head's logits for rows that are given as units. A row has what any unit has."""
+        units = [unit for row in rows for unit in row]
+        logits_UN = self.head(self.encoder(units).tokens([units]))[0]
+        if len(units) == len(rows):
+            return logits_UN
+        return torch.stack([own.amax(0) for own in logits_UN.split([len(row) for row in rows])])
 
     @torch.no_grad()
     def evidence(self, texts: Sequence[str]) -> np.ndarray:
-        """[Q, N, 2]."""
+        """[Q, N, 2]: for each class, that of the text's most telling unit."""
         self.eval()
-        parts = (texts[start : start + _ENCODED_AT_ONCE] for start in range(0, len(texts), _ENCODED_AT_ONCE))
-        evidence_QN2 = np.concatenate([self.evidence_of(*self.encode(part), part) for part in parts])
-        if not np.isfinite(evidence_QN2).all():
+        found = []
+        for rows in self._in_groups(texts):
+            units = [unit for row in rows for unit in row]
+            states, embeddings = self.encoder(units), self.encoder.embed(units)
+            evidence_UN2 = torch.empty(len(units), len(self.head.bias_N), 2)
+            for some in by_length(units, _READ_AT_ONCE):
+                part = [[units[at] for at in some]]
+                evidence_UN2[some] = self.weigh(states.tokens(part), embeddings.tokens(part))
+            for own in np.split(evidence_UN2.numpy(), np.cumsum([len(row) for row in rows])[:-1]):
+                found.append(own[prior_logits(own).argmax(0), np.arange(own.shape[1])])
+        if not np.isfinite(evidence_QN2 := np.stack(found)).all():
             raise DivergedError("the scores are not finite")
         return evidence_QN2
 
-    @torch.no_grad()
-    def encode(self, texts: Sequence[str]) -> tuple[EncodedTexts, list[EncodedTexts]]:
-        """The token states, and the kinds of token vector that the regression reads."""
-        states, embeddings = self.encoder(texts), self.encoder.embed(texts)
-        return states, [states, embeddings] if self._is_frozen else [embeddings]
+    def weigh(self, states: Tokens, embeddings: Tokens) -> Tensor:
+        """[Q, N, 2] on the CPU, for one batch of units."""
+        features_QF = features(views_of(self.kinds(states, embeddings)), self.centres_VD)
+        return torch.stack(
+            [self.head(states)[0].cpu(), (features_QF @ self.coefficients_FN.double()).float()], -1
+        )
 
-    @torch.no_grad()
-    def evidence_of(
-        self, states: EncodedTexts, kinds: list[EncodedTexts], texts: Sequence[str]
-    ) -> np.ndarray:
-        values_QN = (features(views(kinds, texts), self.centres_VD) @ self.coefficients_FN.double()).float()
-        logits_QN = torch.empty_like(values_QN)
-        for rows in _by_length(texts):
-            logits_QN[rows] = self.head(states.tokens([[texts[row] for row in rows]]))[0].cpu()
-        return torch.stack([logits_QN, values_QN], -1).numpy()
+    def kinds(self, states: Kind, embeddings: Kind) -> list[Kind]:
+        """Those that the regression reads."""
+        return [states, embeddings] if self._is_frozen else [embeddings]
+
+    def _in_groups(self, texts: Sequence[str]) -> Iterator[list[list[str]]]:
+        """The texts' units, a bounded number at a time."""
+        group, count = [], 0
+        for text in texts:
+            group.append(self.units(text))
+            if (count := count + len(group[-1])) >= _ENCODED_AT_ONCE:
+                yield group
+                group, count = [], 0
+        if group:
+            yield group
 
     def _views(self, texts: Sequence[str]) -> Tensor:
-        return views(self.encode(texts)[1] if self._is_frozen else [self.encoder.embed(texts)], texts)
+        found = []
+        for rows in self._in_groups(texts):
+            units = [unit for row in rows for unit in row]
+            kinds = [encode(units) for encode in self.kinds(self.encoder.forward, self.encoder.embed)]
+            for own_UVD in views(kinds, units).split([len(row) for row in rows]):
+                found.append(torch.stack([own_UVD.mean(0)[::2], own_UVD.amax(0)[1::2]], 1).flatten(0, 1))
+        return torch.stack(found)
 
+    def _most_like(self, label_D: Tensor, text: str) -> str:
+        if len(units := self.units(text)) == 1:
+            return units[0]
+        return units[int((normalize(mean_pool(self.encoder(units).tokens([units]))[0]) @ label_D).argmax())]
 
-def _by_length(texts: Sequence[str]) -> Iterator[list[int]]:
-    """Neighbours in length waste the least on padding."""
-    order = sorted(range(len(texts)), key=lambda row: len(texts[row]))
-    return (order[start : start + _READ_AT_ONCE] for start in range(0, len(order), _READ_AT_ONCE))
+    def _targets(self, texts: Sequence[str], labels_RN: np.ndarray, unknown_RN: np.ndarray) -> Tensor:
+        """An unknown label is a half where the head suspects it, and else absent."""
+        targets_RN = torch.from_numpy(labels_RN).double()
+        open_rows = np.flatnonzero(unknown_RN.any(1))
+        for start in range(0, len(open_rows), _READ_AT_ONCE):
+            some = open_rows[start : start + _READ_AT_ONCE]
+            is_suspected_RN = self([self.units(texts[row]) for row in some]).cpu() > 0
+            targets_RN[some] += 0.5 * (is_suspected_RN & torch.from_numpy(unknown_RN[some]))
+        return targets_RN

@@ -50,7 +50,7 @@ class RowTrainer(Optimisation):
         self.tagger.fit_ridge(rows, names)
         # Each label text is one more example, so no class is without one.
         rows += replace(rows, texts=names, labels_RN=np.eye(len(names), dtype=bool))
-        self._sampler = BatchSampler(rows, config, recipe.seed, self._count_tokens)
+        self._sampler = BatchSampler(rows, config, recipe.seed, self.tagger.encoder.reader)
         rarity_N = len(rows) / rows.labels_RN.sum(0) - 1
         self._positive_weight_N = (
             torch.tensor(rarity_N**config.rarity_weight).float().to(recipe.hardware.device)
@@ -64,13 +64,14 @@ class RowTrainer(Optimisation):
         with self._average.applied():
             return self.tagger.evidence(texts)
 
-    def _count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(ids) for ids in self.tagger.encoder.tokenise(texts)]
-
     def _losses(self, numbers: range) -> tuple[Tensor, Tensor]:
-        texts, labels = zip(*map(self._sampler.batch, numbers), strict=True)
-        logits_IN = self.tagger([text for batch in texts for text in batch])
-        labels_IN = torch.from_numpy(np.concatenate(labels)).to(logits_IN.device, non_blocking=True)
+        rows, *marks = zip(*map(self._sampler.batch, numbers), strict=True)
+        logits_IN = self.tagger([row for batch in rows for row in batch])
+        labels_IN, unknown_IN = (
+            torch.from_numpy(np.concatenate(each)).to(logits_IN.device, non_blocking=True) for each in marks
+        )
+        # An unknown label counts as absent while the model thinks so too: a new class needs negatives.
+        logits_IN = logits_IN.masked_fill(unknown_IN & (logits_IN > 0), -30)
         loss = self.tagger.head.loss(logits_IN, labels_IN, self._positive_weight_N)
         return loss, loss
 
@@ -87,7 +88,10 @@ class FoldTrainer:
         self._trained, whole = folds.trained, self.trainers[0].tagger
         if len(folds) > 1:
             whole = recipe.tagger(self._trained)
-            whole.fit_ridge(self._trained, recipe.label_texts(self._trained))
+            names = recipe.label_texts(self._trained)
+            if self._trained.unknown:
+                whole.start_head(self._trained, names)
+            whole.fit_ridge(self._trained, names)
         self._ridge = whole.ridge()
 
     @property

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
+from numbers import Integral, Real
 
 import numpy as np
 
 from vhaf.data.notes import quoted
-from vhaf.data.rows import Rows
+from vhaf.data.rows import sentence_keys
+from vhaf.encoder.reader import SHORT_SENTENCES, Passages
 from vhaf.errors import InputError
-from vhaf.prediction.decider import Decider
+from vhaf.prediction.decider import Classes, Decider
 from vhaf.prediction.explanation import weighted_words
-from vhaf.prediction.result import Prediction
-from vhaf.prediction.text import batches, is_blank, readable
-from vhaf.scoring.answers import Answers
+from vhaf.prediction.junk import is_junk
+from vhaf.prediction.result import Prediction, WeightedWord
+from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable
+
+LENGTH_POWER = 1.0
 
 
 class Classifier:
@@ -20,59 +25,118 @@ class Classifier:
 
     def __init__(self, deciders: Sequence[Decider]) -> None:
         self._deciders, self._reader = deciders, deciders[0].reader
-        names = [name for decider in deciders for name in decider.classes]
-        self._order = sorted(range(len(names)), key=names.__getitem__)
-        self._classes = sorted(names)
-        self._thresholds_N = np.concatenate([decider.thresholds_N for decider in deciders])[self._order]
+        self._known, self._order = Classes.joined([decider.classes for decider in deciders])
 
     @property
     def classes(self) -> list[str]:
         """Sorted."""
-        return list(self._classes)
+        return list(self._known.names)
 
     @property
     def thresholds(self) -> dict[str, float]:
         """The score from which each class is a label."""
-        return dict(zip(self._classes, self._thresholds_N.tolist(), strict=True))
+        return dict(zip(self._known.names, self._known.thresholds_N.tolist(), strict=True))
 
-    def predict(self, texts: Iterable[str], explain: bool = False) -> Iterator[Prediction]:
-        """One prediction for each text, in order. `texts` is read a batch at a time, as results are taken."""
+    def predict(
+        self,
+        texts: Iterable[str],
+        explain: bool = False,
+        *,
+        threshold: float | None = None,
+        top: int | None = None,
+    ) -> Iterator[Prediction]:
+        """One prediction for each text, in order. `texts` is read a batch at a time, as results are taken.
+
+        A `threshold` replaces each class's own. A text gets at most its `top` highest labels.
+        """
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise InputError(f"give a list of texts, not {quoted(texts)}")
-        return (prediction for batch in batches(texts) for prediction in self._label(batch, explain))
+        check_choice(threshold, top)
+        thresholds_N = self._known.thresholds_N if threshold is None else np.full(len(self._order), threshold)
+        return (each for batch in batches(texts) for each in self._label(batch, explain, thresholds_N, top))
 
-    def _label(self, batch: list[str], explain: bool) -> Iterator[Prediction]:
-        texts = [readable(text) for text in batch]
-        verdicts = [decider(texts, explain) for decider in self._deciders]
-        scores_QN = np.hstack([each.scores_QN for each in verdicts])[:, self._order]
-        cut_Q = self._reader.are_cut(texts)
-        for row, text in enumerate(batch):
-            scores_N = scores_QN[row] * (not is_blank(text))
-            chosen = [n for n in np.argsort(-scores_N) if scores_N[n] >= self._thresholds_N[n]]
-            scores = dict(zip(self._classes, scores_N.tolist(), strict=True))
-            prediction = Prediction(text, [self._classes[n] for n in chosen], scores, None, cut_Q[row])
-            if explain:
-                added_NT = np.vstack([each.added[row] for each in verdicts])[self._order]
-                spans = self._reader.word_spans(texts[row])
-                words = {self._classes[n]: weighted_words(text, spans, added_NT[n]) for n in chosen}
-                prediction = replace(prediction, explanation=words)
-            yield prediction
+    def _label(
+        self, batch: list[str], explain: bool, thresholds_N: np.ndarray, top: int | None
+    ) -> Iterator[Prediction]:
+        divided = [self._reader.passages(readable(text)) for text in batch]
+        read = [self._worth_reading(passages) for passages in divided]
+        distinct = list(dict.fromkeys(text for own in read for text in own))
+        parts = (distinct[start : start + BATCH_TEXTS] for start in range(0, len(distinct), BATCH_TEXTS))
+        scores = dict(zip(distinct, (row for part in parts for row in self._scores(part)), strict=True))
+        names = self._known.names
+        for text, passages, own in zip(batch, divided, read, strict=True):
+            if not own:
+                yield Prediction(
+                    text, [], dict.fromkeys(names, 0.0), {} if explain else None, passages.is_cut
+                )
+                continue
+            scores_N, best_N = self._judged(passages, own, np.array([scores[each] for each in own]))
+            chosen = sorted(np.flatnonzero(scores_N >= thresholds_N).tolist(), key=lambda n: -scores_N[n])[
+                :top
+            ]
+            behind = {n: own[best_N[n]] for n in chosen}
+            found = Prediction(
+                text,
+                [names[n] for n in chosen],
+                dict(zip(names, scores_N.tolist(), strict=True)),
+                None,
+                passages.is_cut,
+            )
+            if len(passages.sentences) > 1:
+                found = replace(found, sentences={names[n]: sentence for n, sentence in behind.items()})
+            yield replace(found, explanation=self._explained(behind)) if explain else found
+
+    def _worth_reading(self, passages: Passages) -> list[str]:
+        """Its sentences, and after them the whole of a short text."""
+        texts = dict.fromkeys([*passages.sentences, *filter(None, [passages.whole])])
+        return [text for text in texts if not is_blank(text) and not self._is_junk(text)]
+
+    def _is_junk(self, text: str) -> bool:
+        """Unless the user has labelled it, or a class is so named."""
+        return is_junk(text, self._reader) and int(sentence_keys([text])[0]) not in self._meaningful
+
+    @cached_property
+    def _meaningful(self) -> set[int]:
+        return {*self._known.keys_R.tolist(), *sentence_keys(self._known.names).tolist()}
+
+    def _scores(self, texts: list[str]) -> np.ndarray:
+        return np.hstack([decider(texts, False).scores_QN for decider in self._deciders])[:, self._order]
+
+    def _judged(
+        self, passages: Passages, read: list[str], scores_PN: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The text's scores, and which of `read` is most behind each."""
+        usual_N, scores_N = self._known.usual_sentences_N, scores_PN.max(0)
+        if len(read) > 1 and read[-1] == passages.whole:
+            # A model of own classes was trained and calibrated on such texts as wholes.
+            return np.where(usual_N > 0, scores_PN[-1], scores_N), scores_PN[:-1].argmax(0)
+        # Each sentence is a chance of a false label. The more have none at all, the less a weak one says.
+        empty = (scores_PN < self._known.thresholds_N).all(1).sum()
+        if empty > SHORT_SENTENCES:
+            divisor_N = np.maximum(1, empty / np.maximum(usual_N, SHORT_SENTENCES)) ** LENGTH_POWER
+            scores_N = scores_N / (scores_N + (1 - scores_N) * divisor_N)
+        return scores_N, scores_PN.argmax(0)
+
+    def _explained(self, behind: dict[int, str]) -> dict[str, list[WeightedWord]]:
+        added = {
+            text: np.vstack([decider([text], True).added[0] for decider in self._deciders])[self._order]
+            for text in set(behind.values())
+        }
+        return {
+            self._known.names[n]: weighted_words(text, self._reader.word_spans(text), added[text][n])
+            for n, text in behind.items()
+        }
 
 
-def answers_of(classifier: Classifier, rows: Rows) -> Answers:
-    """Through `predict`, so that what is scored is what is served. A class that it lacks is never chosen."""
-    scores_RN, chosen_RN = np.zeros(rows.labels_RN.shape), np.zeros_like(rows.labels_RN)
-    for row, found in enumerate(classifier.predict(rows.texts)):
-        scores_RN[row] = [found.scores.get(name, 0) for name in rows.classes]
-        chosen_RN[row] = [name in found.labels for name in rows.classes]
-    return Answers(scores_RN, chosen_RN, rows.labels_RN)
+def check_choice(threshold: object, top: object) -> None:
+    if threshold is not None and not (
+        isinstance(threshold, Real) and not isinstance(threshold, bool) and 0 <= float(threshold) <= 1
+    ):
+        raise InputError(f"a threshold lies from 0 to 1, as 0.7 does, not {quoted(threshold)}")
+    if top is not None and not (isinstance(top, Integral) and not isinstance(top, bool) and int(top) > 0):
+        raise InputError(f"top is a number of labels, 1 or more, not {quoted(top)}")
 
 
-def examples_of(classifier: Classifier) -> np.ndarray:
-    """[N]: how many rows of each class it has learnt from."""
-    return np.concatenate([decider.examples_N for decider in classifier._deciders])[classifier._order]
-
-
-def has_learnt_from(classifier: Classifier, rows: Rows) -> np.ndarray:
-    """[R]."""
-    return np.isin(rows.keys_R, np.concatenate([decider.keys_R for decider in classifier._deciders]))
+def parts_of(classifier: Classifier) -> tuple[Sequence[Decider], Classes]:
+    """For this package; a classifier's public face stays small."""
+    return classifier._deciders, classifier._known

@@ -21,6 +21,8 @@ LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
 RIDGE_PENALTY = 0.1
 THRESHOLD_FLOOR = 0.25
 THRESHOLD_SLOPE = 0.25
+NAME_ONLY_THRESHOLD = 0.15
+SPARED_SHARE, ROUNDS = 0.25, 2
 SCORE_WIDTH = 0.1  # so far above its threshold, a class scores 0.73; no label depends on it
 _DEVIATIONS_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
 
@@ -70,7 +72,14 @@ class DecisionRule:
 
 def ridge(features_RF: Tensor, targets_RN: Tensor, weights_R: Tensor) -> tuple[Tensor, Tensor]:
     """The coefficients [F, N], and the error [R, N] on each row of a fit to all the other rows."""
-    # The dual form: rows are usually far fewer than features, and its inverse gives every error at once.
+    if len(features_RF) > features_RF.shape[1]:
+        weighted_RF = features_RF * weights_R.double()[:, None]
+        gram_FF = weighted_RF.T @ features_RF
+        gram_FF.diagonal().add_(RIDGE_PENALTY)
+        solved_FR = torch.cholesky_solve(weighted_RF.T, torch.linalg.cholesky(gram_FF))
+        coefficients_FN, leverage_R = solved_FR @ targets_RN, torch.einsum("rf,fr->r", features_RF, solved_FR)
+        return coefficients_FN, (targets_RN - features_RF @ coefficients_FN) / (1 - leverage_R)[:, None]
+    # The dual form, whose inverse gives every error at once.
     gram_RR = features_RF @ features_RF.T
     gram_RR.diagonal().add_(RIDGE_PENALTY / weights_R.double())
     inverse_RR = torch.cholesky_inverse(torch.linalg.cholesky(gram_RR))
@@ -81,4 +90,28 @@ def ridge(features_RF: Tensor, targets_RN: Tensor, weights_R: Tensor) -> tuple[T
 def thresholds(left_out_RN: Tensor, examples_RN: Tensor) -> Tensor:
     """[N]. The better a class's examples are recognised when left out, the more is asked of a new text."""
     typical_N = (left_out_RN * examples_RN).sum(0) / examples_RN.sum(0)
-    return THRESHOLD_FLOOR + THRESHOLD_SLOPE * typical_N.clamp(0, 1)
+    fitted_N = THRESHOLD_FLOOR + THRESHOLD_SLOPE * typical_N.clamp(0, 1)
+    return torch.where(examples_RN.any(0), fitted_N, NAME_ONLY_THRESHOLD)
+
+
+def rule_with_unknown(
+    evidence: Evidence, labels_RN: Tensor, is_label_text_R: Tensor, is_unknown_R: Tensor
+) -> DecisionRule:
+    """A new class's few examples show little of what it is not. So it also learns from the rows that were not
+    labelled for it, but for those that look the most like it."""
+
+    def fitted(kept_R: Tensor) -> DecisionRule:
+        return DecisionRule(
+            Evidence(*(part[kept_R] for part in evidence)), labels_RN[kept_R], is_label_text_R[kept_R]
+        )
+
+    rule = fitted(~is_unknown_R)
+    if not is_unknown_R.any():
+        return rule
+    likeness_R = rule.scores(evidence).amax(1)
+    is_spared_R = is_unknown_R & (
+        likeness_R >= likeness_R[is_unknown_R].quantile(1 - SPARED_SHARE).clamp(min=0.5)
+    )
+    for _ in range(ROUNDS):
+        is_spared_R &= fitted(~is_spared_R).scores(evidence).amax(1) >= 0.5
+    return fitted(~is_spared_R)

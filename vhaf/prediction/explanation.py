@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vhaf.prediction.reader import Span
+from vhaf.encoder.reader import Span
 from vhaf.prediction.result import WeightedWord
 
 MOST_WORDS = 5

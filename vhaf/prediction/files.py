@@ -1,26 +1,89 @@
 """A support set from a user's files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from vhaf.data.cells import folded, tidy_text
+from vhaf.data.columns import CLASS, DESCRIPTION, TEXT
+from vhaf.data.formats import OPENERS, open_table
+from vhaf.data.formats.text import check_file, read_lines
+from vhaf.data.label_cells import listed_labels
+from vhaf.data.layouts import Sentences, roles
 from vhaf.data.options import ReadOptions
-from vhaf.data.readers import descriptions_of, read_descriptions, read_labelled
+from vhaf.data.readers import Reader, merged_rows, read_descriptions, unknown_labels
 from vhaf.errors import InputError
-from vhaf.prediction.examples import Examples
+from vhaf.prediction.examples import parse_examples
+
+SupportFile = Sentences | dict[str, str]  # examples, or only names, each with its description or ""
 
 
-def read_support(
-    path: str | Path, options: ReadOptions, known: Sequence[str] = ()
-) -> tuple[list[dict[str, Any]], dict[str, str]]:
-    """The arguments of `Model.with_support`, checked for a model that has the classes `known`."""
-    examples = [{"text": text, "labels": labels} for text, labels in read_labelled(path, options)]
+def read_support_file(path: Path, options: ReadOptions) -> SupportFile:
     try:
-        classes = Examples.parse(examples, known=known).classes
+        return Reader(options).sentences([path])[0]
+    except InputError:
+        with suppress(InputError, ValueError):
+            if names := _names_alone(path, options):
+                return names
+        raise
+
+
+def _names_alone(path: Path, options: ReadOptions) -> dict[str, str]:
+    """A name on each line, a table of names with no sentence, or a file of descriptions."""
+    if path.suffix.lower() not in OPENERS:
+        check_file(path)
+        lines = [tidy_text(line) for line in read_lines(path, options.encoding) if "\t" not in line]
+        return dict.fromkeys(filter(None, lines[len(CLASS.matches(lines[:1])) :]), "")
+    if options.text_column or options.labels_column:
+        return {}
+    table = open_table(path, options, roles(options))
+    if path.suffix.lower() == ".json" and not (TEXT.matches(table.columns) or CLASS.matches(table.columns)):
+        return read_descriptions(path, options)
+    if path.suffix.lower() == ".json" and table.columns == ["text"]:  # a list of strings
+        return dict.fromkeys(filter(None, (tidy_text(name) for _, (name,) in table.rows([0]))), "")
+    table = open_table(path, options, [CLASS])
+    name, sentences = table.position(CLASS), TEXT.matches(table.columns)
+    about = [at for at in DESCRIPTION.matches(table.columns) if at not in sentences][:1]
+    others = [at for at, column in enumerate(table.columns) if column and at not in (name, *about)]
+    if others and any(cell not in (None, "") for _, cells in table.rows(others) for cell in cells):
+        return {}
+    return {
+        found: tidy_text(cells[1]) if about else ""
+        for _, cells in table.rows([name, *about])
+        for found in listed_labels(cells[0])
+    }
+
+
+def support_of(
+    files: Sequence[SupportFile], descriptions: dict[str, str], known: Sequence[str], where: str
+) -> dict[str, Any]:
+    """The arguments of `Model.with_support`, checked for a model that has the classes `known`.
+
+    A file says nothing of a class that it never names.
+    """
+    labelled = [file for file in files if isinstance(file, Sentences)]
+    Reader().merge_spellings(labelled)
+    unknown = unknown_labels(labelled, [[file] for file in labelled]) if labelled else {}
+    examples: list[dict[str, Any]] = [
+        {"text": text, "labels": labels}
+        | ({"unknown_labels": sorted(unknown[text])} if text in unknown else {})
+        for text, labels in merged_rows(labelled)
+    ]
+    named = {name: text for file in files if isinstance(file, dict) for name, text in file.items()}
+    bare = [
+        name
+        for file in labelled
+        for text, own in zip(file.texts, file.labels, strict=True)
+        if not text
+        for name in own
+    ]
+    have = {folded(name) for row in examples for name in row["labels"]}
+    if names := sorted({folded(name): name for name in (*named, *bare) if folded(name) not in have}.values()):
+        examples.append({"text": "", "labels": names})
+    described = {name: text for name, text in (named | descriptions).items() if text}
+    try:
+        parse_examples(examples, described, known)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
-    descriptions = descriptions_of(classes, described)
-    if options.descriptions and classes and not descriptions:
-        raise InputError(f"{options.descriptions} describes none of the classes of {path}")
-    return examples, descriptions
+        raise InputError(f"{where}: {error}") from None
+    return {"examples": examples, "descriptions": described}

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from vhaf.encoder.encoded import EncodedTexts
+from vhaf.encoder.encoded import EncodedTexts, Tokens
+from vhaf.models.features import by_length
 from vhaf.models.head import Support
 from vhaf.prediction.network import Network
 
@@ -27,11 +29,6 @@ class Group(NamedTuple):
     examples: Sequence[str]
 
 
-class Scores(NamedTuple):
-    raw_QN: np.ndarray
-    attention_QNT: np.ndarray | None
-
-
 class Scorer:
     """Summarises the groups once, and scores any number of sentences against them."""
 
@@ -40,22 +37,18 @@ class Scorer:
         blocks = _blocks(groups, 0 if network.head.classes_interact else _BLOCK_EXAMPLES)
         self._summaries = [self._summarise(encoded, block) for block in blocks]
 
+    def __call__(self, queries: Tokens) -> tuple[Tensor, Tensor]:
+        """The scores [Q, N] and the attention [Q, N, T], on the CPU."""
+        outputs = [self._network.head.classify(summary, queries) for summary in self._summaries]
+        raw_QN = torch.cat([output.scores_BQN[0] for output in outputs], 1).cpu().double()
+        return raw_QN, torch.cat([output.attention_BQNT[0] for output in outputs], 1).cpu()
+
     @torch.no_grad()
-    def __call__(self, encoded: EncodedTexts, texts: Sequence[str], *, attention: bool = False) -> Scores:
-        raw_QN = np.empty((len(texts), self._size))
-        tokens = self._network.config.max_tokens
-        attention_QNT = np.zeros((*raw_QN.shape, tokens), np.float32) if attention else None
-        # Neighbours in length waste the least on padding.
-        order = np.argsort([len(text) for text in texts], kind="stable")
-        for start in range(0, len(texts), _QUERIES):
-            rows = order[start : start + _QUERIES]
-            queries = encoded.tokens([[texts[row] for row in rows]])
-            outputs = [self._network.head.classify(summary, queries) for summary in self._summaries]
-            raw_QN[rows] = torch.cat([output.scores_BQN[0] for output in outputs], 1).cpu().numpy()
-            if attention_QNT is not None:
-                weights = torch.cat([output.attention_BQNT[0] for output in outputs], 1).cpu().numpy()
-                attention_QNT[rows, :, : weights.shape[-1]] = weights
-        return Scores(raw_QN, attention_QNT)
+    def of_texts(self, encoded: EncodedTexts, texts: Sequence[str]) -> Tensor:
+        raw_QN = torch.empty(len(texts), self._size, dtype=torch.float64)
+        for rows in by_length(texts, _QUERIES):
+            raw_QN[rows] = self(encoded.tokens([[texts[row] for row in rows]]))[0]
+        return raw_QN
 
     @torch.no_grad()
     def _summarise(self, encoded: EncodedTexts, groups: Sequence[Group]) -> Any:
@@ -70,7 +63,7 @@ class Scorer:
         return self._network.head.summarise(support)
 
 
-def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> np.ndarray:
+def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> Tensor:
     """Each example's score for its own class, made of the others. For an only example, of the label text."""
     count = len(group.examples)
     fold_K = np.arange(count) % FOLDS
@@ -79,7 +72,7 @@ def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> np
         for fold in range(min(count, FOLDS))
     ]
     groups = [Group(group.label_text, rest or [group.label_text]) for rest in rests]
-    return Scorer(network, encoded, groups)(encoded, group.examples).raw_QN[np.arange(count), fold_K]
+    return Scorer(network, encoded, groups).of_texts(encoded, group.examples)[np.arange(count), fold_K]
 
 
 def _blocks(groups: Sequence[Group], most_examples: int) -> Iterator[list[Group]]:

@@ -6,8 +6,8 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.rows import Rows
 from vhaf.episodic.detector import Detector
 from vhaf.errors import InputError
-from vhaf.prediction.classifier import answers_of
 from vhaf.prediction.model import Model
+from vhaf.scoring.classifiers import answers_of
 from vhaf.scoring.metrics import Estimate
 
 _MOST_ROWS = 1000

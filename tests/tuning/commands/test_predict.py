@@ -36,7 +36,7 @@ def predict(folder, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("flags", [(), ("--explain",)])
 def test_json_gives_what_the_api_gives(predict, folder, flags):
-    status, lines, _ = predict("--json", *flags)
+    status, lines, _ = predict("--json", "--exact", *flags)
     expected = vhaf.load(folder).with_support(ROWS).predict(TEXTS, explain=bool(flags))
     assert status == 0
     assert list(map(json.loads, lines)) == [prediction.as_dict() for prediction in expected]
@@ -67,7 +67,9 @@ def test_descriptions_reach_the_model(predict, folder):
     descriptions = {ROWS[0]["labels"][0]: "price"}
     Path("about.json").write_text(json.dumps(descriptions))
     expected = next(vhaf.load(folder).with_support(ROWS, descriptions).predict(TEXTS))
-    assert json.loads(predict("--json", "--descriptions", "about.json")[1][0]) == expected.as_dict()
+    assert (
+        json.loads(predict("--json", "--exact", "--descriptions", "about.json")[1][0]) == expected.as_dict()
+    )
 
 
 def test_long_rows_are_labelled_and_counted_on_standard_error(predict):
@@ -90,7 +92,7 @@ def test_the_progress_bar_stays_out_of_the_results(predict, monkeypatch):
     [("", "bad.csv"), ("text,labels\n", "bad.csv"), ("text,labels\nx,a\ny,a\n", "only the class 'a'")],
 )
 def test_a_bad_support_file_is_refused_before_the_model_is_loaded(predict, monkeypatch, content, message):
-    monkeypatch.setattr("vhaf.load", lambda model: pytest.fail("the model was loaded"))
+    monkeypatch.setattr("vhaf.prediction.model.load_on", lambda *_: pytest.fail("the model was loaded"))
     Path("bad.csv").write_text(content)
     status, lines, err = predict(support="bad.csv")
     assert (status, lines) == (2, [])
@@ -104,3 +106,47 @@ def test_a_wrong_path_is_named(predict, given, message):
     status, lines, err = predict(**given)
     assert (status, lines) == (2, [])
     assert message in err
+
+
+def classes_of(result):
+    status, lines, err = result
+    assert status == 0, err
+    return list(json.loads(lines[0])["scores"])
+
+
+def test_a_reading_flag_holds_for_the_file_that_it_fits(predict):
+    Path("input.csv").write_text("id,Kommentar\n1,Café\n", encoding="utf-8")
+    Path("old.csv").write_text("text,labels\ndéjà vu,é\nfit,b\n", encoding="cp1252")
+    flags = ["--json", "--exact", "--text-column", "Kommentar", "--encoding", "cp1252"]
+    found = predict(*flags, source="input.csv", support="old.csv")
+    assert (classes_of(found), json.loads(found[1][0])["text"]) == (["b", "é"], "Café")
+    assert "absent" in predict("--text-column", "absent", source="input.csv")[2]
+
+
+def test_a_file_of_one_column_is_read_whatever_its_header(predict):
+    Path("input.csv").write_text("What did you think?\nSmall, but good\nfit\n")
+    lines = predict("--exact", source="input.csv")[1]
+    assert [line.split("\t")[1] for line in lines] == ["Small, but good", "fit"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "price\nsize\n"),
+        ("a.csv", "labels\nprice\nsize\n"),
+        ("a.csv", "text,labels\n,price\n,size\n"),
+        ("a.csv", "class,description\nprice,what it costs\nsize,\n"),
+        ("a.json", '["price", "size"]'),
+        ("a.json", '{"price": "what it costs", "size": "how it fits"}'),
+    ],
+)
+def test_a_support_file_may_hold_only_names(predict, name, content):
+    Path(name).write_text(content)
+    assert classes_of(predict("--json", "--exact", support=name)) == ["price", "size"]
+
+
+def test_a_second_support_file_leaves_the_first_ones_classes_alone(predict):
+    Path("more.csv").write_text("text,labels\nThe screen is small.,~screen\n")
+    before, after = (predict("--json", "--exact", *flags)[1] for flags in ([], ["--support", "more.csv"]))
+    for old, new in zip(*(map(json.loads, lines) for lines in (before, after)), strict=True):
+        assert new["scores"] == pytest.approx(old["scores"] | {"~screen": new["scores"]["~screen"]}, abs=1e-4)

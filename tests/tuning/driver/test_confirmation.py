@@ -7,7 +7,7 @@ from tests.tuning.driver.uninterrupted import assert_as_if_uninterrupted
 from tests.tuning.records import assert_mirrored
 from tuning.record.entries import ranked
 from vhaf.episodic.config import paper_params
-from vhaf.storage.model_folder import read_manifest
+from vhaf.storage.manifest import read_manifest
 
 CONFIRM = ["--set", "top=2", "--set", "seeds=2", "--set", "reference=true"]
 

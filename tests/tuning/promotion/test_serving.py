@@ -67,7 +67,7 @@ def test_the_stored_model_has_no_pickle_and_requirements_that_suffice(
     vhaf("promote", search)
     stored = Path(store.client().get_model_version_download_uri("vhaf", 1).removeprefix("file://"))
     model = Model.load(stored)
-    assert model.signature.inputs.input_names() == ["text"]
+    assert {"support", "threshold", "top"} <= {each.name for each in model.signature.params}
     assert model.saved_input_example_info
     assert not [path for path in stored.rglob("*") if path.suffix in (".pkl", ".pt", ".bin")]
     requirements = (stored / "requirements.txt").read_text().split()

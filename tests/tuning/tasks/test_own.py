@@ -17,7 +17,8 @@ from tuning.promotion import aliases
 from tuning.record.entries import ranked
 from tuning.record.folder import Folder
 from tuning.record.record import Record
-from vhaf.storage.model_folder import read_fitted, read_manifest
+from vhaf.storage.manifest import read_manifest
+from vhaf.storage.model_folder import read_fitted
 
 FRESH = order_rows(200, seed=1)
 

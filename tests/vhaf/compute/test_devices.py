@@ -16,7 +16,8 @@ from vhaf.episodic.training import Trainer
 from vhaf.own.fitted import LeftOut
 from vhaf.own.training import RowTrainer, refit
 from vhaf.storage import checkpoints
-from vhaf.storage.model_folder import OwnClasses, Provenance, load_model, save_fitted, save_model
+from vhaf.storage.manifest import OwnClasses, Provenance
+from vhaf.storage.model_folder import load_model, save_fitted, save_model
 
 PRECISIONS = ["float32", "bfloat16", "float16"]
 ROWS = Rows.of(keyword_rows(40), list(KEYWORDS))

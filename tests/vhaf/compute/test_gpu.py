@@ -57,7 +57,7 @@ def test_each_generation_gets_its_fastest_precision_and_no_triton(
 def test_work_that_falls_back_to_the_cpu_can_say_why(machine, monkeypatch, tmp_path):
     machine(None)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(gpu, "_DRIVER", tmp_path / "nvidiactl")
+    monkeypatch.setattr("vhaf.compute.driver.DEVICE", tmp_path / "nvidiactl")
     assert gpu.idle_card() is None
     (tmp_path / "nvidiactl").touch()
     assert "built without CUDA" in gpu.idle_card()

@@ -5,8 +5,9 @@ import tracemalloc
 import pytest
 
 from tests.vhaf.data.saved import parquet, workbook
+from vhaf.data.inputs import stream_texts
 from vhaf.data.options import ReadOptions
-from vhaf.data.readers import read_descriptions, stream_texts
+from vhaf.data.readers import read_descriptions
 from vhaf.errors import InputError
 
 DESCRIPTIONS = {

@@ -12,7 +12,8 @@ from vhaf.encoder.source import resolve
 from vhaf.own.config import OwnConfig
 from vhaf.own.fitted import Fitted
 from vhaf.own.training import FoldTrainer, Recipe
-from vhaf.storage.model_folder import OwnClasses, Provenance, save_fitted
+from vhaf.storage.manifest import OwnClasses, Provenance
+from vhaf.storage.model_folder import save_fitted
 
 KEYWORDS = {"battery": "battery", "cost": "price", "display": "screen"}
 FILLERS = "the a was and it very but we my is for so not this with too".split()  # noqa: SIM905

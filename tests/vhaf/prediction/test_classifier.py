@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from tests.vhaf.helpers import sentences
+from tests.vhaf.own.cases import keyword_rows
 from tests.vhaf.prediction.cases import score_table, support_rows
 from vhaf.encoder.encoder import Encoder
 from vhaf.errors import InputError
@@ -57,10 +58,54 @@ def test_a_blank_text_has_no_label_and_scores_zero(classifier):
     assert (prediction.labels, set(prediction.scores.values())) == ([], {0})
 
 
-def test_a_long_text_is_judged_by_its_beginning_and_says_so(classifier):
-    fitting, long = classifier.predict(["fit " * 30, "fit " * 30 + "small " * 50_000])
-    assert (fitting.truncated, long.truncated) == (False, True)
-    assert long.scores == pytest.approx(fitting.scores, abs=1e-4)
+def test_a_sentence_past_the_token_limit_is_read_whole_and_only_a_huge_text_is_cut(classifier):
+    start = "fit " * 100
+    plain, other, huge = classifier.predict([start, start + TEXTS[0], "fit " * 50_000])
+    assert (plain.truncated, other.truncated, huge.truncated) == (False, False, True)
+    assert other.scores != pytest.approx(plain.scores, abs=1e-4)
+
+
+def test_a_threshold_and_a_top_choose_among_the_same_scores(classifier):
+    usual = next(classifier.predict(TEXTS))
+    ranked = sorted(usual.scores, key=usual.scores.get, reverse=True)
+    assert next(classifier.predict(TEXTS, threshold=0)).labels == ranked
+    assert next(classifier.predict(TEXTS, threshold=0, top=2)).labels == ranked[:2]
+    assert next(classifier.predict(TEXTS, threshold=1)).labels == []
+
+
+@pytest.mark.parametrize("choice", [{"threshold": 70}, {"threshold": "a"}, {"top": 0}, {"top": 1.5}], ids=str)
+def test_a_bad_threshold_or_top_is_refused(classifier, choice):
+    with pytest.raises(InputError, match=next(iter(choice))):
+        classifier.predict(TEXTS, **choice)
+
+
+def test_junk_gets_no_label_unless_the_user_has_labelled_it(model, classifier):
+    junk = ["N/A", "5", "asdf", "n/a.", "...", "xxxx", "qwerty asdfgh", "12.5 %"]
+    assert not score_table(classifier.predict(junk)).any()
+    rows = [*support_rows(2, 2), {"text": "N/A", "labels": ["no answer"]}]
+    assert next(model.with_support(rows).predict(["N/A"])).labels == ["no answer"]
+    assert score_table(classifier.predict(["fit", "ok", "👍", "were", "$$$", "很好"])).any(1).all()
+
+
+def test_a_class_needs_only_a_name_or_a_description(model):
+    assert model.with_support(["price", "size"]).classes == ["price", "size"]
+    mixed = model.with_support([*support_rows(2, 2), "price"], {"A1": "small screen"})
+    assert [each.labels[0] for each in mixed.predict(["price", "small screen"])] == ["price", "A1"]
+
+
+def test_rows_that_are_unknown_for_a_new_class_leave_the_old_classes_as_they_were(model, classifier):
+    old = [row | {"unknown_labels": ["~new"]} for row in support_rows(4, 2, 3)]
+    new = [{"text": text, "labels": ["~new"], "unknown_labels": classifier.classes} for text in TEXTS[:2]]
+    wider = model.with_support(old + new)
+    before, after = (score_table(each.predict(TEXTS)) for each in (classifier, wider))
+    np.testing.assert_allclose(after[:, :-1], before, atol=1e-4)
+    assert "~new" in next(wider.predict(TEXTS)).labels
+
+
+def test_a_whole_training_file_is_a_support_set(model):
+    rows = keyword_rows(1700, keywords={"cost": "price", "display": "screen"}, share=0.5)
+    classifier = model.with_support({"text": text, "labels": names} for text, names in rows)
+    assert [each.labels for each in classifier.predict(["so very price", "it was so"])] == [["cost"], []]
 
 
 def test_scores_do_not_depend_on_the_batch(classifier):

@@ -1,7 +1,8 @@
 import pytest
 
+from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
 from vhaf.errors import InputError
-from vhaf.prediction.examples import MAX_CLASSES, MAX_EXAMPLES_PER_CLASS, MAX_ROWS, Examples
+from vhaf.prediction.examples import parse_examples
 
 
 def row(text, *labels):
@@ -12,10 +13,9 @@ TWO = [row("x", "a"), row("y", "b")]
 
 
 def test_repeated_sentences_merge_and_unlabelled_ones_stay():
-    examples = Examples.parse([row("z"), *TWO, row(" x ", "b"), row(""), {"text": "w", "labels": None}])
+    examples = parse_examples([row("z"), *TWO, row(" x ", "b"), row(""), {"text": "w", "labels": None}])
     assert examples.texts == ["w", "x", "y", "z"]
     assert examples.labels_RN.tolist() == [[0, 0], [1, 1], [0, 1], [0, 0]]
-    assert [examples.as_support_set().examples(index) for index in (0, 1)] == [["x"], ["x", "y"]]
 
 
 @pytest.mark.parametrize(
@@ -29,22 +29,28 @@ def test_repeated_sentences_merge_and_unlabelled_ones_stay():
         ([row(7, "a")], "text must be a string"),
         ([{"text": "x", "labels": "a"}], "must be a list of names"),
         ([row("x", " ")], "a label must be a name"),
-        ([*TWO, row(" ", "a")], "row 3 has labels but no text"),
-        ([row(str(number)) for number in range(MAX_ROWS + 1)], "over the limit"),
-        ([row("x", *map(str, range(MAX_CLASSES + 1)))], "classes, over the limit"),
-        ([*TWO, *(row(str(number), "a") for number in range(MAX_EXAMPLES_PER_CLASS))], "the class 'a' has"),
+        ((row(str(number)) for number in range(MAX_OWN_ROWS + 1)), "over the limit"),
+        ([row("x", *map(str, range(MAX_OWN_CLASSES + 1)))], "classes, over the limit"),
     ],
 )
 def test_a_bad_support_set_is_refused(rows, message):
     with pytest.raises(InputError, match=message):
-        Examples.parse(rows)
+        parse_examples(rows)
 
 
-def test_descriptions_that_are_blank_or_of_other_classes_are_ignored():
-    assert Examples.parse(TWO, {"a": "first", "b": " ", "c": "third"}).descriptions == {"a": "first"}
+def test_a_description_makes_a_class_of_which_no_row_says_anything():
+    examples = parse_examples(TWO, {"A": "first", "b": " ", "c": "third"})
+    assert (examples.classes, examples.descriptions) == (["a", "b", "c"], {"a": "first", "c": "third"})
+    assert examples.unknown_RN.tolist() == [[0, 0, 1], [0, 0, 1]]
+
+
+def test_a_huge_set_is_thinned_but_not_in_its_rare_classes(monkeypatch):
+    monkeypatch.setattr("vhaf.prediction.examples.FITTED_ROWS", 20)
+    examples = parse_examples([*(row(f"text {number}", "a") for number in range(200)), row("y", "b")])
+    assert examples.labels_RN.sum(0).tolist() == [19, 1]
 
 
 @pytest.mark.parametrize("descriptions", [["a"], {"a": 1}])
 def test_bad_descriptions_are_refused(descriptions):
     with pytest.raises(InputError, match="description"):
-        Examples.parse(TWO, descriptions)
+        parse_examples(TWO, descriptions)

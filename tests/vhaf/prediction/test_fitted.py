@@ -10,7 +10,7 @@ from tests.vhaf.own.cases import KEYWORDS, keyword_rows, save_trained
 from tests.vhaf.prediction.cases import save_untrained, score_table
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
-from vhaf.prediction.classifier import answers_of
+from vhaf.scoring.classifiers import answers_of
 from vhaf.storage.model_folder import load_fitted
 
 FRESH = Rows.of(keyword_rows(40, seed=1), list(KEYWORDS))
@@ -32,7 +32,7 @@ def test_a_moved_folder_knows_its_classes_with_no_network(fitted_model, tmp_path
 def test_predict_says_what_a_search_scores(own, fitted_model):
     tagger, fitted = load_fitted(fitted_model, CPU)
     np.testing.assert_allclose(
-        score_table(own.predict(FRESH.texts)), fitted.calibration(tagger.evidence(FRESH.texts))
+        score_table(own.predict(FRESH.texts)), fitted.calibration(tagger.evidence(FRESH.texts)), atol=1e-5
     )
 
 

@@ -19,11 +19,11 @@ def test_classes_scored_in_blocks_get_the_scores_of_an_episode(detector, monkeyp
     monkeypatch.setattr("vhaf.prediction.scoring._BLOCK_EXAMPLES", 4)
     monkeypatch.setattr("vhaf.prediction.scoring._QUERIES", 4)
     network, episode = Network(detector), sampler("test").episode(0)
-    label_texts = network.label_texts(episode.support)
-    encoded = network.encode([*episode.support.texts, *label_texts, *episode.queries])
+    ((*label_texts,),) = detector.label_writer([episode.support])
     groups = [Group(text, episode.support.examples(index)) for index, text in enumerate(label_texts)]
-    raw, attention = Scorer(network, encoded, groups)(encoded, episode.queries, attention=True)
     with torch.no_grad():
+        encoded = network.encoder([*episode.support.texts, *label_texts, *episode.queries])
+        raw, attention = Scorer(network, encoded, groups)(encoded.tokens([episode.queries]))
         ((output, _),) = detector([episode])
     np.testing.assert_allclose(raw, output.scores_BQN[0], atol=1e-4)
     tokens = output.attention_BQNT.shape[-1]
@@ -33,9 +33,10 @@ def test_classes_scored_in_blocks_get_the_scores_of_an_episode(detector, monkeyp
 @pytest.mark.parametrize("count", [1, 3, FOLDS + 2])
 def test_a_left_out_example_is_scored_by_a_class_made_without_it(detector, count):
     network, texts = Network(detector), sentences(count)
-    encoded = network.encode([*texts, "price"])
+    with torch.no_grad():
+        encoded = network.encoder([*texts, "price"])
     expected = []
     for row, text in enumerate(texts):
         rest = [other for at, other in enumerate(texts) if (at - row) % FOLDS] or ["price"]
-        expected.append(Scorer(network, encoded, [Group("price", rest)])(encoded, [text]).raw_QN.item())
+        expected.append(Scorer(network, encoded, [Group("price", rest)]).of_texts(encoded, [text]).item())
     np.testing.assert_allclose(left_out_scores(network, encoded, Group("price", texts)), expected, atol=1e-4)

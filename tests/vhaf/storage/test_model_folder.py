@@ -10,7 +10,8 @@ from tests.vhaf.helpers import CPU, METHODS, SHAPE, build_detector, forbid_netwo
 from tests.vhaf.prediction.cases import support_rows
 from vhaf.episodic.training import Trainer
 from vhaf.errors import InputError
-from vhaf.storage.model_folder import Provenance, load_model, read_manifest, save_model
+from vhaf.storage.manifest import Provenance, read_manifest
+from vhaf.storage.model_folder import load_model, save_model
 
 PROVENANCE = Provenance(
     episode=SHAPE,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import fastexcel
+import pyarrow as pa
 
 from vhaf.data.columns import Role
 from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, find_header
@@ -39,7 +40,7 @@ def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
             raise InputError(f"{path}: no sheet is called {options.sheet!r}; give --sheet one of {sheets}")
         loaded = (workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
         tables = {
-            sheet.name: _as_table(path, sheet, roles)
+            sheet.name: _as_table(path, workbook, sheet, roles)
             for sheet in loaded
             if sheet.width and (options.sheet or sheet.visible == "visible")
         }
@@ -74,7 +75,9 @@ def _check_size(path: Path) -> None:
                 check_limit(path, width * int(last[2]), MAX_SHEET_CELLS, unit)
 
 
-def _as_table(path: Path, sheet: fastexcel.ExcelSheet, roles: Sequence[Role]) -> Table:
+def _as_table(
+    path: Path, workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, roles: Sequence[Role]
+) -> Table:
     grid, failures = sheet.to_arrow_with_errors()
     # A cell such as #N/A reads as it shows, and as it would in the sheet's CSV export.
     shown = {
@@ -94,4 +97,23 @@ def _as_table(path: Path, sheet: fastexcel.ExcelSheet, roles: Sequence[Role]) ->
                     )
                 yield index + 1, cells
 
-    return Table(path, [name.strip() for name in head[above]], rows, header_row=above + 1)
+    def typed_rows() -> Rows:
+        """A column keeps its type where all of its cells have one, and is text otherwise."""
+        body = workbook.load_sheet(sheet.name, header_row=None, skip_rows=above + 1, schema_sample_rows=None)
+        typed = body.to_arrow()
+        is_aligned = typed.shape == (grid.num_rows - above - 1, grid.num_columns)
+        columns = [
+            at
+            for at in range(grid.num_columns)
+            if is_aligned and not pa.types.is_string(typed.schema.types[at])
+        ]
+        for index, (number, cells) in enumerate(rows(range(grid.num_columns))):
+            cells = list(cells)
+            for at in columns:
+                if (value := typed.column(at)[index].as_py()) is not None:
+                    cells[at] = int(value) if isinstance(value, float) and value.is_integer() else value
+            yield number, cells
+
+    return Table(
+        path, [name.strip() for name in head[above]], rows, header_row=above + 1, typed_rows=typed_rows
+    )

@@ -16,7 +16,7 @@ from vhaf.errors import InputError, first_line
 
 def open_parquet(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table:
     with _opened(path) as file:
-        columns, metadata = file.schema_arrow.names, file.metadata
+        schema, columns, metadata = file.schema_arrow, file.schema_arrow.names, file.metadata
     unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
     check_limit(path, unpacked, MAX_FILE_BYTES, "bytes unpacked")
     check_limit(path, metadata.num_rows, MAX_PARQUET_ROWS, "rows")
@@ -28,7 +28,7 @@ def open_parquet(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Tab
                 yield from enumerate(zip(*(batch[name].to_pylist() for name in names), strict=True), first)
                 first += batch.num_rows
 
-    return Table(path, columns, rows)
+    return Table(path, columns, rows, schema=schema)
 
 
 @contextmanager

@@ -21,6 +21,10 @@ class Table:
     unit: str = "row"
     header_row: int = 0  # 0 in formats that have none
     fewasp: bool = False  # the columns are then those of a corpus
+    typed_rows: Callable[[], Rows] | None = (
+        None  # every column with its numbers and dates, where `rows` has text
+    )
+    schema: Any = None  # Arrow's, in a format that has one
 
     def error(self, number: int, cause: object) -> InputError:
         return InputError(

@@ -1,0 +1,95 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import vhaf
+from tests.vhaf.families import PACKED, STOCK, tiny_network
+from tests.vhaf.helpers import sentences
+from tests.vhaf.prediction.cases import save_untrained, score_table, support_rows
+from vhaf.errors import InputError
+from vhaf.export.recipe import ClassifierRecipe
+from vhaf.export.runtime import has_fast_int8
+from vhaf.models import HEADS
+
+TEXTS = [*sentences(20), "fit", "", " ".join(sentences(9))]
+SUPPORT = {"examples": support_rows(3, 1, 2)}
+
+
+def assert_same(recipe, folder):
+    recipe.export(folder)
+    found, expected = ClassifierRecipe(folder).fastest(exact=True), recipe.fastest(exact=True)
+    assert found.thresholds == expected.thresholds
+    np.testing.assert_allclose(
+        score_table(found.predict(TEXTS)), score_table(expected.predict(TEXTS)), atol=2e-3
+    )
+
+
+@pytest.mark.parametrize("model", HEADS)
+def test_every_method_scores_the_same_as_onnx(model, tiny_bert, tmp_path):
+    assert_same(
+        ClassifierRecipe(save_untrained(tiny_bert, tmp_path / "m", model=model), SUPPORT), tmp_path / "e"
+    )
+
+
+@pytest.mark.parametrize("family", [*PACKED[1:], *STOCK])
+def test_every_family_scores_the_same_on_the_fastest_path(family, tiny_bert, tmp_path):
+    encoder = tiny_network(family, tiny_bert, tmp_path / family).folder
+    recipe = ClassifierRecipe(save_untrained(encoder, tmp_path / "m", model="prototypical"), SUPPORT)
+    assert recipe.prepared(lambda: None) or family in STOCK
+    found, expected = (score_table(recipe.fastest(exact=each).predict(TEXTS)) for each in (False, True))
+    np.testing.assert_allclose(found, expected, atol=0.05)
+
+
+def test_own_and_added_classes_are_one_graph_that_needs_only_two_libraries(fitted_model, tmp_path):
+    assert_same(ClassifierRecipe(fitted_model, SUPPORT, recall=0.9), tmp_path / "export")
+    script = """
+import json, sys
+import onnxruntime, tokenizers
+texts = tokenizers.Tokenizer.from_file("tokenizer.json").encode_batch(["the price was so", "so screen"])
+inputs = {"input_ids": [each.ids for each in texts], "attention_mask": [each.attention_mask for each in texts]}
+print(json.dumps(onnxruntime.InferenceSession("model.onnx").run(None, inputs)[0].tolist()))"""
+    scores = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "export"))
+    expected = vhaf.load(fitted_model).with_support(**SUPPORT).predict(["the price was so", "so screen"])
+    np.testing.assert_allclose(scores, score_table(expected), atol=2e-3)
+
+
+@pytest.mark.skipif(not has_fast_int8(), reason="this processor has no fast int8")
+def test_int8_is_close_and_does_not_depend_on_the_batch(fitted_model, monkeypatch):
+    monkeypatch.setattr("vhaf.export.int8._FEWEST_WEIGHTS", 1000)
+    fast, exact = (ClassifierRecipe(fitted_model).fastest(exact=each) for each in (False, True))
+    together = score_table(fast.predict(TEXTS))
+    assert 1e-5 < np.abs(together - score_table(exact.predict(TEXTS))).max() < 0.1
+    np.testing.assert_allclose(score_table(next(fast.predict([text])) for text in TEXTS), together, atol=5e-3)
+
+
+def test_a_prepared_classifier_starts_without_pytorch(fitted_model, tmp_path):
+    ClassifierRecipe(fitted_model).fastest()
+    (tmp_path / "in.txt").write_text("the price was so")
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "tuning",
+        "predict",
+        fitted_model,
+        tmp_path / "in.txt",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout.startswith("cost")
+    assert imported & {"onnxruntime", "torch", "transformers", "ray", "mlflow", "sklearn"} == {"onnxruntime"}
+
+
+def test_a_damaged_cache_entry_is_made_anew_and_a_damaged_export_is_named(fitted_model, tmp_path):
+    recipe = ClassifierRecipe(fitted_model)
+    cached = recipe.prepared(lambda: None)
+    for graph in cached.glob("*.onnx"):
+        graph.write_bytes(b"cut")
+    with pytest.raises(InputError, match="is damaged"):
+        ClassifierRecipe(shutil.copytree(cached, tmp_path / "copy")).fastest()
+    assert next(recipe.fastest().predict(["the price was so"])).labels == ["cost"]

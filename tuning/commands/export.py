@@ -1,0 +1,34 @@
+"""`vhaf export`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tuning.commands.classifying import Files, Precision, Recall, Support, recipe_for
+from tuning.commands.options import Model
+from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.terminal import say
+
+
+@with_read_flags
+def export(
+    model: Model,
+    *,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.", show_default=False)],
+    support: Support = None,
+    precision: Precision = None,
+    recall: Recall = None,
+    read: ReadFlags,
+) -> None:
+    """Write the whole classifier as ONNX with its tokenizer, for onnxruntime and tokenizers alone to run."""
+    from vhaf.storage.manifest import check_free
+
+    check_free(folder := out.expanduser().resolve())
+    recipe = recipe_for(model, support, precision, recall, Files(read))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
+        recipe.export(Path(scratch, "export"))
+        Path(scratch, "export").replace(folder)
+    say(f"Wrote {', '.join(sorted(path.name for path in folder.iterdir()))} into {out}")

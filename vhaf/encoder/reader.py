@@ -1,0 +1,102 @@
+"""How a text of any length is divided into pieces that an encoder reads whole. It needs no PyTorch."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import sentencex
+from tokenizers import Tokenizer
+
+from vhaf.data.limits import MAX_TEXT_CHARACTERS
+
+SHORT_SENTENCES = 3  # a text of at most so many is also read at once, if it fits
+
+_OPENING = "\"'`“‘„«([{（「『"
+_ENCLOSING = re.compile(f"[{re.escape(_OPENING)}”’»)\\]}}）」』]")
+
+Span = tuple[int, int]  # of characters
+
+
+class Passages(NamedTuple):
+    whole: str | None
+    sentences: list[str]  # one that is too long comes in pieces
+    is_cut: bool
+
+    @property
+    def units(self) -> list[str]:
+        """What a model of own classes trains on, and judges by."""
+        return self.sentences if self.whole is None else [self.whole]
+
+
+def _sentences(text: str) -> list[str]:
+    # The library never splits between quotes or brackets, of which reviews are careless.
+    plain, starts, at = _ENCLOSING.sub(" ", text), [0], 0
+    # The rules for English know every script's full stops, and differ only in abbreviations.
+    for sentence in sentencex.segment("en", plain):
+        if sentence.strip() and (found := plain.find(sentence.strip(), at)) >= 0:
+            # An opening mark goes with what follows it.
+            starts.append(len(text[at:found].rstrip(_OPENING)) + at if at else 0)
+            at = found + len(sentence.strip())
+    return [found for start, end in pairwise([*starts, len(text)]) if (found := text[start:end].strip())]
+
+
+class TextReader:
+    """Threads may share it. Without a `tokenizer`, a sentence that is too long is cut."""
+
+    def __init__(self, tokenizer: Tokenizer | None, max_tokens: int, special_tokens: bool) -> None:
+        self.tokenizer, self.max_tokens, self.special_tokens = tokenizer, max_tokens, special_tokens
+        self._room = max_tokens
+        if tokenizer:
+            tokenizer.no_truncation()
+            tokenizer.no_padding()
+            tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
+            self._room -= tokenizer.num_special_tokens_to_add(False) * special_tokens
+
+    def passages(self, text: str) -> Passages:
+        is_cut, text = len(text) > MAX_TEXT_CHARACTERS, text[:MAX_TEXT_CHARACTERS]
+        sentences = _sentences(text)
+        if len(sentences) <= SHORT_SENTENCES and self.fits(text):
+            return Passages(text, sentences if len(sentences) > 1 else [text], is_cut)
+        return Passages(None, [piece for each in sentences for piece in self._pieces(each)] or [""], is_cut)
+
+    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        assert self.tokenizer
+        found = self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=self.special_tokens)
+        return [each.ids[: self.max_tokens] for each in found]
+
+    def word_spans(self, text: str) -> list[Span | None]:
+        """For each token, where its whole word stands. A special token has none."""
+        if not self.tokenizer:
+            return []
+        tokens = self.tokenizer.encode(text, add_special_tokens=self.special_tokens)
+        return [None if word is None else tokens.word_to_chars(word) for word in tokens.word_ids]
+
+    def knows_word(self, word: str) -> bool:
+        """Whether it is a token of its own, or made of tokens that are more than a letter or two."""
+        tokens = self.tokenizer.encode(word, add_special_tokens=False) if self.tokenizer else None
+        if not tokens or any("unk" in token.lower() for token in tokens.tokens):
+            return False
+        return len(tokens) == 1 or all(end - start > 2 for start, end in tokens.offsets)
+
+    def fits(self, text: str) -> bool:
+        # A token takes at least a byte, but for the mark that some tokenizers put first.
+        return len(text.encode()) < self._room or len(self._offsets(text)) <= self._room
+
+    def _pieces(self, sentence: str) -> Iterator[str]:
+        if self.fits(sentence):
+            yield sentence
+            return
+        # Half as long as would fit, which is more like a sentence, and they end between words where they can.
+        starts, size, at = [start for start, _ in self._offsets(sentence)], max(1, self._room // 2), 0
+        while at + size < len(starts):
+            ends = range(at + size, at + size // 2, -1)
+            end = next(
+                (each for each in ends if sentence[starts[each] - 1 : starts[each] + 1].count(" ")), at + size
+            )
+            yield sentence[starts[at] : starts[end]].strip()
+            at = end
+        yield sentence[starts[at] :].strip()
+
+    def _offsets(self, text: str) -> list[Span]:
+        return self.tokenizer.encode(text, add_special_tokens=False).offsets if self.tokenizer else []

@@ -1,0 +1,1 @@
+"""A whole classifier as ONNX, and the fastest way to run one."""

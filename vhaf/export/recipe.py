@@ -1,0 +1,118 @@
+"""A classifier as a command describes it, and the fastest way that this machine has to run it."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vhaf import __version__
+from vhaf.compute.driver import has_card
+from vhaf.errors import InputError
+from vhaf.export.runtime import DESCRIPTION, FORMAT, GRAPHS, OnnxDecider, has_fast_int8, is_export
+from vhaf.prediction.classifier import Classifier
+from vhaf.storage.hashing import hash_file, hash_json
+from vhaf.storage.home import vhaf_home
+from vhaf.storage.locks import created_once
+from vhaf.storage.manifest import verified
+
+if TYPE_CHECKING:
+    from vhaf.compute.hardware import Hardware
+    from vhaf.prediction.model import Model
+
+_KEPT = 8  # classifiers in the cache
+
+
+@dataclass(frozen=True)
+class ClassifierRecipe:
+    folder: Path  # of a model, or of an export
+    support: dict[str, Any] | None = None  # the arguments of `with_support`
+    precision: float | None = None
+    recall: float | None = None
+
+    def fastest(
+        self, *, exact: bool = False, explain: bool = False, on_wait: Callable[[], None] = lambda: None
+    ) -> Classifier:
+        """`exact` is float32, as `vhaf.load` has it. `on_wait` is called before a first, slow preparation."""
+        if is_export(self.folder):
+            return Classifier([OnnxDecider(self.folder, exact=exact)])
+        if not (exact or explain or _has_gpu()) and (prepared := self.prepared(on_wait)):
+            try:
+                return Classifier([OnnxDecider(prepared)])
+            except InputError:  # a damaged entry of the cache, which the next start makes anew
+                shutil.rmtree(prepared, ignore_errors=True)
+        from vhaf.compute.hardware import Hardware
+
+        return self.in_torch(Hardware.detect("float32" if exact or explain else "auto"))
+
+    def model(self, hardware: "Hardware") -> "Model":
+        from vhaf.prediction.model import load_on
+
+        model = load_on(hardware, self.folder, self.support)
+        if self.precision is not None or self.recall is not None:
+            model = model.with_target(precision=self.precision, recall=self.recall)
+        return model
+
+    def in_torch(self, hardware: "Hardware") -> Classifier:
+        return self.model(hardware).classifier()
+
+    def export(self, folder: Path) -> None:
+        from vhaf.compute.hardware import Hardware
+        from vhaf.export.writing import write_export
+
+        if is_export(self.folder):
+            raise InputError(f"{self.folder} is an export already")
+        write_export(self.in_torch(Hardware.detect("float32", allow_gpu=False)), folder)
+
+    def prepared(self, on_wait: Callable[[], None]) -> Path | None:
+        """Its export in the cache. None if it cannot be exported, or the cache cannot be written."""
+        folder = vhaf_home() / "cache" / "classifiers" / self.fingerprint()
+        try:
+            with created_once(folder) as new:
+                if new:
+                    on_wait()
+                    self._export_for_this_machine(new)
+            folder.touch()
+        except OSError:
+            return None
+        _forget_the_oldest(folder.parent)
+        return folder if is_export(folder) else None
+
+    def fingerprint(self) -> str:
+        model = (
+            hash_file(self.folder / DESCRIPTION)
+            if is_export(self.folder)
+            else verified(self.folder).fingerprint()
+        )
+        return hash_json(
+            [__version__, FORMAT, has_fast_int8(), model, self.support, self.precision, self.recall]
+        )[:24]
+
+    def _export_for_this_machine(self, folder: Path) -> None:
+        from vhaf.export.writing import NotExportable
+
+        try:
+            self.export(folder)
+        except NotExportable:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()  # empty, so that it is not tried again
+        else:
+            in_int8 = has_fast_int8() and (folder / GRAPHS["int8"]).exists()
+            (folder / GRAPHS["float32" if in_int8 else "int8"]).unlink(missing_ok=True)
+
+
+def _has_gpu() -> bool:
+    if not has_card():
+        return False
+    from vhaf.compute import gpu
+
+    return not gpu.problem()
+
+
+def _forget_the_oldest(cache: Path) -> None:
+    with suppress(OSError):  # another process may be doing the same
+        folders = [path for path in cache.iterdir() if path.is_dir() and not path.name.startswith(".")]
+        for folder in sorted(folders, key=lambda path: path.stat().st_mtime)[:-_KEPT]:
+            shutil.rmtree(folder)
+            folder.with_suffix(".lock").unlink(missing_ok=True)

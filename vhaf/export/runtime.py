@@ -1,0 +1,85 @@
+"""Runs an exported classifier. It imports neither PyTorch nor transformers, so it starts at once."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy._core._multiarray_umath import __cpu_features__
+from tokenizers import Tokenizer
+
+from vhaf.encoder.batching import length_sorted_batches
+from vhaf.encoder.reader import TextReader
+from vhaf.errors import InputError, first_line
+from vhaf.prediction.decider import Classes, Verdicts
+
+FORMAT = 1
+DESCRIPTION, TOKENIZER, KEYS = "classifier.json", "tokenizer.json", "rows.npy"
+GRAPHS = {"float32": "model.onnx", "int8": "model.int8.onnx"}
+_BATCH_TOKENS = 512  # larger batches fall out of the processor's cache
+
+
+def has_fast_int8() -> bool:
+    """Without these instructions, products of bytes overflow, and gain little."""
+    return bool(__cpu_features__.get("AVX512VNNI") or __cpu_features__.get("ASIMDDP"))
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / DESCRIPTION).is_file()
+
+
+def session_of(graph: Path | bytes, threads: int = 0) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, threads
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+class OnnxDecider:
+    def __init__(self, folder: Path, *, exact: bool = False, threads: int | None = None) -> None:
+        in_int8 = not exact and has_fast_int8() and (folder / GRAPHS["int8"]).exists()
+        try:
+            about = json.loads((folder / DESCRIPTION).read_bytes())
+            if about["format"] != FORMAT:
+                raise InputError(
+                    f"{folder} has format {about['format']}, and this vhaf reads {FORMAT}; upgrade it"
+                )
+            columns = (np.array(about[key]) for key in ("thresholds", "examples", "usual_sentences"))
+            thresholds_N, examples_N, usual_N = columns
+            self.classes = Classes(
+                about["classes"], thresholds_N, examples_N, usual_N, np.load(folder / KEYS)
+            )
+            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self.reader = TextReader(tokenizer, about["max_tokens"], about["special_tokens"])
+            self._unknown = [about["unknown_token"]]
+            self._session = session_of(
+                folder / GRAPHS["int8" if in_int8 else "float32"], threads or _usable_cores()
+            )
+        except InputError:
+            raise
+        except Exception as error:  # each file's reader has exceptions of its own
+            raise InputError(f"the export {folder} is damaged: {first_line(error)}") from None
+
+    def __call__(self, texts: list[str], explain: bool) -> Verdicts:
+        if explain:
+            raise InputError("an export cannot explain its labels; use the model folder that it came from")
+        sentences = [ids or self._unknown for ids in self.reader.token_ids(texts)]
+        scores_QN, lengths = (
+            np.empty((len(texts), len(self.classes.names))),
+            np.array(list(map(len, sentences))),
+        )
+        for rows in length_sorted_batches(lengths.tolist(), _BATCH_TOKENS, padded=True):
+            mask_QT = np.arange(lengths[rows].max()) < lengths[rows, None]
+            ids_QT = np.zeros(mask_QT.shape, np.int64)
+            ids_QT[mask_QT] = np.concatenate([sentences[row] for row in rows])
+            inputs = {"input_ids": ids_QT, "attention_mask": mask_QT.astype(np.int64)}
+            scores_QN[rows] = self._session.run(None, inputs)[0]
+        return Verdicts(scores_QN, [])
+
+
+def _usable_cores() -> int:
+    """onnxruntime would count the machine's, whatever this process is confined to."""
+    if stated := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip():
+        return int(stated)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0

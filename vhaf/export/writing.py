@@ -1,0 +1,119 @@
+"""Traces a classifier into one ONNX graph, from token ids to scores, and proves that it agrees."""
+
+import io
+import json
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from vhaf import __version__
+from vhaf.errors import VhafError, first_line
+from vhaf.export.int8 import to_int8
+from vhaf.export.runtime import DESCRIPTION, FORMAT, GRAPHS, KEYS, TOKENIZER, OnnxDecider
+from vhaf.prediction.classifier import Classifier, parts_of
+from vhaf.prediction.decider import Classes
+from vhaf.prediction.in_torch import TorchDecider
+from vhaf.prediction.neutral import NEUTRAL_SENTENCES
+
+_OPSET = 17
+_TOLERANCE = 2e-3
+
+
+class NotExportable(VhafError):
+    """This encoder or head does something that ONNX cannot."""
+
+
+class _Graph(nn.Module):
+    def __init__(self, deciders: Sequence[TorchDecider]) -> None:
+        super().__init__()
+        self._deciders, self.order = deciders, Classes.joined([each.classes for each in deciders])[1]
+        self.parts = nn.ModuleList(module for each in deciders for module in each.modules)
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        scores = [
+            each.scores(*each.encoder.padded(input_ids, attention_mask != 0)) for each in self._deciders
+        ]
+        return torch.cat(scores, 1).index_select(1, torch.tensor(self.order)).float()
+
+
+def write_export(classifier: Classifier, folder: Path) -> None:
+    """`folder` must not exist. The classifier must be on the CPU, in float32."""
+    parts, classes = parts_of(classifier)
+    deciders = cast(Sequence[TorchDecider], parts)
+    graph, reader = _Graph(deciders).eval(), deciders[0].reader
+    if not reader.tokenizer:
+        raise NotExportable("this model cannot be exported: only transformers can run its tokenizer")
+    folder.mkdir()
+    about = {
+        "format": FORMAT,
+        "vhaf_version": __version__,
+        "classes": classes.names,
+        "thresholds": classes.thresholds_N.tolist(),
+        "examples": classes.examples_N.tolist(),
+        "usual_sentences": classes.usual_sentences_N.tolist(),
+        "max_tokens": reader.max_tokens,
+        "special_tokens": reader.special_tokens,
+        "unknown_token": deciders[0].encoder.pretrained.tokenizer.unk_token_id or 0,
+    }
+    (folder / DESCRIPTION).write_text(json.dumps(about, indent=1), encoding="utf-8")
+    np.save(folder / KEYS, classes.keys_R)
+    tokenizer = Tokenizer.from_str(reader.tokenizer.to_str())
+    tokenizer.enable_truncation(reader.max_tokens)
+    tokenizer.enable_padding()
+    if not reader.special_tokens:
+        tokenizer.post_processor = None
+    tokenizer.save(str(folder / TOKENIZER))
+    try:
+        _save_folded(_traced(graph), folder / GRAPHS["float32"])
+        found = OnnxDecider(folder, exact=True)(list(NEUTRAL_SENTENCES), False).scores_QN
+    except OSError:
+        raise
+    except Exception as error:  # the tracer, the exporter and the runtime each have their own
+        raise NotExportable(f"this model cannot be exported: {first_line(error)}") from None
+    expected = np.hstack([each(list(NEUTRAL_SENTENCES), False).scores_QN for each in deciders])[
+        :, graph.order
+    ]
+    if not np.allclose(found, expected, atol=_TOLERANCE):
+        raise NotExportable("this model cannot be exported: its graph gives other scores")
+    if to_int8(model := onnx.load(folder / GRAPHS["float32"])):
+        onnx.save(model, folder / GRAPHS["int8"])
+
+
+def _traced(graph: _Graph) -> bytes:
+    ids_QT, content = torch.ones(3, 4, dtype=torch.long), io.BytesIO()
+    open_axes = {
+        "input_ids": {0: "texts", 1: "tokens"},
+        "attention_mask": {0: "texts", 1: "tokens"},
+        "scores": {0: "texts"},
+    }
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        # The tracing exporter takes seconds where the newer one takes most of a minute.
+        torch.onnx.export(
+            graph,
+            (ids_QT, ids_QT.tril(1)),
+            content,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=_OPSET,
+            input_names=["input_ids", "attention_mask"],
+            output_names=["scores"],
+            dynamic_axes=open_axes,
+        )
+    return content.getvalue()
+
+
+def _save_folded(traced: bytes, path: Path) -> None:
+    """With every weight as a plain matrix, in standard operations only."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(path), 4
+    onnxruntime.InferenceSession(
+        traced, options, ["CPUExecutionProvider"], disabled_optimizers=["MatMulAddFusion"]
+    )

@@ -1,0 +1,85 @@
+"""An input table with the labels beside it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, tee
+from typing import Any
+
+import pyarrow as pa
+
+from vhaf.data.inputs import Input
+from vhaf.data.writers import Output, types_of
+from vhaf.prediction.classifier import Classifier
+from vhaf.prediction.result import Prediction
+
+Watcher = Callable[[Iterator[Prediction]], Iterator[Prediction]]
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What to ask of a classifier, and which columns to make of it."""
+
+    threshold: float | None = None
+    top: int | None = None
+    explain: bool = False
+    scores: bool = False
+    sentences: bool = False
+
+    def predict(self, classifier: Classifier, texts: Iterable[str]) -> Iterator[Prediction]:
+        return classifier.predict(texts, self.explain, threshold=self.threshold, top=self.top)
+
+    def table(
+        self,
+        classifier: Classifier,
+        given: Input,
+        watch: Watcher = iter,
+        start: int = 0,
+        stop: int | None = None,
+    ) -> Output:
+        added = {"labels": pa.list_(pa.string())}
+        added |= {
+            name: pa.string()
+            for name, asked in (("sentences", self.sentences), ("explanation", self.explain))
+            if asked
+        }
+        added |= {f"score_{name}": pa.float64() for name in classifier.classes if self.scores}
+        taken = {name.casefold() for name in given.table.columns}
+        names = [*given.table.columns, *(_unused(name, taken) for name in added)]
+
+        def rows() -> Iterator[Sequence[Any]]:
+            ahead, behind = tee(islice(given.rows(), start, stop))
+            found = watch(self.predict(classifier, (text for text, _ in ahead)))
+            return ([*cells, *self._cells(each)] for each, (_, cells) in zip(found, behind, strict=True))
+
+        def types() -> list[pa.DataType]:
+            if given.table.schema:
+                return [*given.table.schema.types, *added.values()]
+            return [
+                *types_of((cells for _, cells in given.rows()), len(given.table.columns)),
+                *added.values(),
+            ]
+
+        return Output(names, rows(), types)
+
+    def reasons(self, found: Prediction) -> list[str]:
+        """A cell for the sentences and one for the words, where they are asked for."""
+        behind = found.sentences or dict.fromkeys(found.labels, found.text)
+        words = {
+            label: ", ".join(f"{word['word']} {word['weight']:.0%}" for word in own)
+            for label, own in (found.explanation or {}).items()
+        }
+        asked = [each for each, is_asked in ((behind, self.sentences), (words, self.explain)) if is_asked]
+        return ["; ".join(f"{label}: {text}" for label, text in each.items()) for each in asked]
+
+    def _cells(self, found: Prediction) -> list[Any]:
+        return [
+            found.labels,
+            *self.reasons(found),
+            *(round(score, 4) for score in found.scores.values() if self.scores),
+        ]
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    while name.casefold() in taken:
+        name = f"predicted_{name}"
+    return name
