@@ -33,12 +33,12 @@ def _ended(text: str) -> str:
 
 def _reviews(classifier: Classifier, rows: Rows) -> dict[str, Any]:
     """Micro-F1 on joined sentences, beside the union of their labels when each is labelled alone."""
-    alone, found = answers_of(classifier, rows), {}
+    alone, found = answers_of(classifier, rows), dict[str, Any]()
     for length in _LENGTHS:
         groups = np.arange(len(rows) // length * length).reshape(-1, length)
         texts = [" ".join(_ended(rows.texts[row]) for row in group) for group in groups]
-        whole = answers_of(classifier, Rows(rows.classes, texts, rows.labels_RN[groups].any(1)))
-        one_by_one = replace(whole, chosen_RN=alone.chosen_RN[groups].any(1))
+        whole = answers_of(classifier, Rows(rows.classes, texts, rows.labels_RN[groups].max(1)))
+        one_by_one = replace(whole, chosen_RN=alone.chosen_RN[groups].max(1))
         found[f"{length} sentences"] = {
             name: {
                 "micro_f1": each.micro_f1.mean,
@@ -46,6 +46,12 @@ def _reviews(classifier: Classifier, rows: Rows) -> dict[str, Any]:
             }
             for name, each in (("whole", whole), ("one_by_one", one_by_one))
         }
+    empty = [_ended(text) for text in rows.where(~rows.labels_RN.max(1)).texts]
+    for length in (1, *_LENGTHS) if len(empty) > 4 * max(_LENGTHS) else ():
+        texts = [" ".join(empty[start : start + length]) for start in range(0, len(empty) - length, length)]
+        found[f"labels of {length} unlabelled sentences"] = np.mean(
+            [len(each.labels) for each in classifier.predict(texts)]
+        )
     return found
 
 

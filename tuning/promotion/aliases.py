@@ -2,6 +2,7 @@
 
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,8 @@ def _judge(
         theirs, validation = registry.model_folder(holder), candidate.record.validation()
         if not candidate.knows_classes:
             return compare(candidate.folder, theirs, validation)
-        sides = Served(candidate.folder, candidate.support), Served(theirs, registry.support_set(holder))
+        served = partial(Served, uses_stored_answers=rows is None)
+        sides = served(candidate.folder, candidate.support), served(theirs, registry.support_set(holder))
         return compare_on_rows(*sides, rows or GateRows(validation.labelled_texts(), None))
     except InputError as error:
         return Verdict(False, f"it cannot be compared with the holder: {error}")

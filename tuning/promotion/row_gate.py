@@ -12,7 +12,6 @@ from vhaf.data.cells import folded
 from vhaf.data.notes import quoted, some
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
-from vhaf.own.fitted import Fitted
 from vhaf.scoring.answers import Answers
 from vhaf.scoring.classifiers import answers_of, has_learnt_from
 from vhaf.storage.model_folder import read_fitted
@@ -25,16 +24,15 @@ Labelled = list[tuple[str, list[str]]]
 class Served:
     """A registered version as it answers requests that bring no support set."""
 
-    def __init__(self, folder: Path, support: dict[str, Any] | None) -> None:
-        self._model = vhaf.load(folder)
-        self.classifier = self._model.with_support(**support) if support else self._model.classifier()
-        self._folder = folder
-        self._fitted: Fitted | None = None
-
-    def use_stored_answers(self) -> None:
-        """There are none for added classes, which are then left aside."""
-        if self._model.classes:
-            self.classifier, self._fitted = self._model.classifier(), read_fitted(self._folder)
+    def __init__(
+        self, folder: Path, support: dict[str, Any] | None, *, uses_stored_answers: bool = False
+    ) -> None:
+        """There are no stored answers for added classes, which are then left aside."""
+        model = vhaf.load(folder)
+        self._fitted = read_fitted(folder) if uses_stored_answers and model.classes else None
+        self.classifier = (
+            model.with_support(**support) if support and not self._fitted else model.classifier()
+        )
 
     def has_stored(self, rows: Rows) -> np.ndarray:
         return (
@@ -64,8 +62,6 @@ def compare_on_rows(candidate: Served, holder: Served, given: GateRows) -> Verdi
     sides = candidate, holder
     labelled = {folded(name) for _, names in given.labelled for name in names}
     if not given.file:
-        for side in sides:
-            side.use_stored_answers()
         kept = set(map(folded, candidate.classifier.classes))
         if lost := [quoted(name) for name in holder.classifier.classes if folded(name) not in kept]:
             raise InputError(

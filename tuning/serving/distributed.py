@@ -88,7 +88,7 @@ def _run(
     ray.data.DataContext.get_current().enable_progress_bars = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     labelled = ray.data.from_items(pieces, override_num_blocks=len(pieces)).map(
-        Labeller,  # type: ignore[arg-type]
+        Labeller,
         fn_constructor_args=(job, recipe, [contents]),  # in a list, or Ray Data would copy it
         fn_constructor_kwargs={"on_gpu": on_gpu, "exact": exact},
         compute=ray.data.ActorPoolStrategy(min_size=1, max_size=most, max_tasks_in_flight_per_actor=1),

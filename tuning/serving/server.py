@@ -42,7 +42,7 @@ def listen(host: str, port: int) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise InputError(f"cannot listen on {host}:{port} ({cause}); give another --port or --host") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer would wait 40 ms
     return listener

@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -60,7 +60,9 @@ class RunArtifacts:
     def complete(self, wanted: Wanted) -> Iterator[tuple[str, Exception]]:
         """Tries every file, and gives the name and the error of each that fails."""
         stored, sizes = self._stored_checkpoints(), wanted.folder.files() if wanted.checkpoints else {}
-        works = {name: partial(self.put_text, name, text) for name, text in wanted.texts.items()}
+        works: dict[str, Callable[[], object]] = {
+            name: partial(self.put_text, name, text) for name, text in wanted.texts.items()
+        }
         works |= {name: partial(self._put_file, wanted.folder, name, None) for name in wanted.files}
         for name in wanted.checkpoints:
             # One that was deleted by hand is no reason to fail.
@@ -121,5 +123,5 @@ class RunArtifacts:
             with folder.fetched(name) as path:
                 self._repository.log_artifact(str(path), under)
 
-    def _stored_checkpoints(self) -> dict[str, int]:
+    def _stored_checkpoints(self) -> dict[str, int | None]:
         return {Path(each.path).name: each.file_size for each in self._repository.list_artifacts(CHECKPOINTS)}

@@ -148,7 +148,8 @@ class TrialWorker(tune.Trainable):
             checkpoint = self._saver.save(folder, stem, trainer.checkpoint(step), superseded)
         steps = [*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)]
         # Only the best step keeps its table, or it would be most of the record.
-        best, dropped = best_index(steps), {"thresholds": []} | ({} if keeps_all else {"checkpoint": None})
+        dropped: dict[str, Any] = {"thresholds": []} if keeps_all else {"thresholds": [], "checkpoint": None}
+        best = best_index(steps)
         return [
             each if index == best else each.model_copy(update=dropped) for index, each in enumerate(steps)
         ]

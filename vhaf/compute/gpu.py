@@ -51,7 +51,7 @@ def _run_kernel() -> None:
 
 def use_built_in_kernels() -> None:
     """PyTorch gives outer products to Triton, which fails on a machine without a C compiler."""
-    torch.backends.python_native.triton.enabled = False
+    torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]
 
 
 def is_broken() -> bool:

@@ -38,7 +38,7 @@ def _sentences(text: str) -> list[str]:
             # An opening mark goes with what follows it.
             starts.append(len(text[at:found].rstrip(_OPENING)) + at if at else 0)
             at = found + len(sentence.strip())
-    return [found for start, end in pairwise([*starts, len(text)]) if (found := text[start:end].strip())]
+    return list(filter(None, (text[start:end].strip() for start, end in pairwise([*starts, len(text)]))))
 
 
 class TextReader:

@@ -30,20 +30,20 @@ def to_int8(model: onnx.ModelProto) -> bool:
             and len(weight.dims) == 2
             and np.prod(weight.dims) >= _FEWEST_WEIGHTS
         ):
-            nodes += _product(*node.input, node.output[0])
+            nodes += _product(node.input[0], weight.name, node.output[0])
             converted.add(weight.name)
         else:
             nodes.append(node)
     if not converted:
         return False
-    added = dict[str, np.ndarray | np.generic](_CONSTANTS)
+    added = {name: np.asarray(value) for name, value in _CONSTANTS.items()}
     for name in sorted(converted):
         matrix = numpy_helper.to_array(weights[name])
         added[f"{name}/scale"] = scale = np.abs(matrix).max(0).clip(1e-12) / 127
         added[f"{name}/bytes"] = np.round(matrix / scale).astype(np.int8)
     used = {name for node in nodes for name in node.input}
     tensors = [each for each in graph.initializer if each.name in used]
-    tensors += [numpy_helper.from_array(np.asarray(value), name) for name, value in added.items()]
+    tensors += [numpy_helper.from_array(value, name) for name, value in added.items()]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
     if all(each.domain != "com.microsoft" for each in model.opset_import):
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))

@@ -94,6 +94,7 @@ def _traced(graph: _Graph) -> bytes:
         "attention_mask": {0: "texts", 1: "tokens"},
         "scores": {0: "texts"},
     }
+    torch._C._jit_set_onnx_log_enabled(False)  # or a failure prints the graph
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         # The tracing exporter takes seconds where the newer one takes most of a minute.
         torch.onnx.export(

@@ -28,7 +28,7 @@ def mean_pool(tokens: Tokens) -> Tensor:
 
 def standardised(vectors: Tensor) -> Tensor:
     """On one scale whatever the encoder. It stands for batch normalisation, which would join queries."""
-    return nn.functional.layer_norm(vectors, vectors.shape[-1:])
+    return nn.functional.layer_norm(vectors, [int(vectors.shape[-1])])
 
 
 def attend(probes_BPD: Tensor, keys_BITD: Tensor, mask_BIT: Tensor) -> Tensor:

@@ -28,7 +28,9 @@ class Edges(nn.Module):
         self.network = nn.Sequential(nn.Linear(width, hidden), nn.LeakyReLU(), nn.Linear(hidden, 1))
 
     def forward(self, nodes_BID: Tensor, examples_BSD: Tensor) -> Tensor:
-        parts = nodes_BID.split(max(1, _PAIRS_AT_ONCE // examples_BSD.shape[:2].numel()), 1)
+        most = max(1, _PAIRS_AT_ONCE // examples_BSD.shape[:2].numel())
+        # An exported graph has a fixed number of parts, for any number of nodes.
+        parts = (nodes_BID,) if torch.jit.is_tracing() else nodes_BID.split(most, 1)
         affinities = [self.network((part[:, :, None] - examples_BSD[:, None]).abs()) for part in parts]
         return torch.cat(affinities, 1).squeeze(-1)
 

@@ -17,8 +17,6 @@ from vhaf.prediction.junk import is_junk
 from vhaf.prediction.result import Prediction, WeightedWord
 from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable
 
-LENGTH_POWER = 1.0
-
 
 class Classifier:
     """Made by a `Model`. It never changes, so threads may share it."""
@@ -113,7 +111,7 @@ class Classifier:
         # Each sentence is a chance of a false label. The more have none at all, the less a weak one says.
         empty = (scores_PN < self._known.thresholds_N).all(1).sum()
         if empty > SHORT_SENTENCES:
-            divisor_N = np.maximum(1, empty / np.maximum(usual_N, SHORT_SENTENCES)) ** LENGTH_POWER
+            divisor_N = np.maximum(1, empty / np.maximum(usual_N, SHORT_SENTENCES))
             scores_N = scores_N / (scores_N + (1 - scores_N) * divisor_N)
         return scores_N, scores_PN.argmax(0)
 

@@ -22,7 +22,7 @@ RIDGE_PENALTY = 0.1
 THRESHOLD_FLOOR = 0.25
 THRESHOLD_SLOPE = 0.25
 NAME_ONLY_THRESHOLD = 0.15
-SPARED_SHARE, ROUNDS = 0.25, 2
+SPARED_SHARE = 0.25  # of the rows that are unknown for a class, at most so many do not count against it
 SCORE_WIDTH = 0.1  # so far above its threshold, a class scores 0.73; no label depends on it
 _DEVIATIONS_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
 
@@ -109,9 +109,5 @@ def rule_with_unknown(
     if not is_unknown_R.any():
         return rule
     likeness_R = rule.scores(evidence).amax(1)
-    is_spared_R = is_unknown_R & (
-        likeness_R >= likeness_R[is_unknown_R].quantile(1 - SPARED_SHARE).clamp(min=0.5)
-    )
-    for _ in range(ROUNDS):
-        is_spared_R &= fitted(~is_spared_R).scores(evidence).amax(1) >= 0.5
-    return fitted(~is_spared_R)
+    least = likeness_R[is_unknown_R].quantile(1 - SPARED_SHARE).clamp(min=0.5)
+    return fitted(~is_unknown_R | (likeness_R < least))

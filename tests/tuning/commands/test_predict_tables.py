@@ -58,7 +58,7 @@ def test_a_sheet_keeps_its_numbers_and_dates_and_gets_scores_on_request(label):
 
 
 def test_a_broken_row_leaves_the_earlier_file(label):
-    Path("in.jsonl").write_text('{"text": "fit"}\n' * 600 + '{"text": ["a"]}\n')
+    Path("in.jsonl").write_text('{"text": "fit"}\n' * 600 + '{"text": {"a": 1}}\n')
     Path("out.csv").write_text("earlier")
     assert "601" in label("in.jsonl", "--out", "out.csv", status=2).err
     assert Path("out.csv").read_text() == "earlier"

@@ -50,7 +50,7 @@ def test_own_and_added_classes_are_one_graph_that_needs_only_two_libraries(fitte
 import json, sys
 import onnxruntime, tokenizers
 texts = tokenizers.Tokenizer.from_file("tokenizer.json").encode_batch(["the price was so", "so screen"])
-inputs = {"input_ids": [each.ids for each in texts], "attention_mask": [each.attention_mask for each in texts]}
+inputs = {"input_ids": [one.ids for one in texts], "attention_mask": [one.attention_mask for one in texts]}
 print(json.dumps(onnxruntime.InferenceSession("model.onnx").run(None, inputs)[0].tolist()))"""
     scores = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "export"))
     expected = vhaf.load(fitted_model).with_support(**SUPPORT).predict(["the price was so", "so screen"])

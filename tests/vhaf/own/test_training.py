@@ -3,16 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import Whitespace
 
 from tests.vhaf.helpers import differing, snapshot
-from tests.vhaf.own.cases import keyword_rows, recipe, split_of
+from tests.vhaf.own.cases import KEYWORDS, keyword_rows, recipe, split_of, write_csv
 from vhaf.compute.hardware import Hardware
+from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
+from vhaf.encoder.reader import TextReader
 from vhaf.own.batches import BATCH_ROWS, BatchSampler
 from vhaf.own.config import OwnParams
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.heads import HEADS
-from vhaf.own.labels import label_texts, voters
+from vhaf.own.labels import class_voters, label_texts
 from vhaf.own.training import FoldTrainer, RowTrainer, refit
 from vhaf.storage import checkpoints
 
@@ -99,16 +104,22 @@ def test_a_refit_has_seen_every_row_and_keeps_the_left_out_evidence(tiny_bert):
 
 def test_label_words_come_from_a_classs_own_rows():
     rows = Rows.of([("one", ["a_b"]), ("two", ["c"])], ["a_b", "c", "none"])
-    candidates = {prompt: [(f"{prompt.sentence}!", 1.0)] for prompts in voters(rows) for prompt in prompts}
+    candidates = {
+        prompt: [(f"{prompt.sentence}!", 1.0)] for prompts in class_voters(rows) for prompt in prompts
+    }
     assert label_texts(rows, 1, candidates) == ["a b one!", "c two!", "none"]
 
 
 def batches(count, **params):
     rows = Rows.of(
-        [(f"w{n} x", [str(n)]) for n in range(2 * BATCH_ROWS)], [str(n) for n in range(2 * BATCH_ROWS)]
+        [(f"w{n} x x", [str(n)]) for n in range(2 * BATCH_ROWS)], [str(n) for n in range(2 * BATCH_ROWS)]
     )
-    sampler = BatchSampler(rows, OwnParams(**params), 0, lambda texts: [len(text.split()) for text in texts])
-    return [pair for index in range(count) for pair in zip(*sampler.batch(index), strict=True)]
+    words = Tokenizer(WordLevel({"?": 0}, "?"))
+    words.pre_tokenizer = Whitespace()
+    params = OwnParams(**params)
+    sampler = BatchSampler(rows, params, 0, TextReader(words, params.max_tokens, special_tokens=False))
+    drawn = map(sampler.batch, range(count))
+    return [(text, labels) for units, own, _ in drawn for (text,), labels in zip(units, own, strict=True)]
 
 
 def test_an_epoch_has_every_row_once():
@@ -117,6 +128,21 @@ def test_an_epoch_has_every_row_once():
 
 def test_joined_rows_have_the_labels_of_both_and_are_never_cut():
     for text, labels in batches(3, joining=1):
-        assert len(text.split()) == 4
+        assert len(text.split()) == 6
         assert {f"w{n}" for n in np.flatnonzero(labels)} == set(text.split()) - {"x"}
-    assert all(len(text.split()) == 2 for text, _ in batches(3, joining=1, max_tokens=4))
+    assert all(len(text.split()) == 3 for text, _ in batches(3, joining=1, max_tokens=5))
+
+
+def test_a_row_that_is_unknown_for_a_class_does_not_count_against_it(tiny_bert, tmp_path):
+    old = write_csv(tmp_path / "old.csv", [(text, set(own) - {"cost"}) for text, own in keyword_rows(200)])
+    new = write_csv(tmp_path / "new.csv", keyword_rows(12, 1, {"cost": "price"}, share=1))
+    split = RowSplit.load(old, SplitOptions(folds=1), added=[str(new)])
+    fresh, rows = Rows.of(keyword_rows(60, 2), list(KEYWORDS)), split.all_rows
+    assert rows.unknown_RN.sum(0).tolist() == [12, 200, 12]
+
+    def margin(rows):
+        trainer = RowTrainer(recipe(tiny_bert), rows)
+        trainer.train(60)
+        return trainer.tagger.evidence(fresh.texts)[fresh.labels_RN[:, 1], 1, 0].mean()
+
+    assert margin(rows) > margin(replace(rows, unknown={})) + 1

@@ -71,7 +71,7 @@ def test_many_sentences_without_a_label_weaken_a_score(fitted_model):
 
 
 def test_whole_reviews_train_a_model_and_serve_as_examples(tiny_bert, tmp_path):
-    model = vhaf.load(save_trained(tiny_bert, tmp_path, reviews(120, 0), max_tokens=16))
+    model = vhaf.load(save_trained(tiny_bert, tmp_path, reviews(400, 0), max_tokens=16))
     fresh = Rows.of(reviews(40, 1), list(KEYWORDS))
     assert answers_of(model.classifier(), fresh).macro_f1.mean > 0.9
     texts = ["It was so. " * 3 + f"The {word} was it. Not this." for word in ("food", "staff")]

@@ -44,7 +44,7 @@ def test_one_string_is_one_text_and_ids_pass_through(service):
         (TEXTS * 2, {}, "over the limit of 3"),
         ({"id": [1], "text": TEXTS}, {}, "one length"),
         ({"review": TEXTS}, {}, 'no "text"'),
-        ({"text": [["a"]]}, {}, "must be a string"),
+        ({"text": [{"a": 1}]}, {}, "must be a string"),
     ],
 )
 def test_a_bad_request_names_its_cause(service, inputs, params, message):
