@@ -20,7 +20,9 @@ app = typer.Typer(no_args_is_help=True, help="Inspect labelled sentences.")
 @app.command()
 @with_read_flags
 def check(
-    data: Annotated[str, typer.Argument(help="A file, a folder, 'sample' or a FewAsp name.")],
+    data: Annotated[
+        str, typer.Argument(help="A file, a folder, a Hugging Face data set, 'sample' or a FewAsp name.")
+    ],
     ways: Annotated[int, typer.Option(help="Classes in an episode.")] = 5,
     shots: Annotated[int, typer.Option(help="Support sentences per class.")] = 5,
     queries: Annotated[int, typer.Option(help="Query sentences per class.")] = 5,
@@ -59,6 +61,11 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
     yield "Files"
     yield from _files(summary["files"])
     yield ""
+    yield "First rows, as they were read"
+    for row in summary["files"][0]["first_rows"]:
+        text = row["text"][:70] + "…" * (len(row["text"]) > 70)
+        yield f"  {text}  ->  {'; '.join(row['labels']) or '(no label)'}"
+    yield ""
     yield f"{summary['sentences']:,} distinct labelled sentences"
     counts = ", ".join(f"{count:,} with {labels}" for labels, count in summary["labels_per_sentence"].items())
     yield f"  labels:     {counts}"
@@ -82,7 +89,7 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
     yield "Left out or merged" if summary["notes"] else "Nothing was left out."
     yield from (f"  {note}" for note in summary["notes"])
     yield ""
-    if warning := summary["vocabulary_warning"]:
+    for warning in filter(None, [*summary["warnings"], summary["vocabulary_warning"]]):
         yield f"Warning: {warning}"
     own, problem = summary["own"], summary["problem"]
     yield "These classes (vhaf search own)"

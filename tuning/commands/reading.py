@@ -19,8 +19,13 @@ def _switch(name: str, purpose: str) -> Any:
 
 
 FLAGS = {
-    "text_column": _flag(str, "NAME", "The column that holds the sentences."),
-    "labels_column": _flag(str, "NAME", "The column that holds the labels, or several: a,b,c."),
+    "text_column": _flag(str, "NAME", "The column of the sentences: a name, a path or a position."),
+    "labels_column": _flag(str, "NAME", "The column of the labels, or several: a,b,c or 2-5 or 2-."),
+    "ignore_columns": _flag(str, "A,B", "Columns to leave out."),
+    "answer_column": _flag(str, "NAME", "The column that says whether a row's label holds."),
+    "absent": _flag(str, "VALUE", "What a class's column holds where the class is absent, or 'none'."),
+    "class_names": _flag(str, "FILE", "Names for numbered classes: one on each line, or a,b,c."),
+    "no_header": _switch("--no-header", "The first row is data, and columns are called 1, 2, …"),
     "label_separator": _flag(str, "TEXT", "What separates the labels in a cell, or 'none'."),
     "delimiter": _flag(str, "CHARACTER", "What separates the cells of a CSV file, or 'tab'."),
     "literal_quotes": _switch("--literal-quotes", "Quotes in a CSV or TSV file are only text."),

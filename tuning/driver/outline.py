@@ -13,6 +13,7 @@ from tuning.tasks.task import Task
 from tuning.terminal import complain, say
 from tuning.tracking.store import Store, comparison_url
 from vhaf.compute import gpu
+from vhaf.data.notes import WARNING
 from vhaf.data.vocabulary import misfit, plain_tokenizer
 from vhaf.errors import InputError
 
@@ -21,7 +22,10 @@ def print_plan(setup: Setup, store: Store) -> None:
     task, study, cluster, plan = setup.task, setup.study, setup.cluster, setup.plan()
     say(f"Data:      {study.data}: {task}")
     for note in task.notes:
-        say(f"           {note}")
+        if note.startswith(WARNING):
+            complain(note)
+        else:
+            say(f"           {note}")
     time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.unit}"
     limit = f" or {format_duration(time)}" if time else ""
     say(f"Budget:    {study.budget.trials} trials{limit}, each of up to {most}")

@@ -14,7 +14,7 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.readers import Reader, descriptions_of, read_descriptions
+from vhaf.data.readers import Reader
 from vhaf.data.shapes import shape_error, small_classes
 from vhaf.data.sources import NAMES, SAMPLE, SPLITS, DataSource, locate
 from vhaf.data.split import (
@@ -104,23 +104,18 @@ def read_corpora(source: DataSource, reader: Reader) -> dict[str, Corpus]:
 
 
 def _read(files: Mapping[str, list[Path]], reader: Reader) -> dict[str, Corpus]:
-    options = reader.options
-    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
     corpora = {split: reader.corpus(paths) for split, paths in files.items()}
-    if not described:
-        return corpora
-    corpora = {
-        split: replace(corpus, descriptions=descriptions_of(corpus.classes, described))
-        for split, corpus in corpora.items()
-    }
-    bare = [
-        quoted(name)
-        for corpus in corpora.values()
-        for name in corpus.classes
-        if name not in corpus.descriptions
-    ]
-    reader.notes.add("classes without a description, which go by their name", len(bare), some(bare))
-    return corpora
+    described = reader.descriptions([name for corpus in corpora.values() for name in corpus.classes])
+    return (
+        {
+            split: replace(
+                corpus, descriptions={name: described[name] for name in corpus.classes if name in described}
+            )
+            for split, corpus in corpora.items()
+        }
+        if described
+        else corpora
+    )
 
 
 def load_split(

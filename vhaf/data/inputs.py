@@ -14,7 +14,7 @@ from vhaf.data.formats import OPENERS, open_table
 from vhaf.data.formats.delimited import open_delimited
 from vhaf.data.formats.table import HEAD_ROWS, Rows, Table
 from vhaf.data.formats.text import check_file, read_lines
-from vhaf.data.layouts import roles
+from vhaf.data.layouts import roles, text_position
 from vhaf.data.options import DEFAULTS, ReadOptions
 
 _NO_DELIMITER = "\x1f"
@@ -33,7 +33,7 @@ class Input:
             table = _open(path, options)
             named = [at for at, name in enumerate(table.columns) if name]
             is_alone = len(named) == 1 and options.text_column is None and options.delimiter is None
-            return cls(table, named[0] if is_alone else table.position(roles(options)[0]))
+            return cls(table, named[0] if is_alone else text_position(table, options))
         if path:
             check_file(path)
 
@@ -72,7 +72,12 @@ class Input:
 def _open(path: Path, options: ReadOptions) -> Table:
     """In a CSV file of one column, nobody quotes the commas of a sentence."""
     table = open_table(path, options, roles(options))
-    if OPENERS[path.suffix.lower()] is not open_delimited or options.delimiter or options.text_column:
+    if (
+        OPENERS[path.suffix.lower()] is not open_delimited
+        or options.delimiter
+        or options.text_column
+        or options.no_header
+    ):
         return table
     header, *below = (line.strip() for line in islice(read_lines(path, options.encoding), HEAD_ROWS))
     is_title = table.header_row > 1 and TEXT.matches(table.columns)

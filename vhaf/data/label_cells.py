@@ -1,27 +1,20 @@
-"""The labels in a cell: a list, a list printed as text, or text with separators."""
+"""The labels in a cell: text with separators, or a list printed as text."""
 
-import ast
 import csv
 import re
 from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
-from functools import lru_cache
-from typing import Any
 
-from pydantic_core import from_json
-
-from vhaf.data.cells import cell_text, tidy_text
-from vhaf.data.columns import LABELS
-from vhaf.data.limits import MAX_LABEL_CHARACTERS, MAX_TEXT_CHARACTERS
+from vhaf.data.cells import cell_text
+from vhaf.data.label_objects import Labels, listed_labels, not_labels, parsed
+from vhaf.data.limits import MAX_TEXT_CHARACTERS
 from vhaf.data.notes import quoted
-
-Labels = tuple[str, ...]
 
 NO_SEPARATOR = "none"
 _SEPARATORS = (";", "|", "\n", ",")  # in the order of how unlikely each is within a name
 _RARE_SEPARATORS = ("#", "/", "+", " ")
-_QUOTED_LIST = re.compile(r"""(c?\(|\[|\{)[\s\[{]*(np\.str_\()?['"]""")
+_QUOTED_LIST = re.compile(r"""(c?\(|\[|\{)[\s\[{(]*(np\.str_\()?['"]""")
+_QUADRUPLE = re.compile(r"-?\d+,-?\d+ (\S+) \d -?\d+,-?\d+")  # ACOS: a span, a class, a polarity, a span
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]|\{([^{}]*)\}|(?:set)?\(\)")
 
 
@@ -34,73 +27,26 @@ class AmbiguousCell(ValueError):
         self.cell = cell
 
 
-def label_name(value: object) -> str:
-    name = tidy_text(value)
-    if len(name) > MAX_LABEL_CHARACTERS:
-        raise ValueError(
-            f"a label of {len(name):,} characters is over the limit of {MAX_LABEL_CHARACTERS:,}; "
-            "check --labels-column"
-        )
-    return name
-
-
-_known_name = lru_cache(maxsize=4096)(label_name)
-
-
-def listed_labels(cell: Any) -> Labels:
-    """The labels in a cell that is not plain text. The items of a list are never split."""
-    if isinstance(cell, dict):
-        return _object_labels(cell)
-    names: list[str] = []
-    for item in cell if isinstance(cell, list | tuple | set) else [cell]:
-        if isinstance(item, str):
-            names.append(_known_name(item))
-        elif isinstance(item, dict):
-            names += _object_labels(item)
-        elif isinstance(item, list | tuple | set):
-            raise _not_labels(cell)
-        else:
-            names.append(label_name(item))
-    return tuple(filter(None, names))
-
-
-def _object_labels(cell: dict[Any, Any]) -> Labels:
-    """Labelling tools write {"choices": […]}, {"category": "a", "polarity": …} or {"a": 1, "b": 0}."""
-    if all(value in (0, 1, None) for value in cell.values()):
-        return listed_labels([name for name, value in cell.items() if value])
-    keys = [str(key) for key in cell]
-    found = LABELS.matches(keys) or [at for at, key in enumerate(keys) if key == "name"]
-    if len(found) != 1:
-        raise _not_labels(cell)
-    return listed_labels(list(cell.values())[found[0]])
-
-
-def _not_labels(cell: object) -> ValueError:
-    return ValueError(
-        f'cannot read {quoted(cell)} as labels; write them as ["a", "b"], or check --labels-column'
-    )
-
-
 def printed_labels(cell: str) -> Labels | None:
     """The labels of a list as Python, NumPy, JSON, R or a database prints it; None for other text."""
     cell = cell.strip()
     if len(cell) > MAX_TEXT_CHARACTERS:
-        raise _not_labels(cell)
+        raise not_labels(cell)
     if _QUOTED_LIST.match(cell):
-        with suppress(ValueError):
-            return listed_labels(from_json(cell))
-        # NumPy prints no commas, and Python would join ['a' 'b'] into one name.
-        literal = re.sub(r"""(['"])\s+(?=['"])""", r"\1,", cell.removeprefix("c").replace("np.str_(", "("))
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return listed_labels(ast.literal_eval(literal))
+        if (value := parsed(cell)) is not cell:
+            return listed_labels(value)
         if not re.fullmatch(r'\{"[^{}:]*\}', cell):  # PostgreSQL quotes only some names: {"a b",c}
-            raise _not_labels(cell)
-    if bare := _BARE_LIST.fullmatch(cell):
+            raise not_labels(cell)
+    if not cell.startswith("[(") and (bare := _BARE_LIST.fullmatch(cell)):
         inner = " ".join((bare[1] or bare[2] or "").split())
         delimiter = " " if re.fullmatch(r"[\d. ]+", inner) else ";" if ";" in inner else ","
         return listed_labels(next(csv.reader([inner], delimiter=delimiter, skipinitialspace=True)))
-    if cell.startswith("[["):
-        raise _not_labels(cell)
+    if quadruple := _QUADRUPLE.fullmatch(cell):
+        return listed_labels(quadruple[1])
+    if cell.startswith(("[[", "[(")):
+        if (value := parsed(cell)) is cell:
+            raise not_labels(cell)
+        return listed_labels(value)
     return None
 
 

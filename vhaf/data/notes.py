@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+WARNING = "warning: "
+
 
 def quoted(value: object) -> str:
     """A value from a file: short, on one line, with control characters spelt out."""
@@ -20,6 +22,7 @@ class Notes:
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
+        self.warnings: list[str] = []  # of a result that looks wrong
         self._examples: dict[str, str] = {}
 
     def add(self, kind: str, count: int, example: str = "") -> None:
@@ -28,4 +31,5 @@ class Notes:
             self._examples.setdefault(kind, f" ({example})" if example else "")
 
     def lines(self) -> list[str]:
-        return [f"{kind}: {count:,}{self._examples[kind]}" for kind, count in self.counts.items()]
+        counted = (f"{kind}: {count:,}{self._examples[kind]}" for kind, count in self.counts.items())
+        return [*counted, *(f"{WARNING}{each}" for each in dict.fromkeys(self.warnings))]

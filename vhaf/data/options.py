@@ -4,7 +4,7 @@ import io
 
 from pydantic import Field, field_validator
 
-from vhaf.settings import Settings
+from vhaf.settings import Settings, optional
 
 
 class ReadOptions(Settings):
@@ -14,6 +14,11 @@ class ReadOptions(Settings):
 
     text_column: str | None = None
     labels_column: str | None = None  # or several, separated by commas
+    ignore_columns: str | None = optional(None)  # separated by commas
+    answer_column: str | None = optional(None)  # says whether the row's label holds
+    absent: str | None = optional(None)  # what a class's column holds where a row lacks the class
+    class_names: str | None = optional(None)  # a file, or names separated by commas
+    no_header: bool = optional(False)
     label_separator: str | None = Field(default=None, min_length=1)  # "none" where a cell is always one label
     delimiter: str | None = None
     literal_quotes: bool = False  # quotes in a CSV or TSV file are text, and enclose nothing

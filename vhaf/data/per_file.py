@@ -11,7 +11,7 @@ from vhaf.data.limits import MAX_FILE_BYTES
 from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.errors import InputError
 
-OF_ONE_FILE = ("text_column", "sheet", "delimiter")
+OF_ONE_FILE = ("text_column", "sheet", "delimiter", "ignore_columns", "answer_column")
 
 Read = TypeVar("Read")
 

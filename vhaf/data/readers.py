@@ -2,25 +2,30 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, repeat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
 from vhaf.data.cells import folded, tidy_text
-from vhaf.data.columns import CLASS, DESCRIPTION
+from vhaf.data.class_columns import MARKS_LAYOUT, POLARITY_LAYOUT
+from vhaf.data.columns import CLASS, DESCRIPTION, POSITIONS
 from vhaf.data.corpus import Corpus
 from vhaf.data.formats import open_table
 from vhaf.data.formats.json_records import read_document
 from vhaf.data.formats.table import Table
 from vhaf.data.formats.text import check_file
-from vhaf.data.label_cells import Labels
-from vhaf.data.layouts import MARKS_LAYOUT, UNKNOWN_COLUMN, Sentences, read_sentences, roles
+from vhaf.data.label_objects import Labels
+from vhaf.data.layouts import UNKNOWN_COLUMN, read_sentences, roles
 from vhaf.data.limits import MAX_CLASSES
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
+from vhaf.data.sentences import Sentences
+from vhaf.data.suspicions import suspicions
 from vhaf.errors import InputError
+
+_SHOWN_ROWS = 5
 
 
 @dataclass
@@ -31,6 +36,7 @@ class Reader:
     notes: Notes = field(default_factory=Notes)
     files: list[dict[str, Any]] = field(default_factory=list)
     keeps_unlabelled: bool = False
+    parsed: dict[Path, tuple[Table, Sentences]] | None = None  # to share with a reader of the same files
 
     def corpus(self, paths: Sequence[Path]) -> Corpus:
         files = self.sentences(paths)
@@ -55,11 +61,19 @@ class Reader:
                 "check --labels-column and --label-separator"
             )
         self.merge_spellings(files)
+        self.notes.warnings += suspicions(files, is_described=bool(self.options.descriptions))
         return files
 
     def _read(self, path: Path) -> Sentences:
-        table = open_table(path, self.options, roles(self.options))
-        found = read_sentences(table, self.options)
+        parsed = {} if self.parsed is None else self.parsed
+        if path not in parsed:
+            table = open_table(path, self.options, roles(self.options))
+            parsed[path] = table, read_sentences(table, self.options, self.notes)
+        table, found = parsed[path][0], replace(parsed[path][1])  # a copy, since its labels may be respelt
+        if table.header_row and POSITIONS.fullmatch(self.options.text_column or ""):
+            self.notes.add(
+                "first rows taken as a header", 1, f"{quoted(found.text_column)}; else pass --no-header"
+            )
         self.notes.add("rows above the header, skipped", max(table.header_row - 1, 0), f"in {path.name}")
         rows = zip(found.numbers, found.texts, found.labels, strict=True)
         partial = [(number, bool(text)) for number, text, labels in rows if bool(text) != bool(labels)]
@@ -69,7 +83,7 @@ class Reader:
                 self.notes.add(kind, len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}")
         used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN}
         ignored = [] if table.fewasp else [name for name in table.columns if name and name not in used]
-        if found.layout == MARKS_LAYOUT:
+        if found.layout in (MARKS_LAYOUT, POLARITY_LAYOUT):
             self.notes.add("columns not taken as classes", len(ignored), some(map(quoted, ignored)))
         self.files.append(
             {
@@ -79,9 +93,27 @@ class Reader:
                 "label_columns": found.label_columns,
                 "layout": found.layout,
                 "ignored_columns": ignored,
+                "first_rows": [
+                    {"text": text, "labels": sorted(set(labels))}
+                    for text, labels in islice(
+                        (row for row in zip(found.texts, found.labels, strict=True) if row[0]), _SHOWN_ROWS
+                    )
+                ],
             }
         )
         return found
+
+    def descriptions(self, classes: Sequence[str]) -> dict[str, str]:
+        """Of those of `classes` that have one, whatever the case of the names."""
+        if not self.options.descriptions:
+            return {}
+        described = {
+            folded(name): text
+            for name, text in read_descriptions(self.options.descriptions, self.options).items()
+        }
+        bare = [quoted(name) for name in classes if described and folded(name) not in described]
+        self.notes.add("classes without a description, which go by their name", len(bare), some(bare))
+        return {name: described[folded(name)] for name in classes if folded(name) in described}
 
     def merge_spellings(self, files: list[Sentences]) -> None:
         """Kept apart, "Food" could be trained on and "food" tested. The commonest spelling stays."""
@@ -194,9 +226,3 @@ def _described(document: Any) -> list[tuple[str, Any]]:
         elif isinstance(value, str):
             pairs.append((name, value))
     return pairs
-
-
-def descriptions_of(classes: Iterable[str], descriptions: Mapping[str, str]) -> dict[str, str]:
-    """The descriptions of those of `classes` that have one, whatever the case of the names."""
-    by_name = {folded(name): text for name, text in descriptions.items()}
-    return {name: by_name[folded(name)] for name in classes if folded(name) in by_name}

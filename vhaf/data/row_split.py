@@ -13,7 +13,7 @@ from vhaf.data.dataset import naming_the_setting
 from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.readers import Reader, descriptions_of, merged_rows, read_descriptions, unknown_labels
+from vhaf.data.readers import Reader, merged_rows, unknown_labels
 from vhaf.data.rows import Rows
 from vhaf.data.sources import DataSource, locate
 from vhaf.data.stratify import stratified
@@ -91,9 +91,12 @@ class RowSplit:
         added: Sequence[str] = (),
     ) -> Self:
         """Each `added` file and the rest say nothing of each other's classes."""
-        reader = Reader(options, keeps_unlabelled=True)
+        return cls.read(source, split, Reader(options, keeps_unlabelled=True), added)
+
+    @classmethod
+    def read(cls, source: DataSource, split: SplitOptions, reader: Reader, added: Sequence[str] = ()) -> Self:
         with naming_the_setting():
-            return cls.of(_read(source, added, reader), split, options.split_seed, reader.notes)
+            return cls.of(_read(source, added, reader), split, reader.options.split_seed, reader.notes)
 
     @classmethod
     def of(cls, given: Mapping[str, Rows], split: SplitOptions, seed: int, notes: Notes) -> Self:
@@ -161,10 +164,7 @@ def _read(source: DataSource, added: Sequence[str], reader: Reader) -> dict[str,
     for amount, limit, unit in (len(classes), MAX_OWN_CLASSES, "classes"), (count, MAX_OWN_ROWS, "rows"):
         if amount > limit:
             raise InputError(f"{amount:,} {unit} is over the limit of {limit:,}; use a part of the data")
-    described = read_descriptions(options.descriptions, options) if options.descriptions else {}
-    descriptions = descriptions_of(classes, described)
-    bare = [quoted(name) for name in classes if described and name not in descriptions]
-    reader.notes.add("classes without a description, which go by their name", len(bare), some(bare))
+    descriptions = reader.descriptions(classes)
     # Sorted, so that the order of a file's rows changes nothing.
     return {
         part: replace(Rows.of(sorted(rows), classes), descriptions=descriptions, unknown=unknown)

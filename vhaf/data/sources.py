@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from vhaf.data import fewasp
+from vhaf.data import fewasp, hub
 from vhaf.data.formats import OPENERS
+from vhaf.data.formats.marked_lines import SUFFIXES, open_marked_lines
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
 from vhaf.errors import InputError
@@ -37,10 +39,19 @@ def locate(
         }
     elif isinstance(source, str) and source in fewasp.FOLDERS:
         files = {split: [fewasp.fetch(source, split)] for split in (SPLITS if options.resplit else needed)}
+    elif isinstance(source, str) and source.startswith(hub.PREFIX):
+        fetched = hub.fetch(source)
+        files = {_SPLIT_WORDS[name]: paths for name, paths in fetched.items() if name in _SPLIT_WORDS}
+        others = [quoted(name) for name in fetched if files and name not in _SPLIT_WORDS]
+        notes.add("splits of other names, left out", len(others), some(others))
+        files = files or {"train": list(chain.from_iterable(fetched.values()))}
     else:
         path = SAMPLE if source == "sample" else Path(source).expanduser()
         if not source or not path.exists():
-            raise InputError(f"{source} does not exist; give a file, a folder or one of {', '.join(NAMES)}")
+            raise InputError(
+                f"{source} does not exist; give a file, a folder, hf:OWNER/NAME for a Hugging Face data set, "
+                f"or one of {', '.join(NAMES)}"
+            )
         named = _named_splits(path, options, notes) if path.is_dir() else {}
         files = named or {"train": _files(path, options)}
     if options.resplit:
@@ -49,17 +60,24 @@ def locate(
 
 
 def _entries(folder: Path, options: ReadOptions) -> list[Path]:
-    """A folder's data files and subfolders, without hidden files, Excel's locks and the descriptions."""
-    descriptions = options.descriptions and Path(options.descriptions).expanduser().resolve()
+    """A folder's data files and subfolders, without hidden files, Excel's locks and files about the data."""
+    beside = [
+        Path(name).expanduser().resolve() for name in (options.descriptions, options.class_names) if name
+    ]
+
+    def is_data(path: Path) -> bool:
+        if path.resolve() in beside or hub.BOOKKEEPING.fullmatch(path.name):
+            return False
+        if path.suffix.lower() in SUFFIXES:
+            with suppress(InputError):
+                return open_marked_lines(path, options) is not None
+        return path.suffix.lower() in OPENERS
+
     try:
         visible = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from None
-    return [
-        path
-        for path in visible
-        if path.is_dir() or (path.suffix.lower() in OPENERS and path.resolve() != descriptions)
-    ]
+    return [path for path in visible if path.is_dir() or is_data(path)]
 
 
 def _files(path: Path, options: ReadOptions) -> list[Path]:

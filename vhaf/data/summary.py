@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from vhaf.data.dataset import SPLITS, Dataset, DataSource, overlap, read_corpora
 from vhaf.data.episodes import EpisodeShape
+from vhaf.data.notes import WARNING
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import Reader
 from vhaf.data.row_split import RowSplit, SplitOptions
@@ -23,7 +24,7 @@ def summarise(
     source: DataSource, shape: EpisodeShape, options: ReadOptions
 ) -> tuple[dict[str, Any], pa.ChunkedArray]:
     """The summary and the distinct sentences. Data that reads, but allows no search, has a `problem`."""
-    reader = Reader(options)
+    reader = Reader(options, parsed={})
     given = read_corpora(source, reader)
     try:
         splits, problem = Dataset.split(given, shape, options.split_seed, reader.notes).splits(), None
@@ -54,16 +55,17 @@ def summarise(
         "splits": {split: splits[split].classes if split in splits else [] for split in SPLITS},
         "split_sentences": {split: len(splits.get(split, ())) for split in SPLITS},
         "overlap": {"/".join(pair): count for pair, count in overlap(splits).items()},
-        "notes": reader.notes.lines(),
+        "notes": [line for line in reader.notes.lines() if not line.startswith(WARNING)],
+        "warnings": list(dict.fromkeys(reader.notes.warnings)),
         "problem": problem,
-        "own": _own_classes(source, options),
+        "own": _own_classes(source, Reader(options, parsed=reader.parsed)),
     }
     return summary, texts
 
 
-def _own_classes(source: DataSource, options: ReadOptions) -> dict[str, Any]:
+def _own_classes(source: DataSource, reader: Reader) -> dict[str, Any]:
     try:
-        split = RowSplit.load(source, SplitOptions(), options)
+        split = RowSplit.read(source, SplitOptions(), reader)
     except InputError as error:
         return {"rows": None, "split": None, "problem": str(error)}
     return {"rows": split.sizes(), "split": str(split), "problem": None}

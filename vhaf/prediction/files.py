@@ -9,10 +9,11 @@ from vhaf.data.cells import folded, tidy_text
 from vhaf.data.columns import CLASS, DESCRIPTION, TEXT
 from vhaf.data.formats import OPENERS, open_table
 from vhaf.data.formats.text import check_file, read_lines
-from vhaf.data.label_cells import listed_labels
-from vhaf.data.layouts import Sentences, roles
+from vhaf.data.label_objects import listed_labels
+from vhaf.data.layouts import roles
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import Reader, merged_rows, read_descriptions, unknown_labels
+from vhaf.data.sentences import Sentences
 from vhaf.errors import InputError
 from vhaf.prediction.examples import parse_examples
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from vhaf.data.columns import Role
-from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, find_header
+from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, find_header, header_of, numbered
 from vhaf.data.formats.text import read_lines
 from vhaf.data.limits import MAX_LINE_CHARACTERS
 from vhaf.data.options import ReadOptions
@@ -36,16 +36,23 @@ def open_delimited(path: Path, options: ReadOptions, roles: Sequence[Role]) -> T
     likeness = {candidate: find_header(head, roles)[0] for candidate, head in heads.items()}
     if any(likeness.values()):
         delimiter = max(heads, key=likeness.__getitem__)
+    elif "\t" in heads and 2 * sum("\t" in line for line in lines) > sum(
+        not line.isspace() for line in lines
+    ):
+        delimiter = "\t"  # sentences have commas, and no tabs
     else:
         delimiter = max(heads, key=lambda candidate: sum(map(len, heads[candidate])))
-    above = find_header(heads[delimiter], roles)[1]
-    header = [name.strip() for name in heads[delimiter][above]] if heads[delimiter] else []
+    header, header_row = header_of(heads[delimiter], roles, options)
+    if not header_row or re.search(r"\d-$", options.labels_column or ""):  # then rows may differ in length
+        with suppress(csv.Error):
+            widths = map(len, parse(read_lines(path, options.encoding), delimiter, strict=False))
+            header = numbered(header, max(widths, default=0))
 
     def rows(positions: Sequence[int]) -> Rows:
         number, width = 0, 0
         try:
             for number, cells in enumerate(parse(read_lines(path, options.encoding), delimiter, True), 1):
-                if number <= above + 1:
+                if number <= header_row:
                     continue
                 if not width and any(cells):  # some programs end every row but the header with a delimiter
                     width = len(header) if any(cells[len(header) :]) else max(len(header), len(cells))
@@ -53,7 +60,8 @@ def open_delimited(path: Path, options: ReadOptions, roles: Sequence[Role]) -> T
                     raise InputError(
                         f"{path}, row {number}: {len(cells)} cells under a header of {len(header)}; "
                         f"put double quotes around any cell with {delimiter!r} in it, "
-                        "or state another --delimiter"
+                        "state another --delimiter, or, if the further cells are labels, "
+                        f"pass --labels-column {len(header)}-"
                     )
                 cells += [""] * (len(header) - len(cells))
                 yield number, [cells[at] for at in positions]
@@ -63,4 +71,4 @@ def open_delimited(path: Path, options: ReadOptions, roles: Sequence[Role]) -> T
                 'double any quote inside it (""), or pass --literal-quotes if quotes are only text'
             ) from None
 
-    return Table(path, header, rows, header_row=above + 1)
+    return Table(path, header, rows, header_row=header_row)

@@ -10,7 +10,7 @@ import fastexcel
 import pyarrow as pa
 
 from vhaf.data.columns import Role
-from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, find_header
+from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, header_of, numbered
 from vhaf.data.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, check_limit
 from vhaf.data.notes import quoted, some
 from vhaf.data.options import ReadOptions
@@ -40,7 +40,7 @@ def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
             raise InputError(f"{path}: no sheet is called {options.sheet!r}; give --sheet one of {sheets}")
         loaded = (workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
         tables = {
-            sheet.name: _as_table(path, workbook, sheet, roles)
+            sheet.name: _as_table(path, workbook, sheet, roles, options)
             for sheet in loaded
             if sheet.width and (options.sheet or sheet.visible == "visible")
         }
@@ -76,7 +76,11 @@ def _check_size(path: Path) -> None:
 
 
 def _as_table(
-    path: Path, workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, roles: Sequence[Role]
+    path: Path,
+    workbook: fastexcel.ExcelReader,
+    sheet: fastexcel.ExcelSheet,
+    roles: Sequence[Role],
+    options: ReadOptions,
 ) -> Table:
     grid, failures = sheet.to_arrow_with_errors()
     # A cell such as #N/A reads as it shows, and as it would in the sheet's CSV export.
@@ -85,10 +89,10 @@ def _as_table(
         for failure in (failures.errors if failures else [])
     }
     head = [[cell or "" for cell in row.values()] for row in grid.slice(0, HEAD_ROWS).to_pylist()]
-    above = find_header(head, roles)[1]
+    header, header_row = header_of(head, roles, options)
 
     def rows(positions: Sequence[int]) -> Rows:
-        for start in range(above + 1, grid.num_rows, _BATCH_ROWS):
+        for start in range(header_row, grid.num_rows, _BATCH_ROWS):
             columns = [grid.column(at).slice(start, _BATCH_ROWS).to_pylist() for at in positions]
             for index, cells in enumerate(zip(*columns, strict=True), start):
                 if shown:
@@ -99,9 +103,9 @@ def _as_table(
 
     def typed_rows() -> Rows:
         """A column keeps its type where all of its cells have one, and is text otherwise."""
-        body = workbook.load_sheet(sheet.name, header_row=None, skip_rows=above + 1, schema_sample_rows=None)
+        body = workbook.load_sheet(sheet.name, header_row=None, skip_rows=header_row, schema_sample_rows=None)
         typed = body.to_arrow()
-        is_aligned = typed.shape == (grid.num_rows - above - 1, grid.num_columns)
+        is_aligned = typed.shape == (grid.num_rows - header_row, grid.num_columns)
         columns = [
             at
             for at in range(grid.num_columns)
@@ -114,6 +118,4 @@ def _as_table(
                     cells[at] = int(value) if isinstance(value, float) and value.is_integer() else value
             yield number, cells
 
-    return Table(
-        path, [name.strip() for name in head[above]], rows, header_row=above + 1, typed_rows=typed_rows
-    )
+    return Table(path, numbered(header, grid.num_columns), rows, header_row=header_row, typed_rows=typed_rows)

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from vhaf.data.columns import Role
-from vhaf.data.formats.table import Rows, Table
+from vhaf.data.formats.table import Rows, Table, numbered
 from vhaf.data.formats.text import read_lines
 from vhaf.data.limits import MAX_FILE_BYTES, MAX_NESTING
 from vhaf.data.notes import quoted
@@ -100,6 +100,8 @@ def _as_table(path: Path, unit: str, values: Callable[[], Iterable[Any]]) -> Tab
         for number, value in enumerate(values(), 1):
             if isinstance(value, dict):
                 yield number, value
+            elif isinstance(value, list):
+                yield number, dict(zip(numbered([], len(value)), value, strict=True))
             elif value is None or isinstance(value, str):
                 yield number, {"text": value} if value else {}
             else:

@@ -1,0 +1,151 @@
+"""A column for each class, which holds a yes or a no, or a polarity."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from vhaf.data.columns import LABELS, plain_name
+from vhaf.data.formats.table import Table
+from vhaf.data.label_objects import Labels, label_name
+from vhaf.data.notes import quoted, some
+from vhaf.data.polarity import NEUTRAL, NOT_MENTIONED, POLAR
+from vhaf.data.sentences import Sentences, label_rows
+
+MARKS_LAYOUT, POLARITY_LAYOUT = "a 0/1 column per class", "a column of polarities per class"
+_BLANK, _NO, _YES, _OTHER, _UNKNOWN = range(5)
+_MARKS: dict[object, int] = {
+    **dict.fromkeys([None, ""], _BLANK),
+    **dict.fromkeys([0, "0", "false", "no", "n"], _NO),
+    **dict.fromkeys([1, "1", "true", "yes", "y", "x", "✓", "✔"], _YES),
+    "?": _UNKNOWN,
+}
+_NEGATIVE_NUMBERS, _OTHER_NUMBERS = {"-2", "-1"}, {"0", "1"}
+_OF_THE_WHOLE = re.compile("(overall|predicted|review)?(sentiment|polarity)|overall")
+
+
+def _marks(cells: Sequence[Any]) -> bytes:
+    try:
+        return bytes(map(_MARKS.__getitem__, cells))
+    except (KeyError, TypeError):
+        return bytes([_mark("" if cell is None else str(cell)) for cell in cells])
+
+
+@lru_cache(maxsize=256)
+def _mark(cell: str) -> int:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return _MARKS.get(cell.strip().lower(), _OTHER)
+    return _BLANK if math.isnan(number) else _MARKS.get(number, _OTHER)
+
+
+def marked_columns(table: Table, columns: list[int]) -> list[int]:
+    """Those of `columns` whose first rows mostly say yes or no, or nothing."""
+    marks = np.frombuffer(b"".join(_marks(cells) for cells in table.head(columns)), np.uint8).reshape(
+        -1, len(columns) or 1
+    )
+    return [at for at, column in zip(columns, marks.T, strict=False) if _is_class(column)]
+
+
+def _is_class(marks: np.ndarray) -> bool:
+    """Some other values are slips in a class's column; a majority makes it a rating or a comment."""
+    counts = np.bincount(marks, minlength=5)
+    return bool(counts[_NO] + counts[_YES] > counts[_OTHER])
+
+
+def read_marks(table: Table, text: int, columns: list[int], stated: bool) -> Sentences:
+    found = Sentences(table.columns[text], [], MARKS_LAYOUT)
+    packed = b"".join(map(_marks, label_rows(table, text, columns, found)))
+    marks = np.frombuffer(packed, np.uint8).reshape(len(found.texts), len(columns))
+    if not any(found.texts):
+        return Sentences(found.text_column, [])
+    has_text = np.array(list(map(bool, found.texts)), bool)  # a row of totals has none
+    kept = [index for index in range(len(columns)) if stated or _is_class(marks[has_text, index])]
+    if len(kept) < 2:
+        raise table.error(table.header_row, LABELS.missing(table.columns))
+    marks = marks[:, kept]
+    found.label_columns = names = _class_names(table, [columns[index] for index in kept])
+    for row, column in np.argwhere((marks == _OTHER) & has_text[:, None])[:1]:
+        raise table.error(
+            found.numbers[row],
+            f"the 0/1 column {quoted(names[column])} holds something else; correct the cell, "
+            "or leave the column out with --ignore-columns",
+        )
+    found.labels = _names_where(marks == _YES, names)
+    found.unknown = _names_where(marks == _UNKNOWN, names) if (marks == _UNKNOWN).any() else None
+    return found
+
+
+def _names_where(chosen_RN: np.ndarray, names: list[str]) -> list[Labels]:
+    bits = np.ascontiguousarray(np.packbits(chosen_RN, axis=1))
+    _, firsts, kinds = np.unique(
+        bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    labels = [tuple(names[at] for at in np.flatnonzero(chosen_RN[row])) for row in firsts]
+    return [labels[kind] for kind in kinds.tolist()]
+
+
+def _class_names(table: Table, columns: list[int]) -> list[str]:
+    try:
+        return [label_name(table.columns[at]) for at in columns]
+    except ValueError as error:
+        raise table.error(table.header_row, error) from None
+
+
+def _word(cell: object) -> str:
+    return "" if cell is None else str(cell).strip().casefold().removesuffix(".0")
+
+
+def _listed(absent: str | None) -> set[str]:
+    return set(map(_word, absent.split(","))) if absent else set()
+
+
+def polarity_columns(table: Table, columns: list[int], absent: str | None, *, stated: bool) -> list[int]:
+    """Those of `columns` that hold nothing but polarities, if there are several."""
+    if stated and absent:
+        return columns
+    columns = [at for at in columns if not _OF_THE_WHOLE.fullmatch(plain_name(table.columns[at]))]
+    seen = dict(
+        zip(
+            columns,
+            (set(map(_word, cells)) for cells in zip(*table.head(columns), strict=True)),
+            strict=False,
+        )
+    )
+    nothing = NOT_MENTIONED | _listed(absent)
+    for telling, others in (POLAR | NEUTRAL, set[str]()), (_NEGATIVE_NUMBERS, _OTHER_NUMBERS):
+        found = [at for at, words in seen.items() if words != {""} and words <= telling | others | nothing]
+        if len(found) > 1 and any(seen[at] & telling for at in found):
+            return columns if stated else found
+    return []
+
+
+def read_polarities(table: Table, text: int, columns: list[int], absent: str | None) -> Sentences:
+    """A row has the classes that it judges, in whichever way."""
+    found = Sentences(table.columns[text], names := _class_names(table, columns), POLARITY_LAYOUT)
+    rows = [tuple(map(_word, cells)) for cells in label_rows(table, text, columns, found)]
+    words = {word for row, own in zip(rows, found.texts, strict=True) if own for word in row}
+    # Beside a way to say "not mentioned", neutral is a judgement. Alone, it may be that way.
+    doubtful = words - POLAR - NOT_MENTIONED - (NEUTRAL if words & NOT_MENTIONED else set())
+    if doubtful and not absent:
+        likeliest = next((word for word in ("-2", "0") if word in doubtful), min(doubtful))
+        raise table.error(
+            table.header_row,
+            f"the columns {some(map(quoted, names), 3)} hold polarities, and {quoted(likeliest)} may mean "
+            f"that a class is absent; pass --absent={likeliest} if it does, else --absent none",
+        )
+    nothing = NOT_MENTIONED | _listed(absent)
+    if unused := nothing - NOT_MENTIONED - words:
+        raise table.error(
+            0, f"--absent: no cell is {quoted(min(unused))}; they are {some(map(quoted, sorted(words)))}"
+        )
+    labels = {
+        row: tuple(name for name, word in zip(names, row, strict=True) if word not in nothing)
+        for row in set(rows)
+    }
+    found.labels = [labels[row] for row in rows]
+    return found
