@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: search test faults oldest-ray gpu lint install
+.PHONY: search test journeys faults oldest-ray gpu lint install
 
 # More options: make search ARGS="--data reviews.csv"
 search: .venv/installed
@@ -10,13 +10,16 @@ search: .venv/installed
 test: .venv/installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
+journeys: .venv/installed
+	$(BIN)/python -m pytest -m 'journey and not long' --numprocesses 2 --dist worksteal $(ARGS)
+
 faults: .venv/installed
-	$(BIN)/python -m pytest -m long -rP --durations=0 $(ARGS)
+	$(BIN)/python -m pytest -m 'long or journey' -rP --durations=0 $(ARGS)
 
 # The tests that meet Ray's internals or several nodes, on the oldest version that is supported.
 oldest-ray: .venv/installed
 	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/oldest-ray 'ray==2.56.0'
-	VHAF_TEST_RAY=$(CURDIR)/.venv/oldest-ray $(THROUGH) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile \
+	VHAF_TEST_RAY=$(CURDIR)/.venv/oldest-ray $(THROUGH) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m 'not long' \
 		tests/tuning/driver/test_search.py tests/tuning/cluster/test_nodes.py
 
 # It needs neither Ray nor a download, so a bare GPU machine can run it with its own Python.

@@ -1,15 +1,17 @@
 """Replays recorded learning curves through our sampler and scheduler, random search and Ray's stock pair.
 
-    python benchmarks/search_efficiency.py CURVES.parquet … [--set KEY=VALUE]… [--seeds 100]
+    python benchmarks/search_efficiency.py CURVES.parquet … [--set KEY=VALUE]… [--seeds 100] [--json]
 
+On each grid, our portfolio is learnt from the other grids alone. --learn writes the shipped one, from all.
 To record curves, search benchmarks/curves/grid.yaml, and then add --record DIR before one file name.
 """
 
 import argparse
 import json
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -29,12 +31,19 @@ from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
 from tuning.record.record import Record
 from tuning.studies.overrides import override
+from tuning.studies.portfolio import FILE, Setting, learn
 from tuning.studies.study import Study
 
 WITHIN = 0.001  # of the grid's best AUC
 _DEPTH = 6  # of the grid's encoder
+_FIXED = ("encoder", "special_tokens", "m", "episodes_per_update")
 _MOST_STEPS = 3000  # the stock pair repeats configurations, and might never end
 _NO_CONTROLLER: Any = None
+
+
+@dataclass(eq=False)
+class _Running:
+    config: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Grid:
     study: Study
     names: list[str]
     curves: dict[tuple[Any, ...], list[float]]
+    untrained: float
 
     @classmethod
     def read(cls, path: Path, assignments: list[str]) -> Self:
@@ -53,11 +63,15 @@ class Grid:
             override(written, key, json.loads(value))
         names = [name for name in table.column_names if name != "val_auc"]
         curves = {tuple(row[name] for name in names): row["val_auc"] for row in table.to_pylist()}
-        return cls(Study.parse(written), names, curves)
+        return cls(Study.parse(written), names, curves, float(table.schema.metadata[b"untrained"]))
 
     @property
     def target(self) -> float:
         return max(map(max, self.curves.values())) - WITHIN
+
+    def setting(self, key: tuple[Any, ...]) -> Setting:
+        setting = {name: self.study.space[name] for name in _FIXED} | dict(zip(self.names, key, strict=True))
+        return {"frozen_share": round(setting.pop("frozen_layers") / _DEPTH, 3)} | setting
 
     def curve(self, params: dict[str, Any]) -> list[float]:
         return self.curves[tuple(params[name] for name in self.names)]
@@ -71,21 +85,32 @@ def record_curves(folder: str, path: Path) -> None:
         | {"val_auc": [step.val_auc for step in trial.steps]}
         for trial in record.searched
     ]
-    if any(len(row["val_auc"]) != study.asha.max_steps for row in rows):
+    if not record.search.untrained or any(len(row["val_auc"]) != study.asha.max_steps for row in rows):
         raise SystemExit("every trial must have run to its full length")
-    about = {"vhaf_format": "1", "study": json.dumps(study.deciding())}
+    about = {
+        "vhaf_format": "1",
+        "study": json.dumps(study.deciding()),
+        "untrained": str(record.search.untrained.best.score),
+    }
     pq.write_table(pa.Table.from_pylist(rows, metadata=about), path)
+
+
+def portfolio_of(grids: Sequence[Grid]) -> list[Setting]:
+    keys = sorted(grids[0].curves)
+    return learn(
+        list(map(grids[0].setting, keys)), [[max(grid.curves[key]) for key in keys] for grid in grids]
+    )
 
 
 # Each strategy yields the validation AUC of every step that it pays for, with one worker.
 
 
-def ours(grid: Grid, seed: int) -> Iterator[float]:
+def ours(portfolio: list[Setting], grid: Grid, seed: int) -> Iterator[float]:
     study = grid.study.model_copy(update={"seed": seed})
-    sampler = Sampler(study, {study.space["encoder"]: _DEPTH})
-    scheduler, trials = Scheduler(study.asha, [], lambda: False), list[Trial]()
+    sampler = Sampler(study, {study.space["encoder"]: _DEPTH}, portfolio=portfolio)
+    scheduler, trials = Scheduler(study.asha, [], lambda: False, grid.untrained), list[Trial]()
     while params := sampler.choose(trials):
-        running, steps = SimpleNamespace(config={"number": len(trials)}), list[RecordedStep]()
+        running, steps = _Running({"number": len(trials)}), list[RecordedStep]()
         scheduler.on_trial_add(_NO_CONTROLLER, running)
         for auc in grid.curve(params):
             yield auc
@@ -142,21 +167,50 @@ def main() -> None:
     parser.add_argument("--record", metavar="DIR", help="write this search's curves to the file")
     parser.add_argument("--set", action="append", default=[], help="for our side, as in reduction=2")
     parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--learn", action="store_true")
+    parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if options.record:
         record_curves(options.record, options.curves[0])
         return
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     logging.getLogger("ray").setLevel(logging.ERROR)
-    for path in options.curves:
-        grid = Grid.read(path, options.set)
-        good = sum(max(curve) >= grid.target for curve in grid.curves.values())
-        print(f"\n{path.name}: {good} of {len(grid.curves)} configurations reach AUC {grid.target:.4f}")
-        print("training episodes     median   mean where reached   never reached")
-        for name, strategy in (("random search", at_random), ("Ray's stock pair", stock), ("ours", ours)):
-            needed = np.array([episodes_needed(grid, strategy, seed) for seed in range(options.seeds)])
-            reached = needed[np.isfinite(needed)]
-            print(f"{name:20}{np.median(needed):8,.0f}{reached.mean():21,.0f}{len(needed) - len(reached):16}")
+    grids = {path.stem: Grid.read(path, options.set) for path in options.curves}
+    if options.learn:
+        FILE.write_text(
+            json.dumps({"format": 1, "settings": portfolio_of(list(grids.values()))}, indent=1) + "\n"
+        )
+        return
+    found = {}
+    for name, grid in grids.items():
+        others = [other for other in grids.values() if other is not grid]
+        ways: dict[str, Any] = {
+            "random": at_random,
+            "stock": stock,
+            "ours": partial(ours, portfolio_of(others) if others else []),
+        }
+        needed = {
+            way: np.array([episodes_needed(grid, run, seed) for seed in range(options.seeds)])
+            for way, run in ways.items()
+        }
+        found[name] = {
+            way: {
+                "median": float(np.median(own)) if np.isfinite(np.median(own)) else None,
+                "never": int(np.isinf(own).sum()),
+            }
+            for way, own in needed.items()
+        }
+    shares = {
+        name: own["ours"]["median"] and own["ours"]["median"] / (own["random"]["median"] or np.inf)
+        for name, own in found.items()
+    }
+    if options.json:
+        print(json.dumps({"share_of_random": shares, "episodes": found}))
+        return
+    for name, own in found.items():
+        print(f"\n{name}: share of random search {shares[name]}\n{'':8}median episodes   never reached")
+        for way, figures in own.items():
+            print(f"{way:8}{figures['median'] or 'never':>15}{figures['never']:16}")
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 
 from tuning.cli import main
-from tuning.driver import label_words, search
+from tuning.driver import search, trials
 from tuning.record.entries import Trial
 from tuning.tasks.task import Practice, Weights, Workbench
-from tuning.worker.workload import Kit, LabelWords, Workload
+from tuning.worker.workload import Kit, Workload
 from vhaf.training.steps import Step
 
 _TICK_SECONDS = 0.01
@@ -57,6 +57,9 @@ class StandInPractice:
     make_tensors: TensorMaker
     step_seconds: float
 
+    def prompts(self, voters: Any) -> Any:
+        return self.real.prompts(voters)
+
     def trainer(self, trial: Trial, bench: Workbench) -> StandInTrainer:
         return StandInTrainer(trial.number, self.make_tensors(self.real, trial, bench))
 
@@ -81,14 +84,14 @@ def search_with_stand_ins(
 ) -> None:
     """It ends before the winner's test, for which there is no model."""
 
-    def workload(kit: Kit, practice: Practice, words: LabelWords) -> Workload:
+    def workload(kit: Kit, practice: Practice) -> Workload:
         stand_in: Any = StandInPractice(practice, make_tensors, step_seconds)
-        return Workload(kit, stand_in, words)
+        return Workload(kit, stand_in)
 
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with (
-        patch.object(label_words, "Workload", workload),
-        patch.multiple(search, challenge=_nothing, crown=_nothing),
+        patch.object(trials, "Workload", workload),
+        patch.multiple(search, score_to_beat=_nothing, challenge=_nothing, crown=_nothing),
         patch("tuning.driver.confirmation._score_afresh"),
         patch("tuning.driver.confirmation._read_scores"),
         patch("tuning.driver.confirmation.Verdict.reach", return_value=None),

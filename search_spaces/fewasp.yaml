@@ -1,4 +1,4 @@
-# The papers' protocol on GPUs: BERT-base, FewAsp, 5-way 5-shot.
+# The papers' protocol on GPUs: FewAsp, 5-way 5-shot.
 # A value is fixed, a list is a choice, and {int: …}, {float: …} and {log: …} are ranges.
 # A parameter that is left out has the value that its model's paper gives it:
 # here patience, episodes_per_update and max_tokens.
@@ -17,13 +17,19 @@ evaluation: {val_episodes: 600, test_episodes: 600}
 confirmation: {top: 3, seeds: 3, reference: true}
 
 space:
-  encoder: google-bert/bert-base-uncased   # a list compares encoders
-  frozen_layers: {int: [0, 11]}    # of 12
+  encoder:
+    - sentence-transformers/all-MiniLM-L6-v2
+    - sentence-transformers/all-MiniLM-L12-v2
+    - sentence-transformers/all-mpnet-base-v2
+    - intfloat/e5-small-v2
+    - google-bert/bert-base-uncased
+  frozen_layers: {int: [0, 11]}    # of 12, and scaled to an encoder of 6
   special_tokens: [false, true]    # [CLS] and [SEP]
   lr: {log: [5e-6, 1e-4]}          # of the encoder
   head_lr: {log: [1e-5, 1e-3]}
   schedule: [constant, linear]     # of both learning rates
   averaging: [0, 800]              # episodes over which the weights are averaged
+  joining: {float: [0, 0.8]}       # the share of training sentences that are joined to another
   m: {int: [0, 3]}                 # words that BERT-base adds to each label
   model:
     vhaf:

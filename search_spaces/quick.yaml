@@ -6,15 +6,15 @@ data: sample
 episode: {ways: 5, shots: 5, queries: 5}
 budget: {trials: 6}
 
-# ASHA compares trials after 40 and after 80 episodes, and stops the weaker half each time.
-asha: {episodes_per_step: 40, min_steps: 1, max_steps: 4, reduction: 2}
-evaluation: {val_episodes: 100, test_episodes: 600}
+# Trials are compared after 20 and after 40 episodes, with each other and with the untrained encoder.
+asha: {episodes_per_step: 20, min_steps: 1, max_steps: 4, reduction: 2}
+evaluation: {val_episodes: 100, test_episodes: 300}
 
 space:
   encoder: sentence-transformers/all-MiniLM-L6-v2
-  frozen_layers: {int: [2, 5]}     # of 6
+  frozen_layers: {int: [3, 5]}     # of 6
   special_tokens: [false, true]    # [CLS] and [SEP]
-  lr: {log: [1e-5, 3e-4]}          # of the encoder
+  lr: {log: [3e-5, 3e-4]}          # of the encoder
   head_lr: {log: [1e-5, 1e-3]}
   m: {int: [0, 3]}                 # words that BERT-base adds to each label
   episodes_per_update: 1           # short trials need every update they can get

@@ -16,9 +16,9 @@ from vhaf.storage.model_folder import save_model
 ON_RAY = "--set=encoder={bert} --set=frozen_layers=1 --set=d3=8"
 QUICK = {
     "data_loading.py": "--sentences 3000 --formats csv",
-    "decision_rule.py": "{model} {sample} --draws 1 --queries 20",
+    "decision_rule.py": "{model} {shared}/data --draws 1 --queries 20",
     "everyday_use.py": "{model} {sample}/val.jsonl --parts reviews names",
-    "search_efficiency.py": "benchmarks/curves/nlupp-banking.parquet --seeds 1",
+    "search_efficiency.py": "{curves}/nlupp-banking.parquet {curves}/nlupp-hotels.parquet --seeds 1 --json",
     "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
 }
 SLOW = {
@@ -52,7 +52,7 @@ def inputs(tiny_bert, tmp_path_factory):
         Provenance(seed=0, episodes=0, data_fingerprint="", classes={}, metrics={}),
         model,
     )
-    return {"bert": tiny_bert, "model": model, "sample": SAMPLE}
+    return {"bert": tiny_bert, "model": model, "sample": SAMPLE, "curves": ROOT / "benchmarks" / "curves"}
 
 
 def test_no_benchmark_is_left_out():
@@ -60,7 +60,9 @@ def test_no_benchmark_is_left_out():
 
 
 @pytest.mark.parametrize("script", [*QUICK, *(pytest.param(each, marks=pytest.mark.long) for each in SLOW)])
-def test_it_runs(script, inputs):
+def test_it_runs(script, inputs, request):
+    if "{shared}" in (QUICK | SLOW)[script]:
+        inputs = inputs | {"shared": request.getfixturevalue("shared")}
     printed = run(f"benchmarks/{script}", *(part.format(**inputs) for part in (QUICK | SLOW)[script].split()))
     if script == "scale.py":
         assert json.loads(printed)["results_per_second"] > 0

@@ -16,6 +16,7 @@ def run(*command, **options):
 
 
 @pytest.mark.parametrize("kind", ["wheel", pytest.param("git", marks=pytest.mark.long)])
+@pytest.mark.journey
 def test_an_installed_copy_searches(kind, tmp_path, tiny_bert):
     source, venv = tmp_path / "source", tmp_path / "venv"
     for package in ("vhaf", "tuning", "search_spaces"):

@@ -1,9 +1,12 @@
 import re
 import shlex
 
+import pytest
+
 from tests.tuning.launching import ROOT, Machine
 
 
+@pytest.mark.journey
 def test_the_tutorials_commands_run_as_written(tmp_path, tiny_bert):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     machine = Machine(tmp_path, {})

@@ -9,6 +9,7 @@ import typer
 
 from tuning.commands import data
 from tuning.commands.compare import compare
+from tuning.commands.delete import delete
 from tuning.commands.doctor import doctor
 from tuning.commands.evaluate import evaluate
 from tuning.commands.export import export
@@ -19,6 +20,7 @@ from tuning.commands.report import report
 from tuning.commands.score import score
 from tuning.commands.search import search
 from tuning.commands.serve import serve
+from tuning.commands.status import list_searches, status, stop
 from tuning.commands.sync import sync
 from tuning.commands.train import train
 from tuning.commands.ui import ui
@@ -41,6 +43,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.add_typer(data.app, name="data")
 for command in (
     search,
+    status,
+    stop,
     doctor,
     compare,
     train,
@@ -55,8 +59,10 @@ for command in (
     serve,
     sync,
     prune,
+    delete,
 ):
     app.command()(command)
+app.command("list")(list_searches)
 
 
 def _print_version(wanted: bool) -> None:

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vhaf.prediction.model import load
+    from vhaf.searching import search
 
-__all__ = ["load"]
+__all__ = ["load", "search"]
 __version__ = "0.1.0"
 
 
@@ -15,6 +16,10 @@ def __getattr__(name: str) -> object:
         from vhaf.prediction.model import load
 
         return load
+    if name == "search":
+        from vhaf.searching import search
+
+        return search
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

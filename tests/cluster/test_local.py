@@ -120,6 +120,7 @@ def check_tracked(summary, state, user):
         )
 
 
+@pytest.mark.journey
 def test_a_submitted_search_is_tracked_stopped_resumed_and_outlives_the_cluster(tmp_path, user, tiny_bert):
     """One story, because a cluster is slow to start."""
     study = {

@@ -1,11 +1,13 @@
 import os
+import pickle
 import shutil
 import signal
-from contextlib import closing
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
+from filelock import FileLock
 
 from tests.tuning.bucket import S3Server
 from tests.tuning.launching import Machine, tiny_own_study, tiny_study
@@ -37,25 +39,45 @@ def machine(tmp_path, tiny_bert, store):
         yield machine
 
 
+def once_for_all_processes(name, tmp_path_factory, study_in, run):
+    """The first test process that asks runs the search, and the other reads what it left."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with ExitStack() as ending:
+        with FileLock(folder.with_suffix(".lock")):
+            if not (saved := folder.with_suffix(".pickle")).exists():
+                folder.mkdir()
+                machine = ending.enter_context(closing(Machine(folder, study_in(folder))))
+                saved.write_bytes(pickle.dumps(SimpleNamespace(machine=machine, **run(machine))))
+        yield pickle.loads(saved.read_bytes())
+
+
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, tiny_bert):
     """A first search on a new machine, with label words, traced where strace is installed. Read only."""
     study = tiny_study(tiny_bert, budget={"trials": 6})
     study["space"]["m"] = [1, 2]
-    with closing(Machine(tmp_path_factory.mktemp("finished"), study)) as machine:
+
+    def run(machine):
         trace = machine.folder / "trace"
         strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg", "-o", trace]
-        output = machine.search(prefix=strace if shutil.which("strace") else ()).finish()
-        yield SimpleNamespace(machine=machine, output=output, trace=trace)
+        return {
+            "output": machine.search(prefix=strace if shutil.which("strace") else ()).finish(),
+            "trace": trace,
+        }
+
+    yield from once_for_all_processes("finished", tmp_path_factory, lambda _: study, run)
 
 
 @pytest.fixture(scope="session")
 def finished_own(tmp_path_factory, tiny_bert):
     """A search on the user's own classes, in folds and with label words. Read only."""
-    folder = tmp_path_factory.mktemp("own")
-    study = tiny_own_study(tiny_bert, write_csv(folder / "rows.csv", order_rows(150)))
-    with closing(Machine(folder, study)) as machine:
-        yield SimpleNamespace(machine=machine, output=machine.search().finish())
+    yield from once_for_all_processes(
+        "finished-own",
+        tmp_path_factory,
+        lambda folder: tiny_own_study(tiny_bert, write_csv(folder / "rows.csv", order_rows(150))),
+        lambda machine: {"output": machine.search().finish()},
+    )
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ import ray
 import torch
 
 from tuning.cli import main
-from tuning.driver import label_words
+from tuning.driver import trials
 from tuning.worker.workload import Workload
 
 FAULTS = json.loads(os.environ["FAULTS"])
@@ -27,6 +27,9 @@ EVENTS = Path(FAULTS["events"])
 @dataclass(frozen=True)
 class FaultyPractice:
     real: object
+
+    def prompts(self, voters):
+        return self.real.prompts(voters)
 
     def trainer(self, trial, bench):
         trainer = self.real.trainer(trial, bench)
@@ -110,8 +113,8 @@ def pretend_gpus_work():
 
 
 if __name__ == "__main__":
-    assert label_words.Workload is Workload
-    label_words.Workload = lambda kit, practice, words: Workload(kit, FaultyPractice(practice), words)
+    assert trials.Workload is Workload
+    trials.Workload = lambda kit, practice: Workload(kit, FaultyPractice(practice))
     if FAULTS.get("gpus"):
         ray.init = partial(ray.init, runtime_env={"worker_process_setup_hook": pretend_gpus_work})
     main(["search", *sys.argv[1:]])

@@ -9,8 +9,9 @@ from tuning.record.record import Record, trial_folder
 from tuning.studies.study import Study
 from vhaf.data.dataset import load_split
 from vhaf.data.episodes import EpisodeShape
+from vhaf.episodic.config import paper_params
 
-STATUS = {"finished": "FINISHED", "pruned": "KILLED", "interrupted": "KILLED", "running": "RUNNING"}
+STATUS = {"finished": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED", "running": "RUNNING"}
 
 
 def make_trial(number, aucs=(), state="finished", params=None, episodes_per_step=10):
@@ -29,7 +30,9 @@ def make_trial(number, aucs=(), state="finished", params=None, episodes_per_step
         for index, auc in enumerate(aucs)
     ]
     times = {"started": now(), "ended": None if state == "running" else now()}
-    return Trial(number=number, params=params or {"model": "vhaf"}, state=state, steps=steps, **times)
+    return Trial(
+        number=number, params=params or paper_params("vhaf", 5, 5), state=state, steps=steps, **times
+    )
 
 
 def make_record(folder, study=None):
@@ -65,8 +68,13 @@ def assert_mirrored(record, uri):
         run = client.get_run(links.trial_runs[trial.number])
         assert run.data.tags["mlflow.parentRunId"] == links.run_id
         assert (run.data.tags["state"], run.info.status) == (trial.state, STATUS.get(trial.state, "FAILED"))
-        undecided = () if trial.has_ended else Study.parse(record.search.study).tuned_in_trial(trial.model)
-        params = {name: str(value) for name, value in trial.kept_params.items() if name not in undecided}
+        study = Study.parse(record.search.study)
+        undecided = () if trial.has_ended else study.tuned_in_trial(trial.model)
+        params = {
+            name: str(value)
+            for name, value in study.acting(trial.kept_params).items()
+            if name not in undecided
+        }
         assert run.data.params == params
         for name in ("val_auc", "val_f1", "train_loss"):
             points = sorted((p.step, p.value) for p in client.get_metric_history(run.info.run_id, name))

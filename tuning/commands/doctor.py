@@ -45,7 +45,7 @@ def doctor(
         from tuning.cluster.nodes import Cluster
         from tuning.driver.examination import examine
         from tuning.record.folder import Folder
-        from tuning.record.opening import storage_root
+        from tuning.record.storage import storage_root
 
         cluster = Cluster.find()
         interruption.listen()

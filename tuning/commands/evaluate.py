@@ -31,6 +31,8 @@ def evaluate(
     read: ReadFlags,
 ) -> None:
     """Score a model on fixed episodes: macro AUC and F1 with 95% intervals."""
+    from tuning.worker.label_words import candidates_for
+    from vhaf.augmentation.labels import prompts_of
     from vhaf.compute.hardware import Hardware
     from vhaf.data.dataset import load_split
     from vhaf.data.episodes import EpisodeSampler
@@ -46,10 +48,14 @@ def evaluate(
     given = {"ways": ways, "shots": shots, "queries": queries}
     shape = provenance.episode.model_copy(update={name: count for name, count in given.items() if count})
     corpus = load_split(data, split, shape, ReadOptions.parse(read, "read"), provenance.classes)
-    drawn = EpisodeSampler(corpus, shape, split).first(episodes)
+    sampler = EpisodeSampler(corpus, shape, split)
     if seen := sorted(set(corpus.classes) & set(provenance.classes["train"])):
         complain(f"warning: the model was trained on {len(seen)} of these classes, such as {seen[0]!r}")
-    scored = evaluation.evaluate(load_model(folder, Hardware.detect()), drawn, corpus)
+    detector = load_model(folder, Hardware.detect())
+    if mlm := detector.label_writer.mlm:
+        prompts = prompts_of(sampler, episodes, detector.config.label_words_from)
+        detector.label_writer.learn(candidates_for(prompts, mlm, detector.hardware))
+    scored = evaluation.evaluate(detector, sampler.first(episodes), corpus)
     if as_json:
         print(json.dumps({**scored.figures(), "split": split, **shape.model_dump(), "episodes": episodes}))
     else:

@@ -1,5 +1,8 @@
 """`vhaf search`."""
 
+import json
+import sys
+from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,6 +12,7 @@ from tuning.commands.options import (
     Assignments,
     Data,
     DryRun,
+    Json,
     StudyName,
     default_study,
     model_names,
@@ -18,6 +22,7 @@ from tuning.commands.options import (
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import Interruption, interruptible
 from tuning.terminal import say
+from vhaf.errors import InputError
 
 if TYPE_CHECKING:
     from tuning.studies.study import Study
@@ -43,6 +48,7 @@ def search(
     ] = None,
     assignments: Assignments = None,
     dry_run: DryRun = False,
+    as_json: Json = False,
     read: ReadFlags,
 ) -> None:
     """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
@@ -53,8 +59,13 @@ def search(
         "budget.time": time,
     }
     flags["added"] = added or None
-    with interruptible("Interrupted. The same command resumes the search") as interruption:
-        _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
+    with (
+        interruptible("Interrupted. The same command resumes the search") as interruption,
+        redirect_stdout(sys.stderr if as_json else sys.stdout),
+    ):
+        summary = _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
+    if as_json:
+        print(json.dumps(summary))
 
 
 def _search(
@@ -66,7 +77,7 @@ def _search(
     warm_start: str | None,
     dry_run: bool,
     interruption: Interruption,
-) -> None:
+) -> dict[str, Any]:
     from tuning.cluster.nodes import Cluster
 
     # A named study is checked before any cluster is asked, so that a typing error shows at once.
@@ -88,24 +99,29 @@ def _search(
     from tuning.driver.search import drive
     from tuning.driver.setup import Setup, store_for_launch
     from tuning.record.lock import exclusive
-    from tuning.record.opening import check_same_search, choose_folder, open_or_create
+    from tuning.record.opening import check_same_search, open_or_create
+    from tuning.record.pinned import Pinned
+    from tuning.record.summary import summarise
     from tuning.record.warm_start import best_configurations
-    from tuning.studies.files import to_yaml
+    from tuning.studies.files import earlier_files, to_yaml
     from tuning.tasks import task_type
-    from tuning.tasks.choosing import default_task, for_cluster
+    from tuning.tasks.choosing import default_task, settled
 
     name, task = (name, task_type(study).load(study)) if named else default_task(name, reason, study_named)
     tried_first = best_configurations(warm_start, task.study) if warm_start else []
-    fingerprint = task.fingerprint()
-    folder = choose_folder(out, name, task.study, fingerprint)
     cluster = cluster or Cluster.find()
     interruption.listen()
     has_gpus = Plan.make(task.study, cluster, 0).gpus > 0  # refuses before any download
-    task = for_cluster(task, folder, has_gpus)
-    study = task.study
-    earlier = check_same_search(folder, study, fingerprint)
+    earlier_versions = []
+    for path in earlier_files(name):
+        with suppress(InputError):  # the flags may not fit it
+            earlier_versions.append(study_named(path))
+    task, found = settled(task, name, earlier_versions, out, has_gpus=has_gpus)
+    study, folder, fingerprint = task.study, found.folder, task.fingerprint()
+    earlier = check_same_search(folder, study, fingerprint, found.moved)
     store = store_for_launch(folder)
-    setup = Setup.prepare(task, folder, cluster, interruption, earlier.revisions if earlier else None)
+    pinned = Pinned(folder, earlier.revisions if earlier else {}, found.moved)
+    setup = Setup.prepare(task, folder, cluster, interruption, pinned)
     outline.print_plan(setup, store)
     outline.warn_of_vocabulary(task)
     if tried_first:
@@ -113,8 +129,8 @@ def _search(
     if dry_run:
         print_estimates(setup)
         say(f"\n{to_yaml(study)}")
-        return
-    with exclusive(folder) as holds_folder:
+        return {"folder": str(folder), "study": study.model_dump()}
+    with exclusive(folder, interruption.request) as holds_folder:
         record = open_or_create(folder, task, fingerprint, setup.pretrained)
         if tried_first:
             record.update_search(warm_start=tried_first)
@@ -122,3 +138,4 @@ def _search(
             say(f"So far:    {tally(record.trials)}")
         drive(setup, store, record, holds_folder)
     outline.print_outcome(record, study, store)
+    return summarise(record) | {"folder": str(folder)}

@@ -15,6 +15,7 @@ from tuning.driver.signals import Interruption
 from tuning.record.entries import Trial
 from tuning.record.lock import exclusive
 from tuning.record.opening import open_or_create
+from tuning.record.pinned import Pinned
 from tuning.record.record import Record
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
@@ -49,14 +50,16 @@ def compare(
             column.earlier.revisions if column.earlier else {},
             [each.study for each in methods],
         )
-        setup = Setup.prepare(column.task, column.folder, cluster, interruption, pinned, narrowed)
+        setup = Setup.prepare(
+            column.task, column.folder, cluster, interruption, Pinned(column.folder, pinned), narrowed
+        )
         pretrained = setup.pretrained
         outline.print_plan(setup, store)
         if dry_run:
             print_estimates(setup, is_pruned=False)
             continue
         claim(folder)
-        with exclusive(column.folder) as holds_folder:
+        with exclusive(column.folder, interruption.request) as holds_folder:
             record = open_or_create(column.folder, column.task, column.fingerprint, pretrained)
             record.update_search(revisions=pinned | pretrained.revisions())
             wanted = _Wanted(record, column.study, methods, pretrained)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from tuning.comparison.grid import Method, seeds_of
 from tuning.driver.agenda import Agenda
-from tuning.driver.label_words import workload_for
 from tuning.driver.launch import Launch
 from tuning.driver.on_workers import evaluate_on_workers
 from tuning.driver.trials import run_trials
@@ -14,6 +13,7 @@ from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.tasks.episodes import EpisodeTask
 from tuning.terminal import say
+from vhaf.episodic.config import Config
 from vhaf.episodic.evaluation import Evaluation
 from vhaf.storage.hashing import hash_json
 
@@ -24,7 +24,10 @@ def wanted_runs(
     record: Record, study: Study, methods: Sequence[Method], depths: Mapping[str, int]
 ) -> dict[str, list[Trial]]:
     """Each method's runs: as recorded, or else new and not yet numbered. Equal methods share theirs."""
-    known = {hash_json([trial.params, trial.seed]): trial for trial in record.trials}
+    # An earlier release recorded fewer parameters.
+    known = {
+        hash_json([Config.from_params(trial.params).params(), trial.seed]): trial for trial in record.trials
+    }
 
     def run(method: Method, seed: int) -> Trial:
         params = method.params(study.episode, depths)
@@ -46,7 +49,7 @@ def is_done(trial: Trial) -> bool:
 
 def train(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:
     if unfinished := [trial for trial in runs if not trial.has_ended]:
-        run_trials(launch, Agenda.of_list(unfinished), workload_for(launch, task, unfinished))
+        run_trials(launch, Agenda.of_list(unfinished), task.practice)
 
 
 def score_on_test(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:

@@ -17,6 +17,7 @@ class Agenda:
     propose: Callable[[list[Trial]], Trial | None]  # after these; not yet numbered, and None at the end
     is_search: bool  # only then do ASHA and the time budget stop trials
     is_repair: bool = False  # of steps whose files were lost, which the time budget has paid for
+    untrained: float | None = None  # the score to beat
 
     @classmethod
     def of_search(cls, record: Record, study: Study, sampler: Sampler) -> Self:

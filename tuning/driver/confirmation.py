@@ -6,7 +6,6 @@ from itertools import chain
 import numpy as np
 
 from tuning.driver.agenda import Agenda
-from tuning.driver.label_words import workload_for
 from tuning.driver.launch import Launch
 from tuning.driver.on_workers import evaluate_on_workers
 from tuning.driver.trials import run_trials
@@ -57,9 +56,9 @@ def confirm(launch: Launch, depths: Mapping[str, int], task: Task) -> None:
     record.update_search(verdict=None)
     if not wanted:
         return
-    if (agenda := Agenda.of_list(runs := list(chain(*wanted)))).has_work:
+    if (agenda := Agenda.of_list(list(chain(*wanted)))).has_work:
         say(f"Rerunning {len(wanted)} configurations on {study.confirmation.seeds} further seeds, unpruned")
-        run_trials(launch, agenda, workload_for(launch, task, [run for run in runs if not run.has_ended]))
+        run_trials(launch, agenda, task.practice)
     wanted = wanted_reruns(record, study, depths)
     _score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], task.validation())
     basis = [trial.number for trial in chain(*wanted)]

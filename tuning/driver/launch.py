@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tuning.cluster.nodes import live_nodes
 from tuning.cluster.plan import Plan
 from tuning.cluster.remote import Call, run_calls
 from tuning.cluster.shipping import Shipment
@@ -26,12 +25,7 @@ class Launch:
 
     @property
     def kit(self) -> Kit:
-        return Kit(self.study, self.plan, self.models.__getitem__)
-
-    @property
-    def width(self) -> int:
-        """How many tasks can run at once just now."""
-        return max(1, min(self.plan.concurrent, self.plan.slots(live_nodes())))
+        return Kit(self.study, self.plan, self.models.__getitem__, self.record.folder)
 
     def run(self, works: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
         """(position in `works`, result) as each ends on a worker."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from tuning.driver.label_words import candidates_for
 from tuning.driver.launch import Launch
 from tuning.record.entries import Trial
 from tuning.worker.jobs import Work, do, score_on_episodes
@@ -28,7 +27,10 @@ def run_jobs(launch: Launch, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
     plans = (plan_for(job.trial, launch.plan) for job in jobs)
     launch = replace(launch, plan=max(plans, key=lambda plan: plan.gpus))
     return launch.run(
-        [partial(do, launch.kit, job.work, job.trial, _label_words(launch, job)) for job in jobs]
+        [
+            partial(do, launch.kit, job.work, job.trial, job.prompts() if job.trial.voters else set())
+            for job in jobs
+        ]
     )
 
 
@@ -42,7 +44,3 @@ def evaluate_on_workers(
         for trial in trials
     ]
     return ((trials[position], scored) for position, scored in run_jobs(launch, jobs))
-
-
-def _label_words(launch: Launch, job: Job) -> dict[str, Any]:
-    return {mlm: candidates_for(launch, mlm, job.prompts()) for mlm, _, _ in job.trial.voters}

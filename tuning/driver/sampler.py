@@ -1,4 +1,4 @@
-"""Chooses the next configuration: a warm start and the papers' settings first, then Optuna's TPE."""
+"""Chooses the next configuration: a warm start and the portfolio first, then Optuna's TPE."""
 
 import heapq
 import warnings
@@ -13,6 +13,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from tuning.record.entries import Trial
 from tuning.studies.optuna_space import OptunaSpace, suggest
+from tuning.studies.portfolio import Setting, first_configurations
 from tuning.studies.study import Study
 
 _RANDOM_TRIALS = 5  # before TPE has anything to model
@@ -31,12 +32,16 @@ class Sampler:
     """Optuna's study is rebuilt from the record for each choice, so a resumed search is no special case."""
 
     def __init__(
-        self, study: Study, depths: Mapping[str, int], warm_start: Sequence[Mapping[str, Any]] = ()
+        self,
+        study: Study,
+        depths: Mapping[str, int],
+        warm_start: Sequence[Mapping[str, Any]] = (),
+        portfolio: Sequence[Setting] | None = None,
     ) -> None:
         self._study, self._depths, self._space = study, depths, study.search_space
         self._optuna, self._digests = OptunaSpace(study), dict[int, _Digest]()
         self._first = [self._space.nearest(params, study.episode, depths) for params in warm_start]
-        self._first += [self._complete(model, {}) for model in self._space.models]
+        self._first += first_configurations(study, depths, portfolio)
         # What tells two trials apart: not the thresholds, where each trial tries many of them.
         self._telling = {
             model: ["model", *(self._space.searched(model).keys() - study.tuned_in_trial(model).keys())]
@@ -85,7 +90,7 @@ class Sampler:
         chosen = {name: found.at(generator.random()) for name, found in self._space.searched(model).items()}
         for name, (key, found) in self._optuna.dimensions[model].items():
             chosen[name] = suggest(asked, key, found)
-        return self._complete(model, chosen)
+        return self._complete(model, self._space.fitted_to_encoder(model, chosen, self._depths))
 
     def _complete(self, model: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return self._space.complete(model, chosen, self._study.episode, self._depths)

@@ -1,16 +1,20 @@
 """Ray's ASHA under the record's trial numbers, so that its rungs outlive a launch."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from ray.tune.schedulers import ASHAScheduler
 
 from tuning.record.entries import Trial
 from tuning.studies.study import Asha
 
 _START_SECONDS = 30
+_FADING = 0.33  # of its latest gain, what a trial is expected to make in each further step
+_LEAST_ERROR = 0.005  # below this, errors are mostly noise
 
 
 def _numbered(number: int) -> Any:
@@ -18,9 +22,18 @@ def _numbered(number: int) -> Any:
 
 
 class Scheduler(ASHAScheduler):
-    """Trials are compared by their best score so far: one noisy step stops nobody."""
+    """Trials are compared by their best score so far: one noisy step stops nobody.
 
-    def __init__(self, asha: Asha, history: Iterable[Trial], is_out_of_time: Callable[[], bool]) -> None:
+    With the `untrained` encoder's score to stop the hopeless ones, ASHA can afford to be sure of the rest.
+    """
+
+    def __init__(
+        self,
+        asha: Asha,
+        history: Iterable[Trial],
+        is_out_of_time: Callable[[], bool],
+        untrained: float | None = None,
+    ) -> None:
         super().__init__(
             time_attr="episodes",
             metric="best_score",
@@ -31,7 +44,8 @@ class Scheduler(ASHAScheduler):
             stop_last_trials=False,  # the worker ends a complete trial itself
         )
         self.pruned: set[int] = set()
-        self._is_out_of_time = is_out_of_time
+        self._asha, self._untrained, self._is_out_of_time = asha, untrained, is_out_of_time
+        self._bests: dict[int, dict[int, float]] = defaultdict(dict)  # episodes → trial → best score so far
         self._pending: dict[Any, float] = {}  # Tune's trials, and since when
         controller: Any = None
         for trial in history:
@@ -39,8 +53,7 @@ class Scheduler(ASHAScheduler):
             best = 0.0
             for step in trial.steps:
                 best = max(best, step.score)
-                result = {"episodes": step.episodes, "best_score": best}
-                super().on_trial_result(controller, _numbered(trial.number), result)
+                self._should_stop(trial.number, {"episodes": step.episodes, "best_score": best})
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
         super().on_trial_add(tune_controller, _numbered(trial.config["number"]))
@@ -62,10 +75,27 @@ class Scheduler(ASHAScheduler):
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         number = trial.config["number"]
-        if super().on_trial_result(tune_controller, _numbered(number), result) == self.STOP:
+        if self._should_stop(number, result):
             self.pruned.add(number)
             return self.STOP
         return self.STOP if self._is_out_of_time() else self.CONTINUE
+
+    def _should_stop(self, number: int, result: dict[str, Any]) -> bool:
+        controller: Any = None
+        is_behind = super().on_trial_result(controller, _numbered(number), result) == self.STOP
+        episodes, best, asha = result["episodes"], result["best_score"], self._asha
+        self._bests[episodes][number] = best
+        if self._untrained is None or episodes not in asha.rungs:
+            return is_behind
+        # Twice the untrained encoder's error at the first rung, and ever nearer to it at later ones.
+        if 1 - best > (1 + asha.rungs[0] / episodes) * max(1 - self._untrained, _LEAST_ERROR):
+            return True
+        rivals = [score for other, score in self._bests[episodes].items() if other != number]
+        if not is_behind or len(rivals) < asha.reduction:
+            return False
+        gain = best - self._bests[episodes - asha.episodes_per_step].get(number, best)
+        steps_left = (asha.max_episodes - episodes) / asha.episodes_per_step
+        return best + _FADING * gain * steps_left < np.quantile(rivals, 1 - 1 / asha.reduction)
 
     def on_trial_complete(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> None:
         super().on_trial_complete(tune_controller, _numbered(trial.config["number"]), result)

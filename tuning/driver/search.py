@@ -1,23 +1,22 @@
 """One launch of a search. Starting, resuming and extending are the same path."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tuning.driver.agenda import Agenda
 from tuning.driver.confirmation import confirm, is_confirmed, wanted_reruns
-from tuning.driver.label_words import workload_with
 from tuning.driver.launch import Launch
 from tuning.driver.lifecycle import launched, mirrored
 from tuning.driver.sampler import Sampler
 from tuning.driver.setup import Setup
 from tuning.driver.supervisor import all_failed
 from tuning.driver.trials import run_trials
-from tuning.driver.untrained import challenge
+from tuning.driver.untrained import challenge, score_to_beat
 from tuning.driver.winner import crown, is_crowned
 from tuning.record.entries import now
 from tuning.record.lock import Guard
 from tuning.record.record import Record
 from tuning.report.page import write_report
-from tuning.studies.inputs import label_word_settings
 from tuning.studies.study import Study
 from tuning.tasks.task import Task
 from tuning.terminal import say
@@ -55,12 +54,10 @@ def drive(setup: Setup, store: Store, record: Record, holds_folder: Guard) -> No
 
 
 def _search(launch: Launch, task: Task, agenda: Agenda | None, depths: Mapping[str, int]) -> None:
-    study, record = launch.study, launch.record
-
+    record = launch.record
     if agenda:
         record.update_search(verdict=None)
-        label_words = [(*each, study.seed) for each in label_word_settings(study)]
-        run_trials(launch, agenda, workload_with(launch, task, label_words))
+        run_trials(launch, replace(agenda, untrained=score_to_beat(launch, task, depths)), task.practice)
     record.interrupt_trials()
     confirm(launch, depths, task)
     if not (trained := record.best_trained):

@@ -1,6 +1,6 @@
 """All that is settled and checked before a launch writes anything."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.tasks.task import Task
 from tuning.tracking.store import Store
+from vhaf.encoder.source import ModelSource, resolve
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,12 @@ class Setup:
         folder: Folder,
         cluster: Cluster,
         interruption: Interruption,
-        revisions: Mapping[str, str] | None = None,
+        find: Callable[[str], ModelSource] = resolve,
         studies: Sequence[Study] = (),
     ) -> Self:
         """`studies` are those whose spaces the trials come from, if not the task's own."""
         check_nodes(cluster, Plan.make(task.study, cluster, 0), folder)
-        pretrained = PretrainedModels.fetch(*studies or [task.study], revisions=revisions)
+        pretrained = PretrainedModels.fetch(*studies or [task.study], find=find)
         heaviest = {
             each["model"]: each for study in studies or [task.study] for each in pretrained.heaviest(study)
         }

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -20,6 +21,11 @@ class Interruption:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._handle)
+
+    def request(self) -> None:
+        """From any thread. A command that a script started in the background ignores SIGINT."""
+        is_heard = signal.getsignal(signal.SIGINT) != signal.SIG_IGN
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT if is_heard else signal.SIGTERM)
 
     def check(self) -> None:
         """For a signal whose exception a library swallowed."""

@@ -39,7 +39,9 @@ class Supervisor(tune.Callback):
         self._study, self._plan, self._interruption = launch.study, launch.plan, launch.interruption
         self._agenda, self._progress, self._recorder = agenda, progress, recorder
         self._trials = recorder.latest
-        self.scheduler = Scheduler(launch.study.asha, launch.record.searched, self._is_out_of_time)
+        self.scheduler = Scheduler(
+            launch.study.asha, launch.record.searched, self._is_out_of_time, agenda.untrained
+        )
         self.space_is_exhausted = False
         self._count_at_launch = len(self._trials)
         self._unfinished = deque(agenda.unfinished)

@@ -15,6 +15,7 @@ from tuning.driver.launch import Launch
 from tuning.driver.progress import show_progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.supervisor import Halt, NextTrial, Supervisor
+from tuning.tasks.task import Practice
 from tuning.terminal import say
 from tuning.worker.trial import TrialWorker, resources_for
 from tuning.worker.workload import Workload
@@ -30,7 +31,8 @@ _TUNE_SETTINGS = {
 }
 
 
-def run_trials(launch: Launch, agenda: Agenda, workload: Workload) -> None:
+def run_trials(launch: Launch, agenda: Agenda, practice: Practice) -> None:
+    workload = Workload(launch.kit, practice)
     if lost := _tune(launch, agenda, workload):
         say(f"The last step of trial {', '.join(map(str, lost))} did not reach the folder, and runs again")
         # Now a write that fails is reported with its step, which tells the cause.

@@ -13,9 +13,9 @@ from tuning.promotion.packaging import save_pyfunc
 from tuning.promotion.registry import CLASSES_TAG, FORMAT_TAG, SUPPORT_TAG, Registry
 from tuning.record.entries import Trial
 from tuning.record.folder import StorageError
+from tuning.record.pinned import Pinned
 from tuning.record.record import BEST, Record
 from tuning.record.weights import best_checkpoint
-from tuning.studies.inputs import resolve_pinned
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.tasks.provenance import provenance_of
@@ -95,9 +95,7 @@ class Candidate:
                 best.download(name, folder / name)
         else:
             bench = Workbench(
-                lambda name: resolve_pinned(name, search.revisions[name]),
-                Hardware.detect(allow_gpu=False),
-                {},
+                Pinned(self.record.folder, search.revisions), Hardware.detect(allow_gpu=False), {}
             )
             provenance = provenance_of(search, self.trial, self.test_scores)
             task_type(self._study).export(self.trial, self.weights, provenance, bench, folder)
@@ -134,7 +132,7 @@ class Candidate:
     def register(self, registry: Registry) -> ModelVersion:
         client, links, trial = registry.client, self.record.links, self.trial
         run_id, folder = links.trial_runs[trial.number], self.folder
-        params = {name: str(value) for name, value in trial.kept_params.items()}
+        params = {name: str(value) for name, value in self._study.acting(trial.kept_params).items()}
         logged = client.create_logged_model(
             str(links.experiment_id), f"trial-{trial.number}", run_id, params=params
         )

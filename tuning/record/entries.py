@@ -20,6 +20,10 @@ SearchState = Literal["running", "finished", "interrupted", "failed"]
 TrialState = Literal[SearchState, "pruned", "diverged"]
 
 
+class Damaged(InputError):
+    """A file of the record is not what was written."""
+
+
 def now() -> int:
     return round(time.time() * 1000)
 
@@ -44,7 +48,7 @@ class Entry(BaseModel):
             if fields["format"] in _READABLE:
                 return cls.model_validate(fields)
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{folder / name} is damaged: {first_line(error)}") from None
+            raise Damaged(f"{folder / name} is damaged: {first_line(error)}") from None
         raise InputError(
             f"{folder / name} has format {fields['format']}, and this vhaf reads 1 and 2; upgrade it"
         )

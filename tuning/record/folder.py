@@ -83,6 +83,11 @@ class Folder:
             )
         return {info.path.removeprefix(f"{self.path}/"): info.size for info in found if info.is_file}
 
+    def folders(self) -> list[Self]:
+        with self.explaining("list", ""):
+            found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        return [self / name for name in sorted(info.base_name for info in found if not info.is_file)]
+
     def read(self, name: str) -> bytes:
         with self.explaining("read", name), self.filesystem.open_input_stream(f"{self.path}/{name}") as file:
             return file.read()

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import psutil
 from filelock import Timeout
 
-from tuning.record.entries import Entry
+from tuning.record.entries import Damaged, Entry
 from tuning.record.folder import Folder, StorageError
 from tuning.terminal import say
 from vhaf.errors import VhafError
@@ -20,8 +20,10 @@ from vhaf.storage.locks import locked
 
 HOLDER = "holder.json"
 LOCK = ".lock"
+STOP = "stop.json"
 HEARTBEAT_SECONDS = 3.0
 _MISSED_BEATS = 10
+_SILENT_SECONDS = 300
 
 Guard = Callable[[], None]  # raises if the folder has passed to another process
 
@@ -53,7 +55,8 @@ class Holder(Entry):
 
 
 @contextmanager
-def exclusive(folder: Folder) -> Iterator[Guard]:
+def exclusive(folder: Folder, on_stop: Callable[[], None] | None = None) -> Iterator[Guard]:
+    """`on_stop` is called, from another thread, when someone asks this holder to stop."""
     me = Holder(
         host=socket.gethostname(),
         pid=os.getpid(),
@@ -65,11 +68,56 @@ def exclusive(folder: Folder) -> Iterator[Guard]:
             has_lock = folder.on_disk and held.enter_context(locked(folder.on_disk / LOCK, timeout=1))
         except Timeout:
             raise _in_use(folder) from None
-        yield held.enter_context(_named(folder, me) if has_lock else _lease(folder, me))
+        guard = held.enter_context(_named(folder, me) if has_lock else _lease(folder, me))
+        if on_stop:
+            held.enter_context(_heeding(folder, me, on_stop))
+        yield guard
 
 
-def _holder(folder: Folder) -> Holder | None:
-    return Holder.read(folder, HOLDER) if folder.exists(HOLDER) else None
+def living_holder(folder: Folder) -> Holder | None:
+    """As far as can be told at once. Only a lease on another machine goes by the clock."""
+    if not (holder := _holder(folder)) or holder.is_dead_neighbour():
+        return None
+    if holder.host == socket.gethostname():
+        return holder
+    if not holder.beats and folder.on_disk:
+        with suppress(Timeout, OSError), locked(folder.on_disk / LOCK, timeout=0) as has_lock:
+            if has_lock:
+                return None
+        return holder
+    written = folder.filesystem.get_file_info(f"{folder.path}/{HOLDER}").mtime
+    return holder if written and time.time() - written.timestamp() < _SILENT_SECONDS else None
+
+
+def ask_to_stop(folder: Folder, holder: Holder) -> None:
+    """Through the folder, which is all that a job's driver shares with its user."""
+    holder.write(folder, STOP)
+
+
+@contextmanager
+def _heeding(folder: Folder, me: Holder, on_stop: Callable[[], None]) -> Iterator[None]:
+    ending = threading.Event()
+
+    def watch() -> None:
+        while not ending.wait(HEARTBEAT_SECONDS / 3):
+            with suppress(StorageError):
+                if (asked := _holder(folder, STOP)) and asked.token == me.token:
+                    on_stop()
+                    return
+
+    threading.Thread(target=watch, name="stop", daemon=True).start()
+    try:
+        yield
+    finally:
+        ending.set()
+        with suppress(StorageError):
+            folder.delete(STOP)
+
+
+def _holder(folder: Folder, name: str = HOLDER) -> Holder | None:
+    with suppress(Damaged):
+        return Holder.read(folder, name) if folder.exists(name) else None
+    return None
 
 
 def _in_use(folder: Folder) -> InUse:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Self
 
-from tuning.record.entries import Links, Promotion, Search, SearchState, Trial, now, ranked
-from tuning.record.folder import Folder
+from tuning.record.entries import Damaged, Links, Promotion, Search, SearchState, Trial, now, ranked
+from tuning.record.folder import Folder, StorageError
 from tuning.record.tables import read_table, write_table
 from vhaf.data.corpus import Corpus
 from vhaf.errors import InputError
@@ -14,6 +15,7 @@ from vhaf.errors import InputError
 SEARCH = "search.json"
 TRIAL = "trial.json"
 LINKS = "mlflow.json"
+SUMMARY = "summary.json"
 BEST = "best"
 ANALYSIS = "analysis.json"
 REPORT = "report.html"
@@ -31,7 +33,14 @@ def check_is_search(folder: Folder) -> None:
 
 
 def read_links(folder: Folder) -> Links:
-    return Links.read(folder, LINKS) if folder.exists(LINKS) else Links()
+    """Without them, the runs are found again by their tags, in the MLflow that the summary names."""
+    if not folder.exists(LINKS):
+        return Links()
+    with suppress(Damaged):
+        return Links.read(folder, LINKS)
+    with suppress(StorageError, ValueError, LookupError, TypeError):
+        return Links(**json.loads(folder.read(SUMMARY))["mlflow"])
+    return Links()
 
 
 class Record:

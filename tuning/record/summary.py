@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tuning.record.entries import FORMAT, Trial
 from tuning.record.folder import StorageError
-from tuning.record.record import LINKS, Record
+from tuning.record.record import LINKS, SUMMARY, Record
 from tuning.record.tables import write_table
 
 _FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
@@ -68,7 +68,7 @@ def summarise(record: Record) -> dict[str, Any]:
 def write_summary(record: Record) -> None:
     summary = summarise(record)
     record.links.write(record.folder, LINKS)
-    record.folder.write("summary.json", json.dumps(summary, indent=1).encode())
+    record.folder.write(SUMMARY, json.dumps(summary, indent=1).encode())
     rows = [{**row, **row["params"]} for row in summary["trials"]]
     columns = dict.fromkeys(name for row in rows for name in row if name != "params")
     table = pa.table({name: [row.get(name) for row in rows] for name in columns})

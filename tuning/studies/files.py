@@ -13,6 +13,7 @@ from tuning.studies.study import Study
 from vhaf.errors import InputError, first_line
 
 SHIPPED = {path.stem: path for path in sorted(Path(search_spaces.__file__).parent.glob("*.yaml"))}
+_EARLIER = Path(search_spaces.__file__).with_name("earlier")
 MAX_BYTES = 100_000
 
 
@@ -28,6 +29,11 @@ def load_study(name: str, assignments: Sequence[str] = (), flags: Mapping[str, A
         if value is not None:
             override(written, key, value)
     return Study.parse(written)
+
+
+def earlier_files(name: str) -> list[str]:
+    """What a shipped study was in earlier releases, for the searches that began then."""
+    return sorted(map(str, _EARLIER.glob(f"{name}.*.yaml")), reverse=True) if name in SHIPPED else []
 
 
 def to_yaml(study: Study) -> str:

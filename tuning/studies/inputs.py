@@ -17,25 +17,11 @@ from vhaf.training.config import TrainingParams
 _CPU = torch.device("cpu")
 
 
-def label_word_settings(study: Study) -> set[tuple[str, str | None]]:
-    """Every (mlm, label_words_from) that a trial with m > 0 may have."""
+def _masked_language_models(study: Study) -> set[str]:
+    """Those that a trial with m > 0 may have."""
     space, shape = study.search_space, study.episode
-    return {
-        (mlm, voters)
-        for model in space.models
-        if max(space.extremes(model, "m", shape)) > 0
-        for mlm in space.extremes(model, "mlm", shape)
-        for voters in (
-            space.extremes(model, "label_words_from", shape) if study.task == "episodes" else [None]
-        )
-    }
-
-
-def resolve_pinned(name: str, revision: str | None) -> ModelSource:
-    source = resolve(name, revision)
-    if revision not in (None, source.revision):
-        raise InputError(f"the files of {name} have changed since the search began")
-    return source
+    needing = (model for model in space.models if max(space.extremes(model, "m", shape)) > 0)
+    return {mlm for model in needing for mlm in space.extremes(model, "mlm", shape)}
 
 
 def sources_for(params: Mapping[str, Any], find: Callable[[str], ModelSource]) -> dict[str, ModelSource]:
@@ -52,8 +38,7 @@ class PretrainedModels:
     usual_trainable_bytes: int  # and in an average one
 
     @classmethod
-    def fetch(cls, *studies: Study, revisions: Mapping[str, str] | None = None) -> Self:
-        """`revisions` pins the models to those that a search began with."""
+    def fetch(cls, *studies: Study, find: Callable[[str], ModelSource] = resolve) -> Self:
         sources: dict[str, ModelSource] = {}
         depths: dict[str, int] = {}
         layer_bytes: dict[str, int] = {}
@@ -61,17 +46,20 @@ class PretrainedModels:
 
         def source(name: str) -> ModelSource:
             if name not in sources:
-                sources[name] = resolve_pinned(name, (revisions or {}).get(name))
+                sources[name] = find(name)
             return sources[name]
 
         spaces = [(study.search_space, study.episode) for study in studies]
         for space, shape, model in [(*each, model) for each in spaces for model in each[0].models]:
-            for name in space.extremes(model, "encoder", shape):
-                with _blaming("space.encoder: "):
-                    encoder = load_encoder(source(name), _CPU)
-                depths[name] = encoder.depth
+            with _blaming("space.encoder: "):
+                names = space.extremes(model, "encoder", shape)
+                encoders = {name: load_encoder(source(name), _CPU) for name in names}
+            depths |= {name: encoder.depth for name, encoder in encoders.items()}
+            for name, encoder in encoders.items():
                 given = space.dimensions(model).get("frozen_layers")
                 frozen = given.extremes() if given else (space.usual_frozen_layers(encoder.depth),)
+                if name != max(names, key=depths.__getitem__):  # the range is that of the deepest
+                    frozen = tuple(min(count, encoder.depth) for count in frozen)
                 tokens = max(space.extremes(model, "max_tokens", shape))
                 with _blaming("space."):
                     check_fits(
@@ -79,7 +67,7 @@ class PretrainedModels:
                     )
                 layer_bytes[name] = sum(each.nbytes for each in layers_of(encoder.network)[-1].parameters())
                 trainable += [(encoder.depth - count) * layer_bytes[name] for count in frozen]
-        for name in sorted({name for study in studies for name, _ in label_word_settings(study)}):
+        for name in sorted({name for study in studies for name in _masked_language_models(study)}):
             with _blaming("space.mlm: "):
                 load_masked_language_model(source(name), _CPU)
         load_encoder.cache_clear()

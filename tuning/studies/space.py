@@ -9,7 +9,7 @@ from vhaf.data.episodes import EpisodeShape
 from vhaf.errors import InputError
 from vhaf.models import MAIN_MODELS
 from vhaf.settings import Settings, unknown
-from vhaf.training.config import Configuration
+from vhaf.training.config import Configuration, usual_prefix
 
 # Only the values that the space allows for these have been fetched and checked.
 _BOUND_TO_MODELS = ("encoder", "mlm", "frozen_layers", "max_tokens")
@@ -131,5 +131,23 @@ class Space:
             return chosen.get(name, dimensions[name].nearest(paper) if name in dimensions else paper)
 
         paper = self.paper_values(model, shape)
-        paper["frozen_layers"] = self.usual_frozen_layers(depths[settle("encoder", paper["encoder"])])
-        return self.config.from_params({name: settle(name, value) for name, value in paper.items()}).params()
+        depth = depths[encoder := settle("encoder", paper["encoder"])]
+        paper |= {"frozen_layers": self.usual_frozen_layers(depth), "prefix": usual_prefix(encoder)}
+        params = {name: settle(name, value) for name, value in paper.items()}
+        return self.config.from_params(
+            params | {"frozen_layers": min(params["frozen_layers"], depth)}
+        ).params()
+
+    def fitted_to_encoder(
+        self, model: str, drawn: Mapping[str, Any], depths: Mapping[str, int]
+    ) -> dict[str, Any]:
+        """Where `frozen_layers` reaches past this encoder, it counts the deepest one's, and is scaled."""
+        searched = self.searched(model)
+        if "encoder" in searched and "frozen_layers" in searched:
+            depth, deepest = (
+                depths[drawn["encoder"]],
+                max(depths[name] for name in searched["encoder"].extremes()),
+            )
+            if max(searched["frozen_layers"].extremes()) > depth:
+                return {**drawn, "frozen_layers": drawn["frozen_layers"] * depth // deepest}
+        return dict(drawn)

@@ -150,6 +150,7 @@ class Study(Settings):
     task: Literal["episodes", "own"] = optional("episodes")
     objective: Objective = optional("auc")
     ships: Literal["better", "trained"] = optional("better")  # of the winner and the untrained encoder
+    first: Literal["portfolio", "papers", "both"] = optional("portfolio")  # the settings to begin with
     data: str | dict[str, str] = "sample"
     added: list[str] = optional([])  # files of further classes
     read: ReadOptions = ReadOptions()
@@ -244,6 +245,15 @@ class Study(Settings):
         names = space.threshold_params(model) if self.evaluation.threshold_settings > 1 else ()
         return {name: found for name, found in space.searched(model).items() if name in names}
 
+    def acting(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """Without the parameters that have no effect beside the others."""
+        head, idle = config_for(self.task).heads[params["model"]], set[str]()
+        if self.task == "episodes":
+            idle |= head.idle_params(params) | (set() if head.reads_labels else {"m"})
+        if "m" in idle or not params["m"]:
+            idle |= {"mlm", "label_words_from"}
+        return {name: value for name, value in params.items() if name not in idle and value != ""}
+
     def describe(self, params: Mapping[str, Any]) -> str:
         """A configuration's values of the parameters that are searched."""
         values = {name: params[name] for name in self.search_space.searched(params["model"])}
@@ -265,6 +275,7 @@ class Study(Settings):
                 "confirmation",
                 "gpu_encoders",
                 "ships",
+                "first",
             },
             exclude_defaults=exclude_defaults,
         )

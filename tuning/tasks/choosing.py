@@ -1,10 +1,8 @@
 """Which study a search runs, where that depends on the data or on the cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from tuning.record.entries import Search
-from tuning.record.folder import Folder
-from tuning.record.record import SEARCH
+from tuning.record.finding import Found, choose_folder, find_search
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.tasks.task import Task
@@ -33,9 +31,13 @@ def default_task(name: str, reason: str, study_named: Callable[[str], Study]) ->
     return name, task
 
 
-def for_cluster(task: Task, folder: Folder, has_gpus: bool) -> Task:
-    """A search keeps the encoders that it began with, wherever it resumes."""
-    wider = task.study.on_gpus()
-    if folder.exists(SEARCH):
-        has_gpus = Study.parse(Search.read(folder, SEARCH).study).space == wider.space
-    return task.under(wider) if has_gpus else task
+def settled(
+    task: Task, name: str, earlier_versions: Sequence[Study], out: str | None, *, has_gpus: bool
+) -> tuple[Task, Found]:
+    """A search keeps what it began with, wherever it resumes: its encoders, and its study's version."""
+    plain = [task.study, *(task.under(study).study for study in earlier_versions)]
+    meanings = [each for study in plain for each in (study, study.on_gpus())]
+    if not (found := find_search(out, name, meanings, fingerprint := task.fingerprint())):
+        study = task.study.on_gpus() if has_gpus else task.study
+        found = Found(choose_folder(out, name, task.study, fingerprint), study)
+    return task.under(found.study), found

@@ -43,7 +43,7 @@ class OwnPractice:
 
     def prompts(self, voters: Iterable[Voters]) -> dict[str, set[Prompt]]:
         parts = [self.folds.trained, *map(self.folds.training, range(len(self.folds)))]
-        return {mlm: _prompts(parts) for mlm in {mlm for mlm, _, _ in voters}}
+        return {mlm: _prompts(parts) for mlm in {mlm for mlm, *_ in voters}}
 
     def recipe(self, trial: Trial, bench: Workbench) -> Recipe:
         config = OwnConfig.from_params(trial.params)

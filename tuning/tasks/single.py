@@ -6,7 +6,7 @@ from tuning.record.entries import RecordedStep, Trial, now
 from tuning.studies.inputs import PretrainedModels
 from tuning.tasks.task import Task, Workbench
 from tuning.terminal import complain, say
-from vhaf.augmentation.candidates import CandidateModel
+from tuning.worker.label_words import candidates_for
 from vhaf.compute import gpu
 from vhaf.compute.hardware import Hardware
 from vhaf.encoder.cache import EncoderCache
@@ -26,10 +26,8 @@ def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
     say(f"Training on {hardware}: {', '.join(f'{name}={value}' for name, value in params.items())}")
     candidates = {}
     for mlm, wanted in task.practice.prompts(trial.voters).items():
-        prompts = sorted(wanted)
-        say(f"Asking {mlm} for label words: {len(prompts):,} sentences")
-        found = CandidateModel(pretrained.sources[mlm], hardware)(prompts)
-        candidates[mlm] = dict(zip(prompts, found, strict=True))
+        say(f"Label words of {mlm} for {len(wanted):,} sentences")
+        candidates[mlm] = candidates_for(wanted, pretrained.sources[mlm], hardware)
     bench = Workbench(
         pretrained.sources.__getitem__, hardware, candidates, EncoderCache(study.resources.cache_gb)
     )

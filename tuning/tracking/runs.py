@@ -12,6 +12,7 @@ from tuning.record.outcome import remarks
 from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.tracking.store import Store
+from tuning.tracking.view import run_name
 from vhaf.storage.hashing import hash_json
 from vhaf.training.objective import metric_name, without_margins
 
@@ -22,7 +23,7 @@ _METRICS_PER_REQUEST = 900
 _STATUS = {
     "running": "RUNNING",
     "finished": "FINISHED",
-    "pruned": "KILLED",
+    "pruned": "FINISHED",
     "interrupted": "KILLED",
     "diverged": "FAILED",
     "failed": "FAILED",
@@ -49,11 +50,8 @@ class Runs:
         self._record, self._client = record, store.client()
         self._study = Study.parse(record.search.study)
         links = record.links
-        found = (
-            self._find(links.experiment_id)
-            if links.experiment_id and links.tracking_uri == str(store)
-            else {}
-        )
+        may_be_there = links.tracking_uri == str(store) or store.is_embedded  # which may have moved
+        found = self._find(links.experiment_id) if links.experiment_id and may_be_there else {}
         self._experiment = str(links.experiment_id) if found else store.experiment_id(self._client)
         self.by_number = found or self._find(self._experiment)
         if None not in self.by_number:
@@ -75,14 +73,14 @@ class Runs:
             if trial.number not in self.by_number or self.by_number[trial.number].mark != mark:
                 self._mirror_trial(trial, search, mark, won)
                 yield f"{trial.number} {mark}"
-        mark = hash_json(search.model_dump(exclude={"seconds", "classes"}))[:16]
+        mark = hash_json([str(self._record.folder), search.model_dump(exclude={"seconds", "classes"})])[:16]
         if self.by_number[None].mark != mark:
             self._mirror_search(search, mark)
             yield mark
 
     def _find(self, experiment: str) -> dict[int | None, Mirrored]:
         runs: dict[int | None, Mirrored] = {}
-        listed = list(_search_runs(self._client, experiment, self._record.search.id))
+        listed = list(runs_of(self._client, [experiment], self._record.search.id))
         for run in sorted(listed, key=lambda run: _MIRRORED_TAG not in run.data.tags):
             tags = run.data.tags
             number = int(tags[_TRIAL_TAG]) if _TRIAL_TAG in tags else None
@@ -101,8 +99,7 @@ class Runs:
     def _mirror_trial(self, trial: Trial, search: Search, mark: str, won: bool) -> None:
         if trial.number not in self.by_number:
             place = {_TRIAL_TAG: str(trial.number), "mlflow.parentRunId": self.by_number[None].run_id}
-            name = trial.purpose if trial.method or trial.role == "untrained" else f"trial-{trial.number}"
-            self._create(trial.number, name, trial.started, place)
+            self._create(trial.number, run_name(trial, self._study), trial.started, place)
             links = self._record.links
             self._record.links = links.but(
                 trial_runs=links.trial_runs | {trial.number: self.by_number[trial.number].run_id}
@@ -123,7 +120,9 @@ class Runs:
         # MLflow never changes a parameter, so those that the trial is still choosing wait for its end.
         undecided = () if trial.has_ended else self._study.tuned_in_trial(trial.model)
         params = [
-            Param(name, str(value)) for name, value in trial.kept_params.items() if name not in undecided
+            Param(name, str(value))
+            for name, value in self._study.acting(trial.kept_params).items()
+            if name not in undecided
         ]
         if trial.steps and trial.best.thresholds:
             tags["thresholds"] = " ".join(f"{name}={value:g}" for name, value in trial.best.kept.items())
@@ -180,10 +179,10 @@ class Runs:
         run.mark = mark
 
 
-def _search_runs(client: MlflowClient, experiment: str, search_id: str) -> Iterator[Run]:
+def runs_of(client: MlflowClient, experiments: list[str], search_id: str) -> Iterator[Run]:
     token = None
     while True:
-        page = client.search_runs([experiment], f"tags.`{_SEARCH_TAG}` = '{search_id}'", page_token=token)
+        page = client.search_runs(experiments, f"tags.`{_SEARCH_TAG}` = '{search_id}'", page_token=token)
         yield from page
         if not (token := page.token):
             return

@@ -5,7 +5,7 @@ import queue
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,15 +13,15 @@ from typing import Self
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
+from sqlalchemy import make_url
 
 from tuning.redaction import redact
+from tuning.tracking import database
 from tuning.tracking.view import VIEW_KEY, experiment_tags
 from vhaf.errors import InputError, VhafError, http_status, network_cause
 from vhaf.storage.home import vhaf_home
-from vhaf.storage.locks import created_once
 
 _FIRST_ANSWER_SECONDS = 15
 _CREDENTIALS = "set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
@@ -77,8 +77,7 @@ class Store:
     def client(self) -> MlflowClient:
         for name, value in _HTTP_DEFAULTS.items():
             os.environ.setdefault(name, value)
-        if self.is_embedded:
-            self._create_embedded()
+        self._prepare_database()
         return MlflowClient(self.uri, self.uri)
 
     def check(self) -> None:
@@ -92,6 +91,10 @@ class Store:
             )
         if ":" not in self.uri:
             raise InputError(f"MLFLOW_TRACKING_URI: {self} is neither a server nor a database; {remedy}")
+        with suppress(
+            Exception
+        ):  # asking will name it. Making a database may take longer than an answer may.
+            self._prepare_database()
         outcome: queue.Queue[str | None] = queue.Queue()
 
         def ask() -> None:
@@ -144,7 +147,7 @@ class Store:
                     f"the experiment {name!r} is deleted; restore it, or set MLFLOW_EXPERIMENT_NAME"
                 )
             for key, value in experiment_tags().items():
-                if key not in found.tags:
+                if found.tags.get(key) != value:
                     client.set_experiment_tag(found.experiment_id, key, value)
             return found.experiment_id
         location = None if self.is_server else self.artifact_root.as_uri()
@@ -155,11 +158,12 @@ class Store:
                 raise
         return self.experiment_id(client)  # another search was quicker
 
-    def _create_embedded(self) -> None:
-        """Built under another name, so that nobody meets a half-built database, even after a kill."""
-        with created_once(_embedded_database()) as new:
-            if new:
-                SqlAlchemyStore(f"sqlite:///{new}", self.artifact_root.as_uri()).engine.dispose()
+    def _prepare_database(self) -> None:
+        url = make_url(self.uri) if self.uri.startswith("sqlite:///") else None
+        if url and url.database not in (None, "", ":memory:") and not url.query:
+            database.create(path := Path(str(url.database)).absolute(), self.artifact_root)
+            if path.resolve() == _embedded_database().resolve():
+                database.follow_its_home(path, self.artifact_root)
 
 
 def comparison_url(server: str, experiment_id: str) -> str:

@@ -1,30 +1,46 @@
-"""A saved view of the MLflow UI: all trials side by side, the best first, with the columns that matter."""
+"""What MLflow's UI shows first: the trials side by side, the best on top, with the settings that differ."""
 
 import json
 
-from vhaf.training.objective import LABELS, metric_name
+from tuning.record.entries import Trial
+from tuning.studies.study import Study
 
 VIEW_KEY = "trials"
-_BEST = [f"best_{metric_name(objective)}" for objective in LABELS]
-_METRICS = (*_BEST, "test_auc", "test_f1", "episodes")
-_PARAMS = (
-    *("model", "frozen_layers", "lr", "head_lr", "special_tokens", "m"),
-    *("lambda", "gamma", "alpha", "d3", "tau", "encoder"),
-)
+# The UI puts metrics before parameters, so each further one would push a parameter off the screen.
+_METRICS = ("best_val_auc", "best_val_f1")
+_PARAMS = ("model", "frozen_layers", "lr", "head_lr", "m", "d3", "lambda", "gamma", "alpha", "tau", "encoder")
+_SHORT = {"frozen_layers": "frozen", "special_tokens": "special"}
+_LONGEST_NAME = 200
+
+
+def run_name(trial: Trial, study: Study) -> str:
+    """Without the saved view, the name is all that the UI shows of a run."""
+    if trial.purpose:
+        return trial.purpose
+    names = [
+        name
+        for name in study.search_space.searched(trial.model)
+        if name not in study.tuned_in_trial(trial.model)
+    ]
+    values = {name: trial.params[name] for name in names}
+    settings = (f"{_SHORT.get(name, name)}={_brief(value)}" for name, value in values.items())
+    return " ".join([str(trial.number), trial.model, *settings])[:_LONGEST_NAME]
+
+
+def _brief(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
 
 
 def experiment_tags() -> dict[str, str]:
     columns = [
-        "tags.`state`",
         *(f"metrics.`{name}`" for name in _METRICS),
         *(f"params.`{name}`" for name in _PARAMS),
-        "tags.`role`",
-        "tags.`search`",
+        *(f"tags.`{name}`" for name in ("state", "search")),
     ]
     view = {
         "selectedColumns": columns,
         "searchFilter": "tags.`vhaf.trial` != ''",
-        "orderByKey": f"metrics.`{_BEST[0]}`",
+        "orderByKey": f"metrics.`{_METRICS[0]}`",
         "orderByAsc": False,
     }
     return {

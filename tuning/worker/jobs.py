@@ -1,4 +1,4 @@
-"""Model work outside the trials: label words, the untrained encoder, scoring, and the winner's folder."""
+"""Model work outside the trials: the untrained encoder, scoring, and the winner's folder."""
 
 import gc
 import tempfile
@@ -12,8 +12,8 @@ from tuning.record.record import BEST, UNTRAINED
 from tuning.record.weights import best_checkpoint, write_weights
 from tuning.tasks.episodes import restore
 from tuning.tasks.task import Shipped, Task, Workbench
-from tuning.worker.workload import Kit, LabelWords
-from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
+from tuning.worker.workload import Kit
+from vhaf.augmentation.candidates import Prompt
 from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.data.episodes import EpisodeSampler
@@ -25,16 +25,11 @@ UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
 Work = Callable[[Trial, Workbench], Any]
 
 
-def find_label_words(kit: Kit, mlm: str, prompts: list[Prompt]) -> list[Candidates]:
-    hardware = kit.hardware()
-    return CandidateModel(kit.find(mlm), hardware)(prompts)
-
-
-def do(kit: Kit, work: Work, trial: Trial, label_words: LabelWords) -> Any:
+def do(kit: Kit, work: Work, trial: Trial, prompts: set[Prompt]) -> Any:
     """In smaller pieces, if memory runs out."""
     while True:
         try:
-            return work(trial, kit.bench(trial, label_words))
+            return work(trial, kit.bench(trial, prompts))
         except (MemoryError, RuntimeError) as error:
             if not memory.has_run_out(error) or trial.ran_out >= len(PIECE_TOKENS):
                 raise

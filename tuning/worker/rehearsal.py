@@ -102,7 +102,7 @@ def rehearse(
         try:
             if round_trip and params["m"]:
                 CandidateModel(kit.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
-            paces.append(_pace(short, scale, trial, kit.bench(trial, {}, EncoderCache(0)), round_trip))
+            paces.append(_pace(short, scale, trial, kit.bench(trial, (), EncoderCache(0)), round_trip))
         except InputError:
             raise
         except Exception as error:

@@ -1,7 +1,7 @@
 """What a worker is sent, and how it makes a trainer of it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -11,14 +11,13 @@ from tuning.record.entries import Trial
 from tuning.record.folder import Folder
 from tuning.record.weights import read_weights
 from tuning.studies.study import Study
-from tuning.tasks.task import Practice, Trainer, Workbench
-from vhaf.augmentation.candidates import Candidates, Prompt
+from tuning.tasks.task import Practice, Trainer, Voters, Workbench
+from tuning.worker.label_words import candidates_for
+from vhaf.augmentation.candidates import Prompt
 from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS, Hardware
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import ModelSource
-
-LabelWords = Mapping[str, Mapping[Prompt, Candidates]]  # by masked language model
 
 
 def plan_for(trial: Trial, plan: Plan) -> Plan:
@@ -38,6 +37,7 @@ class Kit:
     study: Study
     plan: Plan
     find: Callable[[str], ModelSource]
+    folder: Folder | None = None  # of the search
 
     def hardware(self, trial: Trial | None = None) -> Hardware:
         plan, precision = plan_for(trial, self.plan) if trial else self.plan, self.study.resources.precision
@@ -48,8 +48,14 @@ class Kit:
         memory.keep_to_share(hardware, plan.gpus)
         return hardware.after_running_out(trial.ran_out if trial else 0)
 
-    def bench(self, trial: Trial, label_words: LabelWords, cache: EncoderCache | None = None) -> Workbench:
-        return Workbench(self.find, self.hardware(trial), label_words, cache)
+    def bench(
+        self, trial: Trial, prompts: Collection[Prompt], cache: EncoderCache | None = None
+    ) -> Workbench:
+        hardware = self.hardware(trial)
+        words = {
+            mlm: candidates_for(prompts, self.find(mlm), hardware, self.folder) for mlm, *_ in trial.voters
+        }
+        return Workbench(self.find, hardware, words, cache)
 
 
 @dataclass
@@ -58,14 +64,20 @@ class Workload:
 
     kit: Kit
     practice: Practice
-    label_words: LabelWords
     waits_for_storage: bool = False
+    _prompts: dict[tuple[Voters, ...], set[Prompt]] = field(default_factory=dict)
 
     def start(self, trial: Trial, folder: Folder) -> tuple[Trainer, Hardware]:
         """The trial as it stood after its last recorded step."""
         if trial.ran_out:
             self._cache.clear()
-        bench = self.kit.bench(trial, self.label_words, EncoderCache(0) if trial.ran_out else self._cache)
+        if (voters := tuple(trial.voters)) not in self._prompts:
+            self._prompts[voters] = set[Prompt]().union(
+                *(self.practice.prompts(voters).values() if voters else ())
+            )
+        bench = self.kit.bench(
+            trial, self._prompts[voters], EncoderCache(0) if trial.ran_out else self._cache
+        )
         trainer = self.practice.trainer(trial, bench)
         if trial.resume:
             trainer.load_state(read_weights(folder, trial.resume))

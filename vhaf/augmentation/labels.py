@@ -80,6 +80,9 @@ class LabelWriter:
         self._known = dict(known or {})
         self._by_corpus: dict[int, tuple[Corpus, dict[Hashable, str]]] = {}  # held, so that no id is reused
 
+    def learn(self, known: Mapping[Prompt, Candidates]) -> None:
+        self._known.update(known)
+
     def __call__(self, supports: Sequence[SupportSet], corpus: Corpus | None = None) -> list[list[str]]:
         """The label texts of each support set, which was drawn from `corpus`."""
         if self._params.m == 0:

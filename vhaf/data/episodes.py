@@ -1,7 +1,7 @@
 """N-way K-shot episodes. Episode i is a pure function of the corpus, the shape, a seed and i."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from vhaf.settings import Settings
 
 EVALUATION_SEED = 0
 _DRAW_ATTEMPTS = 100
+_PARTNERS_OF_THE_EPISODE = 0.25  # the rest come from any class
 
 
 class EpisodeShape(Settings):
@@ -32,9 +33,12 @@ class SupportSet:
     assignment_S: np.ndarray  # the class that each sentence is an example of
     labels_SN: np.ndarray  # every class that each sentence has
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
+    originals: list[str] | None = None  # the texts before any was joined to another
 
     def examples(self, class_index: int) -> list[str]:
-        return [self.texts[row] for row in np.flatnonzero(self.assignment_S == class_index)]
+        return [
+            (self.originals or self.texts)[row] for row in np.flatnonzero(self.assignment_S == class_index)
+        ]
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,24 @@ class EpisodeSampler:
             f"episode: the {self.split} classes share too many sentences to give each of {self.shape.ways} "
             f"classes {self.shape.shots + self.shape.queries} of its own; lower episode.shots or episode.ways"
         )
+
+    def joined_episode(self, index: int, share: float) -> Episode:
+        """Episode `index`, in which a `share` of the sentences have the words and labels of a second one."""
+        episode, generator = self.episode(index), np.random.default_rng([self.seed, index, 1])
+        support = episode.support
+        texts, labels_IN = (
+            [*support.texts, *episode.queries],
+            np.vstack([support.labels_SN, episode.labels_QN]),
+        )
+        for at in np.flatnonzero(generator.random(len(texts)) < share):
+            names = support.classes if generator.random() < _PARTNERS_OF_THE_EPISODE else self._classes
+            partner = generator.choice(self.corpus.examples[names[generator.integers(len(names))]], 1)
+            first, second = [texts[at], *self.corpus.texts(partner)][:: generator.choice([1, -1])]
+            texts[at] = f"{first.rstrip(' .!?。')}, {second}"
+            labels_IN[at] |= self._labels(partner, support.classes)[0]
+        size = len(support.texts)
+        joined = replace(support, texts=texts[:size], labels_SN=labels_IN[:size], originals=support.texts)
+        return Episode(joined, texts[size:], labels_IN[size:])
 
     def _assemble(self, classes: list[str], rows: np.ndarray) -> Episode:
         shots = self.shape.shots

@@ -71,7 +71,7 @@ class Encoder(nn.Module):
     def reader(self) -> TextReader:
         shared = getattr(self.pretrained.tokenizer, "backend_tokenizer", None)
         own = shared and Tokenizer.from_str(shared.to_str())  # transformers keeps changing the shared one
-        return TextReader(own, self.params.max_tokens, self.params.special_tokens)
+        return TextReader(own, self.params.max_tokens, self.params.special_tokens, self.params.prefix)
 
     def tokenise(self, texts: Sequence[str]) -> list[np.ndarray]:
         tokenizer, params = self.pretrained.tokenizer, self.params
@@ -79,7 +79,7 @@ class Encoder(nn.Module):
         def compute(positions: list[int]) -> list[np.ndarray]:
             with TOKENIZER_LOCK:
                 sentences = tokenizer(
-                    [texts[position][:MAX_CHARACTERS] for position in positions],
+                    [params.prefix + texts[position][:MAX_CHARACTERS] for position in positions],
                     add_special_tokens=params.special_tokens,
                     truncation=True,
                     max_length=params.max_tokens,
@@ -87,7 +87,7 @@ class Encoder(nn.Module):
                 )["input_ids"]
             return [np.array(ids or [tokenizer.unk_token_id or 0], dtype=np.int32) for ids in sentences]
 
-        scope = (self.pretrained.source.revision, params.special_tokens, params.max_tokens)
+        scope = (self.pretrained.source.revision, params.prefix, params.special_tokens, params.max_tokens)
         return self._cache.get_or_compute(scope, texts, compute)
 
     def forward(self, texts: Iterable[str]) -> EncodedTexts:

@@ -44,14 +44,18 @@ def _sentences(text: str) -> list[str]:
 class TextReader:
     """Threads may share it. Without a `tokenizer`, a sentence that is too long is cut."""
 
-    def __init__(self, tokenizer: Tokenizer | None, max_tokens: int, special_tokens: bool) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer | None, max_tokens: int, special_tokens: bool, prefix: str = ""
+    ) -> None:
         self.tokenizer, self.max_tokens, self.special_tokens = tokenizer, max_tokens, special_tokens
-        self._room = max_tokens
+        self.prefix, self._room = prefix, max_tokens
         if tokenizer:
             tokenizer.no_truncation()
             tokenizer.no_padding()
             tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text
-            self._room -= tokenizer.num_special_tokens_to_add(False) * special_tokens
+            self._room -= tokenizer.num_special_tokens_to_add(False) * special_tokens + len(
+                self._offsets(prefix)
+            )
 
     def passages(self, text: str) -> Passages:
         is_cut, text = len(text) > MAX_TEXT_CHARACTERS, text[:MAX_TEXT_CHARACTERS]
@@ -62,15 +66,24 @@ class TextReader:
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         assert self.tokenizer
-        found = self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=self.special_tokens)
+        found = self.tokenizer.encode_batch_fast(
+            [self.prefix + text for text in texts], add_special_tokens=self.special_tokens
+        )
         return [each.ids[: self.max_tokens] for each in found]
 
     def word_spans(self, text: str) -> list[Span | None]:
-        """For each token, where its whole word stands. A special token has none."""
+        """For each token, where its whole word stands. A special token and the prefix have none."""
         if not self.tokenizer:
             return []
-        tokens = self.tokenizer.encode(text, add_special_tokens=self.special_tokens)
-        return [None if word is None else tokens.word_to_chars(word) for word in tokens.word_ids]
+        tokens, skipped = (
+            self.tokenizer.encode(self.prefix + text, add_special_tokens=self.special_tokens),
+            len(self.prefix),
+        )
+        spans = (None if word is None else tokens.word_to_chars(word) for word in tokens.word_ids)
+        return [
+            (max(span[0] - skipped, 0), span[1] - skipped) if span and span[1] > skipped else None
+            for span in spans
+        ]
 
     def knows_word(self, word: str) -> bool:
         """Whether it is a token of its own, or made of tokens that are more than a letter or two."""

@@ -14,6 +14,7 @@ from vhaf.errors import InputError, causes, first_line, http_status, is_of_proxy
 from vhaf.storage.hashing import hash_file, hash_json
 
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model", "*.codes"]
+_COMMIT_LENGTH = 40
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
 _VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
 
@@ -36,13 +37,21 @@ def model_files(folder: Path) -> list[Path]:
     return []
 
 
+def content_hash(folder: Path) -> str:
+    return hash_json({path.name: hash_file(path) for path in model_files(folder)})
+
+
+def is_local(revision: str) -> bool:
+    return len(revision) != _COMMIT_LENGTH
+
+
 def resolve(name: str, revision: str | None = None) -> ModelSource:
     """`name` is a local folder or a Hugging Face model, which is downloaded unless it is in the cache."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        if not (files := model_files(folder)):
+        if not model_files(folder):
             raise InputError(f"the folder {name} holds no model weights")
-        return ModelSource(name, hash_json({path.name: hash_file(path) for path in files}), folder.resolve())
+        return ModelSource(name, content_hash(folder), folder.resolve())
     try:
         snapshot = _cached(name, revision)
         if not (snapshot and _is_whole(snapshot)):

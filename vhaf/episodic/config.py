@@ -2,12 +2,15 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from vhaf.models import HEADS, head_class
-from vhaf.training.config import Configuration, TrainingParams
+from vhaf.training.config import Configuration, TrainingParams, usual_prefix
 
 
 class CommonParams(TrainingParams):
     label_words_from: Literal["support", "query"] = "support"
+    joining: float = Field(0.0, ge=0, le=1)  # the share of training sentences that are joined to another
 
 
 class Config(Configuration, CommonParams):
@@ -30,4 +33,4 @@ def paper_params(model: str, ways: int, shots: int) -> dict[str, Any]:
 def untrained_params(encoder: str, depth: int, max_tokens: int = 100) -> dict[str, Any]:
     """The encoder as it came, under a head without weights: a class is the mean of its examples."""
     chosen = {"encoder": encoder, "frozen_layers": depth, "special_tokens": True, "max_tokens": max_tokens}
-    return Config.from_params({"model": "prototypical", **chosen}).params()
+    return Config.from_params({"model": "prototypical", "prefix": usual_prefix(encoder), **chosen}).params()

@@ -56,7 +56,7 @@ class Trainer(Optimisation):
             return evaluate_settings(self.detector, episodes, corpus, self._bank)
 
     def _losses(self, numbers: range) -> tuple[Tensor, Tensor]:
-        episodes = [self._sampler.episode(number) for number in numbers]
+        episodes = [self._sampler.joined_episode(number, self.detector.config.joining) for number in numbers]
         ((output, labels),) = self.detector(episodes, self._sampler.corpus, len(episodes))
         loss = self.detector.head.loss(output, labels)
         return loss, loss + (self._bank.loss(output, labels) if self._bank else 0)

@@ -51,7 +51,7 @@ class OnnxDecider:
                 about["classes"], thresholds_N, examples_N, usual_N, np.load(folder / KEYS)
             )
             tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-            self.reader = TextReader(tokenizer, about["max_tokens"], about["special_tokens"])
+            self.reader = TextReader(tokenizer, about["max_tokens"], about["special_tokens"], about["prefix"])
             self._unknown = [about["unknown_token"]]
             self._session = session_of(
                 folder / GRAPHS["int8" if in_int8 else "float32"], threads or _usable_cores()

@@ -61,6 +61,7 @@ def write_export(classifier: Classifier, folder: Path) -> None:
         "usual_sentences": classes.usual_sentences_N.tolist(),
         "max_tokens": reader.max_tokens,
         "special_tokens": reader.special_tokens,
+        "prefix": reader.prefix,
         "unknown_token": deciders[0].encoder.pretrained.tokenizer.unk_token_id or 0,
     }
     (folder / DESCRIPTION).write_text(json.dumps(about, indent=1), encoding="utf-8")

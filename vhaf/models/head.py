@@ -107,6 +107,7 @@ class Head(nn.Module, ABC, Generic[Classes]):
 
     Params: ClassVar[type[Settings]]
     threshold_params: ClassVar[tuple[str, ...]] = ()  # those that cannot change a score
+    reads_labels: ClassVar[bool] = True  # whether a class's name, and so m, has any effect
     classes_interact: ClassVar[bool] = False  # whether a class's score depends on other classes' examples
 
     def __init__(self, width: int, params: Any) -> None:
@@ -121,6 +122,11 @@ class Head(nn.Module, ABC, Generic[Classes]):
     def active_threshold_params(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
         """Those of `threshold_params` that have any effect in this configuration."""
         return cls.threshold_params
+
+    @classmethod
+    def idle_params(cls, params: Mapping[str, Any]) -> set[str]:
+        """Its own that have no effect in this configuration."""
+        return set(cls.threshold_params) - set(cls.active_threshold_params(params))
 
     @abstractmethod
     def summarise(self, support: Support) -> Classes: ...

@@ -32,6 +32,7 @@ class Denoised:
 
 class LDF(DenoisingHead[Denoised]):
     Params = LDFParams
+    reads_labels = True
 
     def __init__(self, width: int, params: LDFParams) -> None:
         super().__init__(width, params)

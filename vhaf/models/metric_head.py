@@ -20,6 +20,7 @@ class MetricParams(Settings):
 class MetricHead(Head[Classes]):
     Params = MetricParams
     threshold_params = ("tau",)
+    reads_labels = False
 
     def __init__(self, width: int, params: Any) -> None:
         super().__init__(width, params)

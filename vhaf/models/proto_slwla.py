@@ -14,6 +14,8 @@ from vhaf.models.proto_slw import ProtoSLW
 
 
 class ProtoSLWLA(ProtoSLW):
+    reads_labels = True
+
     def __init__(self, width: int, params: DenoisingParams) -> None:
         super().__init__(width, params)
         self.gate = LabelGate()

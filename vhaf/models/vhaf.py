@@ -75,6 +75,11 @@ class VHAF(Head[Aspects]):
     def active_threshold_params(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
         return ("lambda", "gamma", "alpha") if params["learned_threshold"] else ("tau",)
 
+    @classmethod
+    def idle_params(cls, params: Mapping[str, Any]) -> set[str]:
+        of_part = {"learned_threshold": "d4", "variational": "d3"}
+        return super().idle_params(params) | {name for part, name in of_part.items() if not params[part]}
+
     def summarise(self, support: Support) -> Aspects:
         probes = Probes(  # Eq. 2
             self.self_attention(support.label_text),

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from vhaf.own.heads import HEADS
-from vhaf.training.config import Configuration, TrainingParams
+from vhaf.training.config import Configuration, TrainingParams, usual_prefix
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -35,4 +35,4 @@ class OwnConfig(OwnParams, Configuration):
 def untrained_params(encoder: str, depth: int, max_tokens: int) -> dict[str, Any]:
     """For a model that makes no update."""
     chosen = {"encoder": encoder, "frozen_layers": depth, "max_tokens": max_tokens, "averaging": 0}
-    return OwnConfig.from_params({"model": "vhaf", **chosen}).params()
+    return OwnConfig.from_params({"model": "vhaf", "prefix": usual_prefix(encoder), **chosen}).params()

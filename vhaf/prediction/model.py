@@ -107,6 +107,6 @@ def load_on(hardware: Hardware, folder: Path, support: Mapping[str, Any] | None 
     # Added classes go through the pretrained layers, so fitting costs them nothing.
     pretrained = tagger.encoder.pretrained
     params = untrained_params(tagger.config.encoder, pretrained.depth, tagger.config.max_tokens)
-    config = Config.from_params(params | {"special_tokens": tagger.config.special_tokens})
+    config = Config.from_params(params | tagger.config.model_dump(include={"special_tokens", "prefix"}))
     detector = Detector(config, {"encoder": pretrained.source}, hardware)
     return Model(detector, FittedDecider(tagger, fitted, own.classes, fitted.thresholds_N), support)

@@ -1,5 +1,6 @@
 """One configuration: everything that decides what a training run computes, data and seed aside."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
@@ -12,10 +13,16 @@ BERT_BASE = "google-bert/bert-base-uncased"
 MAX_LABEL_WORDS = 10
 
 
+def usual_prefix(encoder: str) -> str:
+    """E5 was trained with one, and its authors give "query: " for all but retrieval."""
+    return "query: " if re.search(r"(^|[/-])e5-(small|base|large)(?!.*instruct)", encoder.lower()) else ""
+
+
 class TrainingParams(Settings):
     """The parameters of every model in every task. Defaults are those that the papers share."""
 
     encoder: str = Field(BERT_BASE, min_length=1)
+    prefix: str = ""  # that the encoder expects before each text
     frozen_layers: int = Field(6, ge=0)
     frozen_dropout: bool = False
     special_tokens: bool = False

@@ -34,6 +34,7 @@ def private(machine, tiny_bert):
     return disk
 
 
+@pytest.mark.journey
 def test_fractional_trials_share_the_gpus_and_survive_a_lost_node(machine, private, bucket, store):
     Nodes(machine).add_gpu_nodes("ab", private)
     machine.out = private / "search"

@@ -11,6 +11,7 @@ from tuning.record.folder import Folder
 from tuning.record.record import Record
 
 
+@pytest.mark.journey
 def test_a_comparison_survives_a_kill_grows_and_agrees_with_train_and_evaluate(machine, store, vhaf):
     study = json.loads(machine.study.read_text())
     study["space"]["model"]["prototypical"] = {}

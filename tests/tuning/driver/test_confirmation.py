@@ -12,6 +12,7 @@ from vhaf.storage.manifest import read_manifest
 CONFIRM = ["--set", "top=2", "--set", "seeds=2", "--set", "reference=true"]
 
 
+@pytest.mark.journey
 def test_a_finished_search_is_confirmed_on_further_seeds_through_a_kill(machine, store, vhaf, finished):
     shutil.copytree(finished.machine.out, machine.out)
     machine.study, searched = finished.machine.study, machine.record().trials

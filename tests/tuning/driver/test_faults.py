@@ -48,15 +48,19 @@ def test_a_killed_driver_resumes_and_a_larger_budget_extends(machine, store, vha
     assert_mirrored(record, store.uri)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.long)])
-def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vhaf, number):
+@pytest.mark.parametrize("way", ["vhaf stop", pytest.param("SIGTERM", marks=pytest.mark.journey)])
+def test_a_stop_or_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vhaf, way):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
     launched = held_in_mid_trial(machine)
     launched.wait_for(
         lambda: machine.record().trials[0].episodes == 4 and machine.summary()["trials"][0]["run_id"]
     )
-    launched.process.send_signal(number)
-    if number == signal.SIGTERM:
+    number = signal.SIGTERM if way == "SIGTERM" else signal.SIGINT
+    assert "Running: trial 0, vhaf, at 4 episodes" in vhaf("status", machine.out).out
+    if way == "vhaf stop":
+        assert "State:   interrupted" in vhaf("stop", machine.out).out
+    else:
+        launched.process.send_signal(number)
         wait_until(lambda: machine.summary()["state"] == "interrupted", 3)
     assert "The same command resumes" in launched.finish(128 + number)
     wait_until(lambda: not machine.processes(), 10, machine.processes)
@@ -67,6 +71,7 @@ def test_a_signal_closes_the_record_within_the_grace_of_a_job(machine, store, vh
     assert_mirrored(machine.record(), store.uri)
 
 
+@pytest.mark.journey
 def test_trials_that_fail_are_recorded_and_the_search_goes_on(machine, store):
     faults = {"0": "die once", "1": "raise", "2": "memory", "3": "nan", "4": "die", "5": "memory once"}
     faults |= {"6": "loses its files"}
@@ -113,6 +118,7 @@ def test_a_trial_that_rays_memory_monitor_kills_goes_on_in_pieces(machine):
 
 
 @pytest.mark.parametrize("during", ["test", pytest.param("trial", marks=pytest.mark.long)])
+@pytest.mark.journey
 def test_sigterm_to_every_process_ends_the_search_at_once(machine, during):
     launched = machine.search(
         "--trials", 1, "--set=test_episodes=100000", faults={"hold_at": 2 if during == "trial" else 99}
@@ -128,6 +134,7 @@ def test_sigterm_to_every_process_ends_the_search_at_once(machine, during):
     assert machine.summary()["state"] == "interrupted"
 
 
+@pytest.mark.journey
 def test_a_search_whose_trials_all_fail_stops_early(machine, store):
     output = machine.search("--trials", 100, faults={"all": "raise"}).finish(1)
     assert output.splitlines()[-1].startswith("error: all 4 trials failed")

@@ -1,14 +1,18 @@
+import json
 import math
+from collections import defaultdict
 from statistics import median
 
 from tests.tuning.records import make_trial
+from tests.vhaf.helpers import MINILM
 from tuning.driver.sampler import Sampler
+from tuning.studies import portfolio
 from tuning.studies.files import load_study
 from tuning.studies.study import Study
 from vhaf.episodic.config import paper_params
 from vhaf.training.config import BERT_BASE
 
-DEPTHS = {BERT_BASE: 12}
+DEPTHS = defaultdict(lambda: 12, {MINILM: 6})
 
 
 def search(study, count, score=lambda params: 0.5):
@@ -19,8 +23,32 @@ def search(study, count, score=lambda params: 0.5):
     return [trial.params for trial in trials]
 
 
-def test_each_papers_own_values_come_first():
-    first, second = search(load_study("fewasp"), 2)
+def test_the_portfolio_comes_first_with_both_models_and_needs_no_label_words():
+    settings = json.loads(portfolio.FILE.read_bytes())["settings"]
+    chosen = search(load_study("quick"), len(settings))
+    assert [(each["model"], each["lr"], each["m"]) for each in chosen] == [
+        (each["model"], each["lr"], 0) for each in settings
+    ]
+    assert {each["model"] for each in chosen[:3]} == {"vhaf", "proto-slwla"}
+    assert search(load_study("fewasp", [f"encoder={BERT_BASE}"]), 1)[0]["frozen_layers"] == round(
+        12 * settings[0]["frozen_share"]
+    )
+
+
+def test_a_portfolio_covers_corpora_that_want_different_settings():
+    settings = [{"model": model, "lr": lr} for model, lr in zip("aaaab", range(5), strict=True)]
+    scores = [[0.9, 0.89, 0.5, 0.1, 0], [0.9, 0.89, 0.5, 0.1, 0], [0.5, 0.5, 0.9, 0.1, 0]]
+    assert [each["lr"] for each in portfolio.learn(settings, scores)] == [0, 2, 4, 1]
+
+
+def test_each_encoder_gets_frozen_layers_that_it_has_and_its_own_prefix():
+    chosen = search(load_study("fewasp"), 40, lambda params: params["lr"])
+    assert {(each["prefix"], "e5" in each["encoder"]) for each in chosen} == {("", False), ("query: ", True)}
+    assert all(each["frozen_layers"] < DEPTHS[each["encoder"]] for each in chosen)
+
+
+def test_each_papers_own_values_come_first_where_the_study_asks():
+    first, second = search(load_study("fewasp", ["first=papers"]), 2)
     assert [first, second] == [paper_params(model, 5, 5) for model in ("vhaf", "proto-slwla")]
     assert [first[name] for name in ("lambda", "gamma", "alpha", "d3", "frozen_layers")] == [
         1,
@@ -68,7 +96,7 @@ def test_thresholds_neither_make_a_new_trial_nor_follow_the_auc():
 
 def test_a_warm_start_comes_first_as_nearly_as_the_space_allows():
     earlier = paper_params("vhaf", 5, 5) | {"lr": 0.5, "d3": 500, "m": 2, "encoder": "gone", "d1": 7}
-    sampler = Sampler(load_study("fewasp"), DEPTHS, [earlier])
+    sampler = Sampler(load_study("fewasp", ["first=papers", f"encoder={BERT_BASE}"]), DEPTHS, [earlier])
     first = sampler.choose([])
     assert first == paper_params("vhaf", 5, 5) | {"lr": 1e-4, "d3": 512, "m": 2}
     assert sampler.choose([make_trial(0, params=first)]) == paper_params("vhaf", 5, 5)

@@ -10,12 +10,12 @@ from tuning.studies.study import Asha
 ASHA = Asha(episodes_per_step=10, max_steps=4, reduction=2)
 
 
-def play(curves, *, resuming):
+def play(curves, *, resuming, untrained=None):
     """How many steps each trial gets, where they run one after another."""
-    history, scheduler = [], Scheduler(ASHA, [], lambda: False)
+    history, scheduler = [], Scheduler(ASHA, [], lambda: False, untrained)
     for number, curve in enumerate(curves):
         if resuming:
-            scheduler = Scheduler(ASHA, history, lambda: False)
+            scheduler = Scheduler(ASHA, history, lambda: False, untrained)
         trial = Mock(config={"number": number})
         scheduler.on_trial_add(None, trial)
         for count in range(1, 5):
@@ -32,9 +32,28 @@ def test_weak_trials_stop_at_the_first_rung_that_shows_it():
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=50)
-@given(st.lists(st.lists(st.floats(0.2, 1), min_size=4, max_size=4), max_size=10))
-def test_rungs_rebuilt_from_the_record_decide_as_the_originals(curves):
-    assert play(curves, resuming=True) == play(curves, resuming=False)
+@given(
+    st.lists(st.lists(st.floats(0.2, 1), min_size=4, max_size=4), max_size=10), st.none() | st.floats(0.2, 1)
+)
+def test_rungs_rebuilt_from_the_record_decide_as_the_originals(curves, untrained):
+    assert play(curves, resuming=True, untrained=untrained) == play(
+        curves, resuming=False, untrained=untrained
+    )
+
+
+def test_the_untrained_encoder_stops_even_the_first_trial():
+    assert play([[0.78] * 4, [0.82] * 4, [0.88] * 4], resuming=False, untrained=0.9) == [1, 2, 4]
+
+
+def test_a_slow_starter_goes_on_while_it_has_few_rivals_or_climbs_fast():
+    flat, climbing = [0.9] * 4, [0.9, 0.95, 0.97, 0.99]
+    assert play([[0.96] * 4, flat], resuming=False, untrained=0.5) == [4, 4]
+    assert play([[0.9, 0.96, 0.96, 0.96]] * 2 + [climbing, flat], resuming=False, untrained=0.5) == [
+        4,
+        4,
+        4,
+        2,
+    ]
 
 
 def test_a_free_worker_goes_to_the_newest_trial_unless_another_has_waited_long(monkeypatch):

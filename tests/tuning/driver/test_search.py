@@ -78,7 +78,7 @@ def test_no_resume_state_is_left(finished):
 
 
 def test_the_log_is_plain_lines_of_our_own(finished):
-    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d|Asking"
+    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d"
     ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|Compare the runs|Promote the winner"
     ours += r"|Scoring .* with no training| +- +prototypical|Untrained encoder|Training |As predict serves"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []

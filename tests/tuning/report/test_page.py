@@ -43,6 +43,7 @@ def browse():
     assert trouble == []
 
 
+@pytest.mark.journey
 def test_a_warm_started_search_on_marked_up_data_leaves_a_whole_report(
     machine, store, finished, browse, tiny_bert
 ):

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tuning.studies.duration import format_duration, parse_duration
 from tuning.studies.files import SHIPPED, load_study, to_yaml
+from vhaf.episodic.config import Config
 from vhaf.errors import InputError
 
 CLEAN = "budget: {trials: 3}\nspace:\n  lr: {log: [1e-5, 0.001]}  # é\n  special_tokens: [false, true]\n"
@@ -94,3 +95,19 @@ def test_budget_and_resources_do_not_decide_what_a_search_is():
 @given(st.integers(1, 10**7))
 def test_a_duration_survives_printing(seconds):
     assert parse_duration(format_duration(seconds)) == seconds
+
+
+@pytest.mark.parametrize(
+    ("params", "idle"),
+    [
+        ({"model": "vhaf", "m": 1}, {"tau"}),
+        (
+            {"model": "vhaf", "learned_threshold": False},
+            {"lambda", "gamma", "alpha", "d4", "mlm", "label_words_from"},
+        ),
+        ({"model": "prototypical", "m": 2}, {"m", "mlm", "label_words_from"}),
+    ],
+)
+def test_parameters_without_effect_are_told_apart(params, idle):
+    params = Config.from_params(params | {"prefix": "query: "}).params()
+    assert params.keys() - load_study("quick").acting(params).keys() == idle

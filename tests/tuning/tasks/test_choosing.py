@@ -3,8 +3,9 @@ import pytest
 from tests.tuning.records import make_record
 from tests.vhaf.own.cases import keyword_rows, write_csv
 from tuning.record.folder import Folder
-from tuning.studies.files import load_study
-from tuning.tasks.choosing import default_task, for_cluster
+from tuning.studies.files import earlier_files, load_study
+from tuning.tasks.choosing import default_task, settled
+from tuning.tasks.episodes import EpisodeTask
 from tuning.tasks.own import OwnTask
 from vhaf.data.dataset import SAMPLE
 from vhaf.errors import InputError, NoEpisodesError
@@ -29,17 +30,33 @@ def test_too_few_classes_get_own_unless_episodes_were_asked_for(tmp_path, capsys
         default_for(data, "ways=3")
 
 
+def begin(folder, task, study):
+    make_record(Folder.at(folder), study).update_search(data_fingerprint=task.fingerprint())
+
+
+@pytest.mark.parametrize("name", ["quick", "fewasp"])
+def test_a_search_keeps_the_version_of_the_shipped_study_that_it_began_with(name, home):
+    now, then = (load_study(each, ["data=sample"]) for each in (name, earlier_files(name)[-1]))
+    task, released = EpisodeTask.load(now), home / "searches" / f"{name}-0123456789"
+    assert now.deciding() != then.deciding()
+    assert settled(task, name, [then], None, has_gpus=False)[0].study == now
+    begin(released, task, then)
+    for out in (None, str(released)):
+        resumed, found = settled(task, name, [then], out, has_gpus=False)
+        assert (resumed.study, found.folder.on_disk) == (then, released)
+
+
 def test_gpus_widen_the_encoders_unless_the_user_chose_one_or_the_search_began_without(tmp_path):
     def encoders(task, has_gpus):
-        study = for_cluster(task, Folder.at(tmp_path), has_gpus).study
+        study = settled(task, "own", [], str(tmp_path), has_gpus=has_gpus)[0].study
         return len(study.search_space.extremes("vhaf", "encoder", study.episode))
 
     task = OwnTask.load(load_study("own"))
     assert (encoders(task, False), encoders(task, True)) == (1, 3)
     assert encoders(OwnTask.load(load_study("own", ["encoder=mine"])), True) == 1
-    make_record(Folder.at(tmp_path), task.study)
+    begin(tmp_path, task, task.study)
     assert encoders(task, True) == 1
-    make_record(Folder.at(tmp_path), task.study.on_gpus())
+    begin(tmp_path, task, task.study.on_gpus())
     assert encoders(task, False) == 3
 
 
@@ -69,7 +86,7 @@ def test_own_searches_the_papers_parameters_for_as_long_as_the_rows_need(tmp_pat
         ("own", "model=lpn", "choose from vhaf, proto-slwla"),
         ("own", "tau=0.3", "unknown setting 'tau'"),
         ("quick", "folds=3", "split: has no effect"),
-        ("quick", "joining=0.5", "unknown setting 'joining'"),
+        ("quick", "ridge_penalty=0.5", "unknown setting 'ridge_penalty'"),
     ],
 )
 def test_a_setting_of_the_other_task_is_refused(study, assignment, named):

@@ -102,6 +102,7 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
     assert f"On {len(new)} rows of {mixed}" in vhaf("promote", search, "--data", mixed, status=1).out
 
 
+@pytest.mark.journey
 def test_where_training_does_not_help_the_untrained_encoder_is_shipped(machine, tiny_bert, vhaf, tmp_path):
     """Keywords are all that the untrained regression needs, and this learning rate ruins a head."""
     study = tiny_own_study(tiny_bert, write_csv(tmp_path / "rows.csv", keyword_rows(100)))

@@ -57,6 +57,7 @@ def test_a_new_mirror_finds_the_runs_by_tag_and_doubles_nothing(record, store):
     assert_mirrored(record, store.uri)
 
 
+@pytest.mark.journey
 def test_a_search_outlives_its_mlflow_and_sync_completes_it(machine, gateway, vhaf, monkeypatch):
     uri = gateway.uri.replace("://", "://ann:hunter2@")
     launched = machine.search(faults={"hold_at": 2}, environment={"MLFLOW_TRACKING_URI": uri})

@@ -101,3 +101,19 @@ def test_classes_that_share_too_many_sentences_are_refused():
 def test_the_sample_supplies_the_default_episodes(split):
     drawn = EpisodeSampler(sample(split), EpisodeShape(), split).first(50)
     assert {episode.labels_QN.shape for episode in drawn} == {(25, 5)}
+
+
+def test_a_joined_sentence_has_the_words_and_the_labels_of_both():
+    corpus = Corpus.from_rows((f"w{name}{n}.", [name], [name]) for name in "abcdefgh" for n in range(12))
+    sampler = EpisodeSampler(corpus, EpisodeShape(), "train")
+    plain, joined = sampler.episode(3), sampler.joined_episode(3, 1)
+    assert sampler.joined_episode(3, 0).queries == plain.queries
+    assert joined.support.examples(0) == plain.support.examples(0)
+    for texts, labels_IN in (
+        (joined.queries, joined.labels_QN),
+        (joined.support.texts, joined.support.labels_SN),
+    ):
+        assert labels_IN.tolist() == [
+            [f"w{name}" in text for name in joined.support.classes] for text in texts
+        ]
+        assert all(len(text.split()) == 2 for text in texts)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -93,3 +94,17 @@ def test_a_damaged_cache_entry_is_made_anew_and_a_damaged_export_is_named(fitted
     with pytest.raises(InputError, match="is damaged"):
         ClassifierRecipe(shutil.copytree(cached, tmp_path / "copy")).fastest()
     assert next(recipe.fastest().predict(["the price was so"])).labels == ["cost"]
+
+
+def test_a_prefix_is_read_before_each_text_and_explains_nothing(tiny_bert, tmp_path):
+    plain, prefixed = (
+        ClassifierRecipe(save_untrained(tiny_bert, tmp_path / f"m{len(prefix)}", prefix=prefix), SUPPORT)
+        for prefix in ("", "price size ")
+    )
+    assert_same(prefixed, tmp_path / "export")
+    texts = [row["text"] for row in SUPPORT["examples"]]
+    before, after = (list(each.fastest(explain=True).predict(texts, True)) for each in (plain, prefixed))
+    assert not np.allclose(score_table(before), score_table(after), atol=1e-3)
+    for found in after:
+        words = {word["word"] for own in found.explanation.values() for word in own}
+        assert words and words <= set(re.findall(r"\w+", found.text))

@@ -1,6 +1,6 @@
 import pytest
 
-from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
+from vhaf.data.limits import MAX_OWN_CLASSES
 from vhaf.errors import InputError
 from vhaf.prediction.examples import parse_examples
 
@@ -29,11 +29,12 @@ def test_repeated_sentences_merge_and_unlabelled_ones_stay():
         ([row(7, "a")], "text must be a string"),
         ([{"text": "x", "labels": "a"}], "must be a list of names"),
         ([row("x", " ")], "a label must be a name"),
-        ((row(str(number)) for number in range(MAX_OWN_ROWS + 1)), "over the limit"),
+        ([row(str(number)) for number in range(11)], "over the limit of 10 "),
         ([row("x", *map(str, range(MAX_OWN_CLASSES + 1)))], "classes, over the limit"),
     ],
 )
-def test_a_bad_support_set_is_refused(rows, message):
+def test_a_bad_support_set_is_refused(rows, message, monkeypatch):
+    monkeypatch.setattr("vhaf.prediction.examples.MAX_OWN_ROWS", 10)
     with pytest.raises(InputError, match=message):
         parse_examples(rows)
 

@@ -1,0 +1,107 @@
+"""The driver's decisions, with the test in the place of Tune's loop and of the workers."""
+
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+from ray.tune.search import Searcher
+
+from tests.tuning.records import make_record, make_trial
+from tuning.cluster.plan import Plan
+from tuning.driver.agenda import Agenda
+from tuning.driver.progress import Progress
+from tuning.driver.recorder import Recorder
+from tuning.driver.sampler import Sampler
+from tuning.driver.signals import Interruption
+from tuning.driver.supervisor import Halt, Supervisor
+from tuning.record.folder import Folder
+from tuning.record.record import trial_folder
+from tuning.studies.study import Study
+from tuning.worker.trial import Report
+from vhaf.training.config import BERT_BASE
+
+
+class Loop:
+    def __init__(self, folder, **budget):
+        asha, space = {"episodes_per_step": 10, "max_steps": 2}, {"lr": {"log": [1e-5, 1e-3]}}
+        study = Study.parse({"budget": budget, "asha": asha, "space": space})
+        self.record, self.errors = make_record(Folder.at(folder), study), folder / "errors.txt"
+        plan = Plan(cpus=1, gpus=0, concurrent=1, autoscaling=False, wait=60)
+        launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption(), record=self.record)
+        agenda = Agenda.of_search(self.record, study, Sampler(study, {BERT_BASE: 12}))
+        self.recorder = Recorder(self.record, lambda: None)
+        self.supervisor = Supervisor(launch, agenda, Progress(study, every_step=True), self.recorder)
+
+    def start(self):
+        if (config := self.supervisor.next_config()) in (None, Searcher.FINISHED):
+            return config
+        running = Mock(config=config, error_file=self.errors, num_failures=2)
+        self.supervisor.scheduler.on_trial_add(None, running)
+        self.supervisor.on_trial_start(0, [], running)
+        return running
+
+    def report(self, running, aucs=(), *, is_written=True, wants_restart=False, **changes):
+        trial = running.config["start"].trial.but(steps=make_trial(0, aucs).steps, **changes)
+        for name in trial.files if is_written else ():
+            trial_folder(self.record.folder, trial.number).write(name, b"")
+        result = {"report": Report(trial, wants_restart=wants_restart), "done": trial.has_ended}
+        if aucs and not (wants_restart or trial.has_ended):
+            scores = {"episodes": trial.episodes, "best_score": max(aucs)}
+            result["done"] = self.supervisor.scheduler.on_trial_result(None, running, scores) == "STOP"
+        self.supervisor.on_trial_result(0, [], running, result)
+
+    def states(self):
+        self.recorder.close()
+        return [trial.state for trial in self.record.trials]
+
+
+@pytest.fixture(autouse=True)
+def no_ray(monkeypatch):
+    monkeypatch.setattr("tuning.driver.supervisor.live_nodes", list)
+
+
+def test_trials_finish_are_pruned_or_fail_one_at_a_time_until_the_budget_ends(tmp_path):
+    loop = Loop(tmp_path, trials=4)
+    loop.report(first := loop.start(), [0.9])
+    assert loop.start() is None
+    loop.report(first, [0.9, 0.95], state="finished")
+    loop.report(loop.start(), [0.3])
+    loop.report(loop.start(), state="failed", error="a bug")
+    loop.report(loop.start(), state="diverged", error="not finite")
+    assert loop.start() == Searcher.FINISHED
+    assert loop.states() == ["finished", "pruned", "failed", "diverged"]
+
+
+def test_a_search_whose_first_four_trials_fail_is_halted(tmp_path):
+    loop = Loop(tmp_path, trials=50)
+    for _ in range(3):
+        loop.report(loop.start(), state="failed", error="a bug")
+    with pytest.raises(Halt, match=r"all 4 trials failed.*a bug"):
+        loop.report(loop.start(), state="failed", error="a bug")
+    assert loop.states() == ["failed"] * 4
+
+
+def test_a_trial_that_runs_out_of_memory_comes_again_before_any_new_one(tmp_path):
+    loop = Loop(tmp_path, trials=5)
+    loop.report(loop.start(), [0.9], wants_restart=True, ran_out=1)
+    again = loop.start().config["start"].trial
+    assert (again.number, again.ran_out, again.episodes, loop.states()) == (0, 1, 10, ["running"])
+
+
+def test_a_dead_workers_unwritten_step_is_taken_back_and_its_last_death_is_recorded(tmp_path):
+    loop = Loop(tmp_path, trials=5)
+    loop.report(running := loop.start(), [0.9], is_written=False)
+    loop.errors.write_text("Failure # 1 (now)\nray.exceptions.ActorDiedError: killed")
+    loop.supervisor.on_trial_recover(0, [], running)
+    assert running.config["start"].trial.episodes == 0
+    loop.supervisor.on_trial_error(0, [], running)
+    assert loop.states() == ["failed"]
+    assert "its worker died 2 times: ray.exceptions.ActorDiedError" in loop.record.trial(0).error
+
+
+def test_the_time_budget_interrupts_a_trial_and_starts_no_other(tmp_path, monkeypatch):
+    loop = Loop(tmp_path, trials=5, time="1m")
+    running = loop.start()
+    monkeypatch.setattr(Supervisor, "seconds", 61)
+    loop.report(running, [0.9])
+    assert (loop.start(), loop.states()) == (Searcher.FINISHED, ["interrupted"])
