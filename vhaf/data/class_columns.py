@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from vhaf.data.cells import folded
 from vhaf.data.columns import LABELS, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, label_name
@@ -97,7 +99,7 @@ def _class_names(table: Table, columns: list[int]) -> list[str]:
 
 
 def _word(cell: object) -> str:
-    return "" if cell is None else str(cell).strip().casefold().removesuffix(".0")
+    return "" if cell is None else folded(str(cell)).strip().removesuffix(".0").rstrip(".")
 
 
 def _listed(absent: str | None) -> set[str]:
@@ -105,21 +107,27 @@ def _listed(absent: str | None) -> set[str]:
 
 
 def polarity_columns(table: Table, columns: list[int], absent: str | None, *, stated: bool) -> list[int]:
-    """Those of `columns` that hold nothing but polarities, if there are several."""
+    """Those of `columns` that hold polarities, if there are several."""
     if stated and absent:
         return columns
     columns = [at for at in columns if not _OF_THE_WHOLE.fullmatch(plain_name(table.columns[at]))]
     seen = dict(
         zip(
             columns,
-            (set(map(_word, cells)) for cells in zip(*table.head(columns), strict=True)),
+            (Counter(map(_word, own)) for own in zip(*table.head(columns), strict=True)),
             strict=False,
         )
     )
     nothing = NOT_MENTIONED | _listed(absent)
     for telling, others in (POLAR | NEUTRAL, set[str]()), (_NEGATIVE_NUMBERS, _OTHER_NUMBERS):
-        found = [at for at, words in seen.items() if words != {""} and words <= telling | others | nothing]
-        if len(found) > 1 and any(seen[at] & telling for at in found):
+        fitting = telling | others | nothing - {""}
+        # A few other values are slips, which are then named.
+        found = [
+            at
+            for at, uses in seen.items()
+            if 4 * sum(uses[word] for word in fitting) > 3 * (uses.total() - uses[""])
+        ]
+        if len(found) > 1 and any(seen[at].keys() & telling for at in found):
             return columns if stated else found
     return []
 
@@ -129,6 +137,15 @@ def read_polarities(table: Table, text: int, columns: list[int], absent: str | N
     found = Sentences(table.columns[text], names := _class_names(table, columns), POLARITY_LAYOUT)
     rows = [tuple(map(_word, cells)) for cells in label_rows(table, text, columns, found)]
     words = {word for row, own in zip(rows, found.texts, strict=True) if own for word in row}
+    known = POLAR | NEUTRAL | NOT_MENTIONED | _NEGATIVE_NUMBERS | _OTHER_NUMBERS | _listed(absent)
+    if (slips := words - known) and len(slips) < len(words & (POLAR | NEUTRAL)):
+        number, slip = next(
+            (number, word)
+            for number, row in zip(found.numbers, rows, strict=True)
+            for word in row
+            if word in slips
+        )
+        raise table.error(number, f"{quoted(slip)} is no polarity; correct it, or add it to --absent")
     # Beside a way to say "not mentioned", neutral is a judgement. Alone, it may be that way.
     doubtful = words - POLAR - NOT_MENTIONED - (NEUTRAL if words & NOT_MENTIONED else set())
     if doubtful and not absent:

@@ -23,6 +23,7 @@ from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.sentences import Sentences
 from vhaf.data.suspicions import suspicions
+from vhaf.data.tools import TOOLS
 from vhaf.errors import InputError
 
 _SHOWN_ROWS = 5
@@ -82,7 +83,12 @@ class Reader:
             if numbers := [number for number, text in partial if text == has_text]:
                 self.notes.add(kind, len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}")
         used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN}
-        ignored = [] if table.fewasp else [name for name in table.columns if name and name not in used]
+        used |= {name.partition(".")[0] for name in used}
+        ignored = (
+            []
+            if table.fewasp or found.layout in TOOLS
+            else [name for name in table.columns if name and name not in used]
+        )
         if found.layout in (MARKS_LAYOUT, POLARITY_LAYOUT):
             self.notes.add("columns not taken as classes", len(ignored), some(map(quoted, ignored)))
         self.files.append(

@@ -99,7 +99,7 @@ def test_a_warm_start_comes_first_as_nearly_as_the_space_allows():
     sampler = Sampler(load_study("fewasp", ["first=papers", f"encoder={BERT_BASE}"]), DEPTHS, [earlier])
     first = sampler.choose([])
     assert first == paper_params("vhaf", 5, 5) | {"lr": 1e-4, "d3": 512, "m": 2}
-    assert sampler.choose([make_trial(0, params=first)]) == paper_params("vhaf", 5, 5)
+    assert sampler.choose([make_trial(0, [0.5], params=first)]) == paper_params("vhaf", 5, 5)
 
 
 def test_listed_numbers_are_searched_by_their_order():

@@ -368,3 +368,9 @@ def test_the_shared_exports_give_their_answer(shared):
         rows = read_labelled(path, ReadOptions(**SETTLED.get(path.name, {})))
         counts = Counter(name.partition(",")[0] for _, labels in rows for name in labels)
         assert (counts, len(rows) <= 6) == ({"brakes": 2, "delivery": 3, "saddle": 2}, True), path.name
+
+
+def test_a_slip_among_polarities_is_named_and_loses_no_column(save):
+    content = polarities("pos", "neut") + "More,neg,neg,neg\r\nAnd more,pso,NEG.,neut\r\n"
+    with pytest.raises(InputError, match="row 7: 'pso' is no polarity"):
+        read_labelled(save("a.csv", content), ReadOptions(absent="neut"))

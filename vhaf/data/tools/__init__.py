@@ -9,12 +9,12 @@ from vhaf.data.tools import argilla, label_studio, prodigy
 from vhaf.data.tools.votes import tally
 from vhaf.errors import InputError
 
-_TOOLS = {"Label Studio": label_studio.read, "Argilla": argilla.read, "Prodigy": prodigy.read}
+TOOLS = {"Label Studio": label_studio.read, "Argilla": argilla.read, "Prodigy": prodigy.read}
 
 
 def read_export(table: Table, text: int, options: ReadOptions, notes: Notes) -> Sentences | None:
     """None for a table that is in no tool's nested layout."""
-    for tool, read in _TOOLS.items():
+    for tool, read in TOOLS.items():
         try:
             exported = read(table, table.columns[text], options)
         except InputError:
