@@ -9,6 +9,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 _FEWEST_WEIGHTS = 2**16  # below this, the conversions cost more than they save
+_LARGEST_WEIGHT = 64  # AVX2 adds two products in 16 bits, which 2 × 255 × 127 would overflow
 _CONSTANTS = {
     "int8/one": np.float32(1),
     "int8/middle": np.uint8(128),
@@ -39,7 +40,7 @@ def to_int8(model: onnx.ModelProto) -> bool:
     added = {name: np.asarray(value) for name, value in _CONSTANTS.items()}
     for name in sorted(converted):
         matrix = numpy_helper.to_array(weights[name])
-        added[f"{name}/scale"] = scale = np.abs(matrix).max(0).clip(1e-12) / 127
+        added[f"{name}/scale"] = scale = np.abs(matrix).max(0).clip(1e-12) / _LARGEST_WEIGHT
         added[f"{name}/bytes"] = np.round(matrix / scale).astype(np.int8)
     used = {name for node in nodes for name in node.input}
     tensors = [each for each in graph.initializer if each.name in used]

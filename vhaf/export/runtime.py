@@ -21,8 +21,8 @@ _BATCH_TOKENS = 512  # larger batches fall out of the processor's cache
 
 
 def has_fast_int8() -> bool:
-    """Without these instructions, products of bytes overflow, and gain little."""
-    return bool(__cpu_features__.get("AVX512VNNI") or __cpu_features__.get("ASIMDDP"))
+    """Without these instructions, products of bytes gain little."""
+    return bool(__cpu_features__.get("AVX2") or __cpu_features__.get("ASIMDDP"))
 
 
 def is_export(folder: Path) -> bool:
