@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from vhaf.prediction.decider import Classes, Verdicts
 FORMAT = 1
 DESCRIPTION, TOKENIZER, KEYS = "classifier.json", "tokenizer.json", "rows.npy"
 GRAPHS = {"float32": "model.onnx", "int8": "model.int8.onnx"}
-_BATCH_TOKENS = 512  # larger batches fall out of the processor's cache
+_BATCH_TOKENS = 256  # larger batches fall out of the processor's cache
 
 
 def has_fast_int8() -> bool:
@@ -29,9 +30,9 @@ def is_export(folder: Path) -> bool:
     return (folder / DESCRIPTION).is_file()
 
 
-def session_of(graph: Path | bytes, threads: int = 0) -> onnxruntime.InferenceSession:
+def _session_of(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, threads
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
     onnxruntime.disable_telemetry_events()
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
@@ -53,13 +54,13 @@ class OnnxDecider:
             tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
             self.reader = TextReader(tokenizer, about["max_tokens"], about["special_tokens"], about["prefix"])
             self._unknown = [about["unknown_token"]]
-            self._session = session_of(
-                folder / GRAPHS["int8" if in_int8 else "float32"], threads or _usable_cores()
-            )
+            self._session = _session_of(folder / GRAPHS["int8" if in_int8 else "float32"])
         except InputError:
             raise
         except Exception as error:  # each file's reader has exceptions of its own
             raise InputError(f"the export {folder} is damaged: {first_line(error)}") from None
+        # A batch for each core is a third faster than all cores on each batch.
+        self._pool = ThreadPoolExecutor(threads or _usable_cores(), "onnx")
 
     def __call__(self, texts: list[str], explain: bool) -> Verdicts:
         if explain:
@@ -69,17 +70,19 @@ class OnnxDecider:
             np.empty((len(texts), len(self.classes.names))),
             np.array(list(map(len, sentences))),
         )
-        for rows in length_sorted_batches(lengths.tolist(), _BATCH_TOKENS, padded=True):
+
+        def score(rows: list[int]) -> None:
             mask_QT = np.arange(lengths[rows].max()) < lengths[rows, None]
             ids_QT = np.zeros(mask_QT.shape, np.int64)
             ids_QT[mask_QT] = np.concatenate([sentences[row] for row in rows])
             inputs = {"input_ids": ids_QT, "attention_mask": mask_QT.astype(np.int64)}
             scores_QN[rows] = self._session.run(None, inputs)[0]
+
+        list(self._pool.map(score, length_sorted_batches(lengths.tolist(), _BATCH_TOKENS, padded=True)))
         return Verdicts(scores_QN, [])
 
 
 def _usable_cores() -> int:
-    """onnxruntime would count the machine's, whatever this process is confined to."""
     if stated := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip():
         return int(stated)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -33,7 +33,10 @@ def standardised(vectors: Tensor) -> Tensor:
 
 def attend(probes_BPD: Tensor, keys_BITD: Tensor, mask_BIT: Tensor) -> Tensor:
     """[B, I, P, T]: for every sentence and probe vector, softmax(probe · key) over the tokens."""
-    scores_BIPT = torch.einsum("bpd,bitd->bipt", probes_BPD, keys_BITD)
+    if torch.jit.is_tracing():  # onnxruntime's einsum is slow
+        scores_BIPT = (keys_BITD @ probes_BPD[:, None].transpose(2, 3)).transpose(2, 3)
+    else:
+        scores_BIPT = torch.einsum("bpd,bitd->bipt", probes_BPD, keys_BITD)
     return masked_softmax(scores_BIPT, mask_BIT[:, :, None])
 
 

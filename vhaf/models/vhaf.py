@@ -124,7 +124,7 @@ class VHAF(Head[Aspects]):
         if kind in ("hybrid", "instance"):
             beta_BIST = attend(probes.instance_BSD, h, mask)  # Eq. 3
             shares_BNS = uniform_weights(probes.members_BNS, h)
-            attentions.append(torch.einsum("bns,bist->bint", shares_BNS, beta_BIST))  # Eq. 4
+            attentions.append(shares_BNS[:, None] @ beta_BIST)  # Eq. 4
         if kind == "none":
             ways = probes.members_BNS.shape[1]
             attentions.append(self.self_attention.weights(sentences)[:, :, None].expand(-1, -1, ways, -1))
@@ -134,6 +134,9 @@ class VHAF(Head[Aspects]):
         if not self.params.variational:
             # With unit variances, Eq. 10 is a plain mean and Eq. 11 half the squared distance.
             return Gaussian(m, torch.zeros_like(m))
+        if torch.jit.is_tracing():  # an export multiplies the matrices once, and skips the wide layer
+            outer = (self.w_mean, self.w_log_variance)
+            return Gaussian(*(m @ (each.weight @ self.w3.weight).t() for each in outer))
         hidden = self.w3(m)
         return Gaussian(self.w_mean(hidden), self.w_log_variance(hidden))  # Eq. 9
 
