@@ -14,6 +14,7 @@ SHORT_SENTENCES = 3  # a text of at most so many is also read at once, if it fit
 
 _OPENING = "\"'`“‘„«([{（「『"
 _ENCLOSING = re.compile(f"[{re.escape(_OPENING)}”’»)\\]}}）」』]")
+_SMALL_AFTER_MARK = re.compile(r"[!?]\s+[a-z]")
 
 Span = tuple[int, int]  # of characters
 
@@ -32,6 +33,8 @@ class Passages(NamedTuple):
 def _sentences(text: str) -> list[str]:
     # The library never splits between quotes or brackets, of which reviews are careless.
     plain, starts, at = _ENCLOSING.sub(" ", text), [0], 0
+    # Nor after ! or ? before a small letter, and reviewers often write no capitals.
+    plain = _SMALL_AFTER_MARK.sub(lambda found: found[0].upper(), plain)
     # The rules for English know every script's full stops, and differ only in abbreviations.
     for sentence in sentencex.segment("en", plain):
         if sentence.strip() and (found := plain.find(sentence.strip(), at)) >= 0:

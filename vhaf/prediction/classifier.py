@@ -87,7 +87,9 @@ class Classifier:
     def _worth_reading(self, passages: Passages) -> list[str]:
         """Its sentences, and after them the whole of a short text."""
         texts = dict.fromkeys([*passages.sentences, *filter(None, [passages.whole])])
-        return [text for text in texts if not is_blank(text) and not self._is_junk(text)]
+        found = [text for text in texts if not is_blank(text) and not self._is_junk(text)]
+        # With one sentence that says anything, the whole says the same.
+        return found[1:] if found[1:] == [passages.whole] else found
 
     def _is_junk(self, text: str) -> bool:
         """Unless the user has labelled it, or a class is so named."""

@@ -32,6 +32,7 @@ def reader(tiny_bert):
     "sentences",
     [
         ["Dr. Li paid 3.50 for it.", "Too much!"],
+        ["great beer !", "is it cheap ?", "not at all ."],
         ["电池很好。", "屏幕太暗！"],
         ["बैटरी अच्छी है।", "स्क्रीन खराब है।"],
         ['A 13" screen.', "It is dim.", 'Get the 15" one.'],
