@@ -7,7 +7,7 @@ episode: {ways: 5, shots: 5, queries: 5}
 budget: {trials: 6}
 
 # Trials are compared after 20 and after 40 episodes, with each other and with the untrained encoder.
-asha: {episodes_per_step: 20, min_steps: 1, max_steps: 4, reduction: 2}
+asha: {episodes_per_step: 20, min_steps: 1, max_steps: 3, reduction: 2}
 evaluation: {val_episodes: 100, test_episodes: 300}
 
 space:
