@@ -23,11 +23,12 @@ from tuning.record.entries import Trial
 from tuning.record.folder import Folder, StorageError
 from tuning.record.record import Record
 from tuning.tasks.task import Practice, Workbench
+from vhaf.training.config import BERT_BASE
 from vhaf.training.steps import Step
 
 _SHRINKING = 1000
 _MADE: list[Tensors] = []
-_ON_THE_CPU = ["data=sample", "encoder=google-bert/bert-base-uncased", "m=0", "gpus_per_trial=0", "cpus_per_trial=1"]
+_ON_THE_CPU = ["data=sample", f"encoder={BERT_BASE}", "m=0", "gpus_per_trial=0", "cpus_per_trial=1"]
 _LARGEST = ["frozen_layers=0", "averaging=800", "model=vhaf", "d3=2048", "concurrent_trials=1"]
 _FIGURES: dict[str, Any] = dict.fromkeys(["val_auc", "val_auc_margin", "val_f1", "val_f1_margin"], 0)
 _UNSCORED = Step(episodes=0, train_loss=0, seconds=0, thresholds=[{"val_f1": 0}], **_FIGURES)
