@@ -6,11 +6,11 @@ from tuning.record.entries import Trial
 from tuning.studies.study import Study
 
 VIEW_KEY = "trials"
-# The UI puts metrics before parameters, so each further one would push a parameter off the screen.
+# Each further metric would push a parameter off the screen.
 _METRICS = ("best_val_auc", "best_val_f1")
-_PARAMS = ("model", "frozen_layers", "lr", "head_lr", "m", "d3", "lambda", "gamma", "alpha", "tau", "encoder")
+_PARAMS = ("lr", "head_lr", "frozen_layers", "m", "d3", "lambda", "gamma", "alpha", "tau", "encoder", "model")
 _SHORT = {"frozen_layers": "frozen", "special_tokens": "special"}
-_LONGEST_NAME = 200
+_LONGEST_NAME, _COLUMN_PIXELS = 200, 90
 
 
 def run_name(trial: Trial, study: Study) -> str:
@@ -39,6 +39,8 @@ def experiment_tags() -> dict[str, str]:
     ]
     view = {
         "selectedColumns": columns,
+        "columnOrder": columns,
+        "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
         "searchFilter": "tags.`vhaf.trial` != ''",
         "orderByKey": f"metrics.`{_METRICS[0]}`",
         "orderByAsc": False,
