@@ -31,6 +31,7 @@ def start(**options: Any) -> None:
     ray_constants.ENABLE_RAY_CLUSTER = False
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray writes one into ~/.ray
+    ray._config.initialize("")  # older versions read the mode only when they are imported
     # The API server asks cloud metadata services where it runs, even with usage statistics off.
     with patch.object(RayNode, "start_api_server"):
         ray.init("local", include_dashboard=False, object_store_memory=2**30, **options)
