@@ -69,6 +69,11 @@ class Grid:
     def target(self) -> float:
         return max(map(max, self.curves.values())) - WITHIN
 
+    @property
+    def floor(self) -> float:
+        """If the untrained encoder is past the mark, only a search with `ships: trained` looks for it."""
+        return self.untrained if self.untrained < self.target else 0
+
     def setting(self, key: tuple[Any, ...]) -> Setting:
         setting = {name: self.study.space[name] for name in _FIXED} | dict(zip(self.names, key, strict=True))
         return {"frozen_share": round(setting.pop("frozen_layers") / _DEPTH, 3)} | setting
@@ -105,10 +110,12 @@ def portfolio_of(grids: Sequence[Grid]) -> list[Setting]:
 # Each strategy yields the validation AUC of every step that it pays for, with one worker.
 
 
-def ours(portfolio: list[Setting], grid: Grid, seed: int) -> Iterator[float]:
+def ours(
+    portfolio: list[Setting], grid: Grid, seed: int, chooser: type[Sampler] = Sampler
+) -> Iterator[float]:
     study = grid.study.model_copy(update={"seed": seed})
-    sampler = Sampler(study, {study.space["encoder"]: _DEPTH}, portfolio=portfolio)
-    scheduler, trials = Scheduler(study.asha, [], lambda: False, grid.untrained), list[Trial]()
+    sampler = chooser(study, {study.space["encoder"]: _DEPTH}, portfolio=portfolio)
+    scheduler, trials = Scheduler(study.asha, [], lambda: False, grid.floor), list[Trial]()
     while params := sampler.choose(trials):
         running, steps = _Running({"number": len(trials)}), list[RecordedStep]()
         scheduler.on_trial_add(_NO_CONTROLLER, running)
@@ -119,7 +126,7 @@ def ours(portfolio: list[Setting], grid: Grid, seed: int) -> Iterator[float]:
             )
             episodes = (len(steps) + 1) * study.asha.episodes_per_step
             steps.append(RecordedStep.parse({"episodes": episodes, "val_auc": auc} | unused))
-            result = {"episodes": episodes, "best_score": max(step.score for step in steps)}
+            result = {"episodes": episodes, "score": auc, "best_score": max(step.score for step in steps)}
             if scheduler.on_trial_result(_NO_CONTROLLER, running, result) == scheduler.STOP:
                 break
         state: Any = "finished" if len(steps) == study.asha.max_steps else "pruned"

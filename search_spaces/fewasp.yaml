@@ -14,7 +14,8 @@ asha: {episodes_per_step: 800, min_steps: 1, max_steps: 30, reduction: 3}
 evaluation: {val_episodes: 600, test_episodes: 600}
 
 # After the search, the best three and each paper's setting run on three further seeds, unpruned.
-confirmation: {top: 3, seeds: 3, reference: true}
+# The runs of the best one then play off against the average of their weights.
+confirmation: {top: 3, seeds: 3, reference: true, playoff: 3}
 
 space:
   encoder:
@@ -37,5 +38,6 @@ space:
       gamma: {float: [0, 10]}
       alpha: {float: [0.5, 0.99]}
       d3: [256, 512, 1024, 2048]
+      refinement: [false, true]    # a regression on the support set scores in place of Eq. 11
     proto-slwla:
       tau: {float: [0.1, 0.5]}

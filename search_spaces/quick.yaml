@@ -25,5 +25,6 @@ space:
       gamma: {float: [0, 10]}
       alpha: {float: [0.5, 0.99]}
       d3: [256, 512, 1024, 2048]
+      refinement: [false, true]    # a regression on the support set scores in place of Eq. 11
     proto-slwla:
       tau: {float: [0.1, 0.5]}

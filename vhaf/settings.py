@@ -17,9 +17,9 @@ def unknown(kind: str, name: object, allowed: Iterable[str]) -> str:
     return f"unknown {kind} {name!r}{hint}; choose from {', '.join(names)}"
 
 
-def optional(default: Any) -> Any:
+def optional(default: Any, **limits: Any) -> Any:
     """A field that format 1 lacks. At its default it is not written, so such a file stays of format 1."""
-    return Field(default, exclude_if=lambda value: value == default)
+    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 class Settings(BaseModel):

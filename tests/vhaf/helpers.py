@@ -22,6 +22,7 @@ SMALL_HEADS = {"vhaf": {"d1": 5, "d3": 7, "d4": 6}}
 METHODS = {model: {"model": model} for model in HEADS} | {
     "proto-awatt-fixed": {"model": "proto-awatt", "learned_threshold": False},
     "vhaf-fixed": {"model": "vhaf", "learned_threshold": False},
+    "vhaf-refined": {"model": "vhaf", "refinement": True},
     "vhaf-points": {"model": "vhaf", "variational": False},
     **{f"vhaf-{kind}": {"model": "vhaf", "attention": kind} for kind in ("aspect", "instance", "none")},
 }

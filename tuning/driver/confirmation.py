@@ -19,6 +19,7 @@ from tuning.tasks.task import Task
 from tuning.terminal import say
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import EpisodeSampler
+from vhaf.episodic.evaluation import Evaluation
 
 FRESH_SEED = 2  # trials choose their best step on seed 0, and promotion's gate uses 1
 _SCORES = "confirmation"
@@ -53,31 +54,35 @@ def confirm(launch: Launch, depths: Mapping[str, int], task: Task) -> None:
     study, record = launch.study, launch.record
     if is_confirmed(record, wanted := wanted_reruns(record, study, depths)):
         return
-    record.update_search(verdict=None)
+    record.update_search(verdict=None, playoff=None)
     if not wanted:
         return
     if (agenda := Agenda.of_list(list(chain(*wanted)))).has_work:
         say(f"Rerunning {len(wanted)} configurations on {study.confirmation.seeds} further seeds, unpruned")
         run_trials(launch, agenda, task.practice)
     wanted = wanted_reruns(record, study, depths)
-    _score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], task.validation())
+    score_afresh(launch, [trial for trial in chain(*wanted) if trial.state == "finished"], task.validation())
     basis = [trial.number for trial in chain(*wanted)]
     record.update_search(verdict=Verdict.reach(basis, [_read_scores(record.folder, each) for each in wanted]))
 
 
-def _score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
+def score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
     study, folder = launch.study, launch.record.folder / _SCORES
     if not (unscored := [trial for trial in trials if not has_scores(folder, trial)]):
         return
-    say(f"Scoring {len(unscored)} reruns on {study.evaluation.val_episodes} fresh validation episodes")
+    say(f"Scoring {len(unscored)} runs on {study.evaluation.val_episodes} fresh validation episodes")
     sampler = EpisodeSampler(val, study.episode, "val", FRESH_SEED)
     for trial, scored in evaluate_on_workers(launch, unscored, sampler, study.evaluation.val_episodes):
         write_scores(folder, trial, scored)
 
 
+def fresh_scores(folder: Folder, trial: Trial) -> Evaluation:
+    return read_scores(folder / _SCORES, trial)
+
+
 def _read_scores(folder: Folder, runs: Sequence[Trial]) -> Reruns:
     working = [trial for trial in runs if trial.state == "finished"]
-    scored = [read_scores(folder / _SCORES, trial) for trial in working]
+    scored = [fresh_scores(folder, trial) for trial in working]
     auc_RE = np.array([each.auc_per_episode for each in scored])
     f1_RE = np.array([each.f1_per_episode for each in scored])
     return Reruns(runs[0].model, runs[0].origin, [trial.number for trial in working], auc_RE, f1_RE)

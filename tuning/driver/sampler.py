@@ -70,10 +70,7 @@ class Sampler:
     def _draws(self, digests: Sequence[_Digest]) -> Iterator[dict[str, Any]]:
         seed = int(np.random.SeedSequence([self._study.seed, len(digests)]).generate_state(1)[0])
         with warnings.catch_warnings(category=optuna.exceptions.ExperimentalWarning, action="ignore"):
-            tpe = optuna.samplers.TPESampler(
-                seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True, constant_liar=True
-            )
-        history = optuna.create_study(direction="maximize", sampler=tpe)
+            history = optuna.create_study(direction="maximize", sampler=self._guide(seed))
         best = [each for each in heapq.nlargest(_BEST_KEPT, digests, key=attrgetter("rank")) if each.rank]
         kept = {each.trial.number: each.frozen for each in (*best, *digests[-_LATEST_KEPT:])}
         history.add_trials([kept[number] for number in sorted(kept)])
@@ -83,6 +80,11 @@ class Sampler:
         history.sampler = optuna.samplers.RandomSampler(seed)
         while True:
             yield self._draw(history.ask(), generator)
+
+    def _guide(self, seed: int) -> optuna.samplers.BaseSampler:
+        return optuna.samplers.TPESampler(
+            seed=seed, n_startup_trials=_RANDOM_TRIALS, multivariate=True, group=True, constant_liar=True
+        )
 
     def _draw(self, asked: optuna.Trial, generator: np.random.Generator) -> dict[str, Any]:
         model = str(asked.suggest_categorical("model", self._optuna.models.choices))

@@ -1,7 +1,7 @@
 """Ray's ASHA under the record's trial numbers, so that its rungs outlive a launch."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +14,7 @@ from tuning.studies.study import Asha
 
 _START_SECONDS = 30
 _FADING = 0.33  # of its latest gain, what a trial is expected to make in each further step
+_PAST_PEAK_STEPS, _PAST_PEAK_ERROR = 3, 1.15  # so many steps in a row, with so many times its least error
 _LEAST_ERROR = 0.005  # below this, errors are mostly noise
 
 
@@ -46,6 +47,7 @@ class Scheduler(ASHAScheduler):
         self.pruned: set[int] = set()
         self._asha, self._untrained, self._is_out_of_time = asha, untrained, is_out_of_time
         self._bests: dict[int, dict[int, float]] = defaultdict(dict)  # episodes → trial → best score so far
+        self._worse_steps: Counter[int] = Counter()  # in a row, by trial
         self._pending: dict[Any, float] = {}  # Tune's trials, and since when
         controller: Any = None
         for trial in history:
@@ -53,7 +55,9 @@ class Scheduler(ASHAScheduler):
             best = 0.0
             for step in trial.steps:
                 best = max(best, step.score)
-                self._should_stop(trial.number, {"episodes": step.episodes, "best_score": best})
+                self._should_stop(
+                    trial.number, {"episodes": step.episodes, "score": step.score, "best_score": best}
+                )
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
         super().on_trial_add(tune_controller, _numbered(trial.config["number"]))
@@ -85,7 +89,13 @@ class Scheduler(ASHAScheduler):
         is_behind = super().on_trial_result(controller, _numbered(number), result) == self.STOP
         episodes, best, asha = result["episodes"], result["best_score"], self._asha
         self._bests[episodes][number] = best
-        if self._untrained is None or episodes not in asha.rungs:
+        if self._untrained is None or not asha.rungs:
+            return is_behind
+        is_worse = 1 - result["score"] > _PAST_PEAK_ERROR * max(1 - best, _LEAST_ERROR)
+        self._worse_steps[number] = is_worse * (self._worse_steps[number] + 1)
+        if self._worse_steps[number] >= _PAST_PEAK_STEPS and episodes >= asha.rungs[0]:
+            return True
+        if episodes not in asha.rungs:
             return is_behind
         # Twice the untrained encoder's error at the first rung, and ever nearer to it at later ones.
         if 1 - best > (1 + asha.rungs[0] / episodes) * max(1 - self._untrained, _LEAST_ERROR):

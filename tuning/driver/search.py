@@ -7,6 +7,7 @@ from tuning.driver.agenda import Agenda
 from tuning.driver.confirmation import confirm, is_confirmed, wanted_reruns
 from tuning.driver.launch import Launch
 from tuning.driver.lifecycle import launched, mirrored
+from tuning.driver.playoff import is_played_off, play_off
 from tuning.driver.sampler import Sampler
 from tuning.driver.setup import Setup
 from tuning.driver.supervisor import all_failed
@@ -41,7 +42,7 @@ def drive(setup: Setup, store: Store, record: Record, holds_folder: Guard) -> No
     sampler = Sampler(study, pretrained.depths, record.search.warm_start)
     agenda = Agenda.of_search(record, study, sampler) if has_trials_left(record, study, sampler) else None
     is_settled = is_confirmed(record, wanted_reruns(record, study, pretrained.depths)) and is_crowned(record)
-    is_settled &= record.ships == study.ships
+    is_settled &= record.ships == study.ships and is_played_off(record, study)
     with mirrored(record, store, holds_folder, setup.interruption):
         if not agenda and is_settled and record.search.state == "finished":
             say("Nothing is left to do within this budget. A larger --trials or --time extends the search")
@@ -56,10 +57,11 @@ def drive(setup: Setup, store: Store, record: Record, holds_folder: Guard) -> No
 def _search(launch: Launch, task: Task, agenda: Agenda | None, depths: Mapping[str, int]) -> None:
     record = launch.record
     if agenda:
-        record.update_search(verdict=None)
+        record.update_search(verdict=None, playoff=None)
         run_trials(launch, replace(agenda, untrained=score_to_beat(launch, task, depths)), task.practice)
     record.interrupt_trials()
     confirm(launch, depths, task)
+    play_off(launch, task)
     if not (trained := record.best_trained):
         raise all_failed(record.trials)
     challenge(launch, task, trained, depths)

@@ -29,8 +29,10 @@ def untrained_like(launch: Launch, task: Task, like: Mapping[str, Any], depths: 
 def score_to_beat(launch: Launch, task: Task, depths: Mapping[str, int]) -> float | None:
     """For ASHA. On own classes nearly every trial beats it at once, so it would stop none."""
     study = launch.study
-    if study.task != "episodes" or study.ships != "better" or not study.asha.rungs:
+    if study.task != "episodes" or not study.asha.rungs:
         return None
+    if study.ships == "trained":  # then it is no rival
+        return 0
     known = launch.record.search.untrained
     return (known or untrained_like(launch, task, first_configurations(study, depths)[0], depths)).best.score
 

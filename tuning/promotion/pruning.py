@@ -21,6 +21,8 @@ def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[T
         protected |= {contender.trials[0] for contender in verdict.contenders}
     else:
         protected |= {trial.number for trial in ended if trial.confirms}
+    if playoff := record.search.playoff:
+        protected |= {finalist.trial for finalist in playoff.finalists}
     if record.search.winner:
         protected.add(record.search.winner.number)
     found = []

@@ -9,8 +9,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from tuning.record.folder import Folder
+from tuning.record.playoff import Checkpoint, Playoff
 from tuning.record.verdict import Verdict
 from vhaf.errors import InputError, first_line
+from vhaf.settings import optional
 from vhaf.training.steps import Step, best_index
 
 FORMAT = 1
@@ -69,8 +71,9 @@ class Trial(Entry):
     number: int
     params: dict[str, Any]  # as suggested
     seed: int = 0
-    role: Literal["search", "rerun", "reference", "compared", "untrained"] = "search"
+    role: Literal["search", "rerun", "reference", "compared", "untrained", "average"] = "search"
     origin: int | None = None  # the trial whose configuration a rerun has
+    averages: list[Checkpoint] = optional([])  # of an average; the first gave its head
     method: str | None = None  # its row in a comparison
     state: TrialState = "running"
     started: int
@@ -94,12 +97,14 @@ class Trial(Entry):
         """Empty for a trial of the search itself."""
         if self.role == "untrained":
             return "the untrained encoder"
+        if self.role == "average":
+            return f"the weight average of trials {', '.join(str(number) for number, _ in self.averages)}"
         of = f"trial {self.origin}" if self.role == "rerun" else "the paper's setting"
         return "" if self.role == "search" else f"{self.method or of} with seed {self.seed}"
 
     @property
     def is_searched(self) -> bool:
-        """Not a rerun that confirms a winner, nor the untrained encoder."""
+        """Not a rerun that confirms a winner, an average or the untrained encoder."""
         return self.role in ("search", "compared")
 
     @property
@@ -131,6 +136,10 @@ class Trial(Entry):
     @property
     def best(self) -> RecordedStep:
         return self.steps[best_index(self.steps)]
+
+    @property
+    def best_checkpoint(self) -> Checkpoint:
+        return self.number, self.best.episodes
 
     @property
     def kept_params(self) -> dict[str, Any]:
@@ -177,6 +186,7 @@ class Search(Entry):
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
     verdict: Verdict | None = None
+    playoff: Playoff | None = optional(None)
     untrained: Trial | None = None  # not numbered; where it beats every trial, a copy is
     winner: Winner | None = None
     reported: int | None = None  # when the latest launch wrote the report

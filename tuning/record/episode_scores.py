@@ -9,7 +9,8 @@ from vhaf.episodic.evaluation import Evaluation
 
 
 def _name(trial: Trial) -> str:
-    return f"{trial.number:04d}.parquet"
+    # A trial that the time budget cut short may go on, and find a better step.
+    return f"{trial.number:04d}{f'-{trial.best.episodes}' * (trial.role == 'search')}.parquet"
 
 
 def has_scores(folder: Folder, trial: Trial) -> bool:

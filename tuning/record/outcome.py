@@ -47,7 +47,8 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
     if not (winner and trained and record.winner_is_current):
         return []
     test = winner.test
-    lines = list(_against_untrained(record, study, trained, show))
+    lines = [playoff.sentence()] if (playoff := record.search.playoff) else []
+    lines += _against_untrained(record, study, trained, show)
     if "test_served_f1" in test:
         served = f"macro-F1 {show(test['test_served_f1'])} ± {show(test['test_served_f1_margin'])}"
         if untrained and "test_served_f1" in untrained.test:

@@ -85,6 +85,8 @@ class Record:
 
     @property
     def best_trained(self) -> Trial | None:
+        if playoff := self.search.playoff:
+            return self.trial(playoff.winner)
         if (verdict := self.search.verdict) and verdict.winner is not None:
             return self.trial(verdict.winner)
         return next(iter(ranked(self.searched)), None)
@@ -110,9 +112,7 @@ class Record:
     def winner_is_current(self) -> bool:
         """Whether the tested checkpoint is still the best one."""
         winner, leader = self.search.winner, self.leader
-        return bool(
-            winner and leader and (winner.number, winner.episodes) == (leader.number, leader.best.episodes)
-        )
+        return bool(winner and leader and (winner.number, winner.episodes) == leader.best_checkpoint)
 
     def trial(self, number: int) -> Trial:
         return self._trials[number]

@@ -62,6 +62,7 @@ def summarise(record: Record) -> dict[str, Any]:
         "untrained": search.untrained and _tested(search.untrained, {}, record),
         "refitted_rows": winner and winner.refitted_rows,
         "confirmation": search.verdict.model_dump()["contenders"] if search.verdict else None,
+        "playoff": search.playoff.model_dump()["finalists"] if search.playoff else None,
     }
 
 

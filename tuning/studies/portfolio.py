@@ -11,6 +11,8 @@ from tuning.studies.study import Study
 
 FILE = Path(search_spaces.__file__).with_name("portfolio.json")
 _LEADING = 2  # settings before each model gets its turn
+# The grids do not vary it, and it won on each corpus.
+_PREFERRED = {"refinement": True}
 
 Setting = dict[str, Any]  # with `frozen_share` in place of `frozen_layers`, so that it fits any encoder
 
@@ -47,7 +49,7 @@ def first_configurations(
             if setting["model"] in space.models:
                 depth = depths[space.nearest(setting, study.episode, depths)["encoder"]]
                 frozen = {"frozen_layers": round(setting["frozen_share"] * depth)}
-                found.append(space.nearest(setting | frozen, study.episode, depths))
+                found.append(space.nearest(_PREFERRED | setting | frozen, study.episode, depths))
     started = {params["model"] for params in found} if study.first == "portfolio" else set()
     return found + [
         space.complete(model, {}, study.episode, depths) for model in space.models if model not in started

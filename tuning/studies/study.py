@@ -109,6 +109,7 @@ class Confirmation(Settings):
     top: int = Field(0, ge=0)
     seeds: int = Field(3, ge=2)
     reference: bool = False
+    playoff: int = optional(0, ge=0, le=16)  # at most so many close runs, and their average
 
 
 class Comparison(Settings):

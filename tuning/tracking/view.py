@@ -8,8 +8,21 @@ from tuning.studies.study import Study
 VIEW_KEY = "trials"
 # Each further metric would push a parameter off the screen.
 _METRICS = ("best_val_auc", "best_val_f1")
-_PARAMS = ("lr", "head_lr", "frozen_layers", "m", "d3", "lambda", "gamma", "alpha", "tau", "encoder", "model")
-_SHORT = {"frozen_layers": "frozen", "special_tokens": "special"}
+_PARAMS = (
+    "lr",
+    "head_lr",
+    "frozen_layers",
+    "refinement",
+    "m",
+    "d3",
+    "lambda",
+    "gamma",
+    "alpha",
+    "tau",
+    "encoder",
+    "model",
+)
+_SHORT = {"frozen_layers": "frozen", "special_tokens": "special", "refinement": "refined"}
 _LONGEST_NAME, _COLUMN_PIXELS = 200, 90
 
 

@@ -1,16 +1,17 @@
-"""Model work outside the trials: the untrained encoder, scoring, and the winner's folder."""
+"""Model work outside the trials: the untrained encoder, scoring, averaging, and the winner's folder."""
 
 import gc
 import tempfile
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.folder import Folder
-from tuning.record.record import BEST, UNTRAINED
+from tuning.record.record import BEST, UNTRAINED, trial_folder
 from tuning.record.weights import best_checkpoint, write_weights
-from tuning.tasks.episodes import restore
+from tuning.tasks.episodes import restore, untrained_detector
 from tuning.tasks.task import Shipped, Task, Workbench
 from tuning.worker.workload import Kit
 from vhaf.augmentation.candidates import Prompt
@@ -19,6 +20,7 @@ from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.episodic.evaluation import Evaluation, evaluate
 from vhaf.storage.manifest import MANIFEST
+from vhaf.training.averaging import mean_encoder
 
 UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
 
@@ -42,6 +44,30 @@ def score_on_episodes(
 ) -> Evaluation:
     detector = restore(trial, best_checkpoint(folder, trial), bench)
     return evaluate(detector, sampler.first(episodes), sampler.corpus)
+
+
+def score_average(
+    folder: Folder,
+    sampler: EpisodeSampler,
+    episodes: int,
+    runs: Sequence[Trial],
+    trial: Trial,
+    bench: Workbench,
+) -> Trial:
+    """`trial` gets the mean of the `runs`' encoders, and the first one's head."""
+    detector, name = (
+        untrained_detector(trial.params, trial.seed, bench),
+        f"checkpoint-{uuid.uuid4().hex}.safetensors",
+    )
+    detector.load_trainable(
+        mean_encoder(detector.trainable(), [best_checkpoint(folder, run) for run in runs])
+    )
+    figures = evaluate(detector, sampler.first(episodes), sampler.corpus).figures("val_")
+    write_weights(trial_folder(folder, trial.number), name, detector.trainable())
+    step = runs[0].best.model_copy(
+        update=figures | {"checkpoint": name, "thresholds": [], "seconds": 0, "at": now()}
+    )
+    return trial.but(state="finished", steps=[step], ended=now())
 
 
 def score_untrained(task: Task, folder: Folder, trial: Trial, bench: Workbench) -> Trial:

@@ -95,6 +95,7 @@ class TrialWorker(tune.Trainable):
             "report": report,
             "done": trial.has_ended,
             "episodes": trial.episodes,
+            "score": trial.steps[-1].score,
             "best_score": trial.best.score,
         }
 

@@ -31,6 +31,11 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
+def plain_word(cell: object) -> str:
+    """The same for "Yes." and "yes", and for 1 and 1.0."""
+    return "" if cell is None else folded(str(cell)).strip().removesuffix(".0").rstrip(".")
+
+
 def tidy_text(cell: object) -> str:
     """The same text for cells that differ only in spacing, line breaks or invisible characters."""
     text = cell_text(cell)

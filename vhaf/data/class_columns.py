@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vhaf.data.cells import folded
+from vhaf.data.cells import plain_word
 from vhaf.data.columns import LABELS, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, label_name
@@ -98,12 +98,8 @@ def _class_names(table: Table, columns: list[int]) -> list[str]:
         raise table.error(table.header_row, error) from None
 
 
-def _word(cell: object) -> str:
-    return "" if cell is None else folded(str(cell)).strip().removesuffix(".0").rstrip(".")
-
-
 def _listed(absent: str | None) -> set[str]:
-    return set(map(_word, absent.split(","))) if absent else set()
+    return set(map(plain_word, absent.split(","))) if absent else set()
 
 
 def polarity_columns(table: Table, columns: list[int], absent: str | None, *, stated: bool) -> list[int]:
@@ -114,7 +110,7 @@ def polarity_columns(table: Table, columns: list[int], absent: str | None, *, st
     seen = dict(
         zip(
             columns,
-            (Counter(map(_word, own)) for own in zip(*table.head(columns), strict=True)),
+            (Counter(map(plain_word, own)) for own in zip(*table.head(columns), strict=True)),
             strict=False,
         )
     )
@@ -135,9 +131,10 @@ def polarity_columns(table: Table, columns: list[int], absent: str | None, *, st
 def read_polarities(table: Table, text: int, columns: list[int], absent: str | None) -> Sentences:
     """A row has the classes that it judges, in whichever way."""
     found = Sentences(table.columns[text], names := _class_names(table, columns), POLARITY_LAYOUT)
-    rows = [tuple(map(_word, cells)) for cells in label_rows(table, text, columns, found)]
+    rows = [tuple(map(plain_word, cells)) for cells in label_rows(table, text, columns, found)]
     words = {word for row, own in zip(rows, found.texts, strict=True) if own for word in row}
-    known = POLAR | NEUTRAL | NOT_MENTIONED | _NEGATIVE_NUMBERS | _OTHER_NUMBERS | _listed(absent)
+    nothing = NOT_MENTIONED | _listed(absent)
+    known = POLAR | NEUTRAL | _NEGATIVE_NUMBERS | _OTHER_NUMBERS | nothing
     if (slips := words - known) and len(slips) < len(words & (POLAR | NEUTRAL)):
         number, slip = next(
             (number, word)
@@ -155,7 +152,6 @@ def read_polarities(table: Table, text: int, columns: list[int], absent: str | N
             f"the columns {some(map(quoted, names), 3)} hold polarities, and {quoted(likeliest)} may mean "
             f"that a class is absent; pass --absent={likeliest} if it does, else --absent none",
         )
-    nothing = NOT_MENTIONED | _listed(absent)
     if unused := nothing - NOT_MENTIONED - words:
         raise table.error(
             0, f"--absent: no cell is {quoted(min(unused))}; they are {some(map(quoted, sorted(words)))}"

@@ -46,6 +46,7 @@ class Output:
     attention_BQNT: Tensor  # how much each token counted for each class
     classes_BND: Tensor  # a vector for each class, to look at
     for_loss: Any = None  # whatever else the head's own loss and threshold bank read
+    trained_BQN: Tensor | None = None  # the scores that the loss reads, where they are other ones
 
     @property
     def probabilities_BQN(self) -> Tensor:
@@ -109,6 +110,8 @@ class Head(nn.Module, ABC, Generic[Classes]):
     threshold_params: ClassVar[tuple[str, ...]] = ()  # those that cannot change a score
     reads_labels: ClassVar[bool] = True  # whether a class's name, and so m, has any effect
     classes_interact: ClassVar[bool] = False  # whether a class's score depends on other classes' examples
+    # Whether it also learns a class from the sentences that lack it. A score is then that class's log-odds.
+    needs_counterexamples = False
 
     def __init__(self, width: int, params: Any) -> None:
         super().__init__()

@@ -2,7 +2,7 @@
 Aspect Category Detection", AAAI 2024. Equation numbers are the paper's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
@@ -14,6 +14,7 @@ from vhaf.compute.linear import Linear
 from vhaf.models.attention import SelfAttention, attend, uniform_weights
 from vhaf.models.gaussian import Gaussian
 from vhaf.models.head import Head, Output, Support, ThresholdBank, ThresholdSetting, Tokens
+from vhaf.models.refinement import Refinement
 from vhaf.models.threshold_banks import ConstantBank, NetworkBank
 from vhaf.models.thresholds import Separation, ThresholdNetwork, focal_loss
 from vhaf.settings import Settings
@@ -26,6 +27,7 @@ class VHAFParams(Settings):
     d1: int = Field(256, ge=1)
     d3: int = Field(1024, ge=1)
     d4: int = Field(256, ge=1)
+    refinement: bool = False  # our own step, which scores in place of Eq. 11
     # The paper's ablations.
     attention: Literal["hybrid", "aspect", "instance", "none"] = "hybrid"
     variational: bool = True
@@ -48,6 +50,7 @@ class Aspects:
     prior_BNZ: Gaussian
     separation: Separation | None
     thresholds_BN: Tensor
+    refinement: Refinement | None
 
 
 class VHAF(Head[Aspects]):
@@ -56,7 +59,7 @@ class VHAF(Head[Aspects]):
 
     def __init__(self, width: int, params: VHAFParams) -> None:
         super().__init__(width, params)
-        self.params = params
+        self.params, self.needs_counterexamples = params, params.refinement
         self.self_attention = SelfAttention(width, params.d1)
         d2 = 2 * width if params.attention == "hybrid" else width
         if params.variational:
@@ -89,21 +92,30 @@ class VHAF(Head[Aspects]):
         m_BSNE, _ = self._hybrid_attention(probes, support.sentences)
         own_BS1E = m_BSNE.take_along_dim(support.assignment_BS[..., None, None], dim=2)
         prior_BNZ = self._distribution(own_BS1E).aggregate(probes.members_BNS.mT)  # Eq. 10
+        refinement = self._refinement(support, probes, m_BSNE) if self.params.refinement else None
         if not self.params.learned_threshold:
-            return Aspects(probes, prior_BNZ, None, torch.full_like(prior_BNZ.mean[..., 0], self.params.tau))
+            constant_BN = torch.full_like(prior_BNZ.mean[..., 0], self.params.tau)
+            return Aspects(probes, prior_BNZ, None, constant_BN, refinement)
         separation = self._separation(m_BSNE, prior_BNZ, ~support.labels_BSN)
         thresholds_BN = separation.where_known(self.threshold(separation.divergence_BNZ))  # Eq. 13
-        return Aspects(probes, prior_BNZ, separation, thresholds_BN)
+        return Aspects(probes, prior_BNZ, separation, thresholds_BN, refinement)
 
     def classify(self, classes: Aspects, queries: Tokens) -> Output:
-        m_BQNE, attention_BQNT = self._hybrid_attention(classes.probes, queries)
-        divergence_BQNZ = self._distribution(m_BQNE).divergence_from(classes.prior_BNZ.unsqueeze(1))
-        scores_BQN = -divergence_BQNZ.sum(-1)  # Eq. 11
+        trained_BQN = None
+        if classes.refinement:
+            with torch.no_grad():
+                scores_BQN, attention_BQNT = classes.refinement(queries)
+            if self.training:
+                trained_BQN, _ = self._scores(classes, queries)
+        else:
+            scores_BQN, attention_BQNT = self._scores(classes, queries)
         thresholds_BQN = classes.thresholds_BN[:, None].expand_as(scores_BQN)
-        return Output(scores_BQN, thresholds_BQN, attention_BQNT, classes.prior_BNZ.mean, classes.separation)
+        means_BND = classes.prior_BNZ.mean
+        return Output(scores_BQN, thresholds_BQN, attention_BQNT, means_BND, classes.separation, trained_BQN)
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
-        log_odds = output.log_odds_BQN
+        trained = output if output.trained_BQN is None else replace(output, scores_BQN=output.trained_BQN)
+        log_odds = trained.log_odds_BQN
         cross_entropy = binary_cross_entropy_with_logits(log_odds, labels_BQN.to(log_odds.dtype))  # Eq. 12
         if not self.params.learned_threshold:
             return cross_entropy
@@ -129,6 +141,16 @@ class VHAF(Head[Aspects]):
             ways = probes.members_BNS.shape[1]
             attentions.append(self.self_attention.weights(sentences)[:, :, None].expand(-1, -1, ways, -1))
         return torch.cat([each @ h for each in attentions], -1), torch.stack(attentions).mean(0)  # Eq. 5
+
+    def _scores(self, classes: Aspects, queries: Tokens) -> tuple[Tensor, Tensor]:
+        m_BQNE, attention_BQNT = self._hybrid_attention(classes.probes, queries)
+        divergence_BQNZ = self._distribution(m_BQNE).divergence_from(classes.prior_BNZ.unsqueeze(1))
+        return -divergence_BQNZ.sum(-1), attention_BQNT  # Eq. 11
+
+    @torch.no_grad()
+    def _refinement(self, support: Support, probes: Probes, m_BSNE: Tensor) -> Refinement:
+        labels_BNNE, _ = self._hybrid_attention(probes, support.label_text)
+        return Refinement.of(support, torch.cat([m_BSNE, labels_BNNE], 1))
 
     def _distribution(self, m: Tensor) -> Gaussian:
         if not self.params.variational:

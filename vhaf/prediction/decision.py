@@ -1,7 +1,7 @@
 """The decision rule: each class is decided on its own, so a sentence can get many labels or none.
 
-The head compares a sentence with each class's examples, and never learns from the sentences that lack the
-class. So its opinion is only the start: a ridge regression on the sentence vectors, fitted to the whole
+A paper's head compares a sentence with each class's examples, and never learns from the sentences that lack
+the class. So its opinion is only the start: a ridge regression on the sentence vectors, fitted to the whole
 support set, corrects it. Leaving each example out of that regression then places the thresholds.
 
 R rows are fitted, Q are decided; N classes; F features. The constants were chosen on validation classes.
@@ -33,8 +33,11 @@ class Evidence(NamedTuple):
 
 
 class DecisionRule:
-    def __init__(self, evidence: Evidence, labels_RN: Tensor, is_label_text_R: Tensor) -> None:
+    def __init__(
+        self, evidence: Evidence, labels_RN: Tensor, is_label_text_R: Tensor, *, from_log_odds: bool = False
+    ) -> None:
         """An example's head score must come from its class made without it."""
+        self._from_log_odds = from_log_odds
         # Medians, because VHAF's divergences have a long tail.
         absent = evidence.head_QN[~labels_RN]
         self._absent_score = absent.median()
@@ -63,6 +66,8 @@ class DecisionRule:
 
     def _head_opinion(self, head_QN: Tensor) -> Tensor:
         """The papers' softmax, on one scale for every model, and with "none" as one more class."""
+        if self._from_log_odds:  # each class on its own, with no need of either
+            return HEAD_WEIGHT * head_QN.double().sigmoid()
         standard_QN = (head_QN.double() - self._absent_score) / self._absent_spread
         return HEAD_WEIGHT * pad(standard_QN, (0, 1)).softmax(-1)[:, :-1]
 
@@ -95,14 +100,22 @@ def thresholds(left_out_RN: Tensor, examples_RN: Tensor) -> Tensor:
 
 
 def rule_with_unknown(
-    evidence: Evidence, labels_RN: Tensor, is_label_text_R: Tensor, is_unknown_R: Tensor
+    evidence: Evidence,
+    labels_RN: Tensor,
+    is_label_text_R: Tensor,
+    is_unknown_R: Tensor,
+    *,
+    from_log_odds: bool = False,
 ) -> DecisionRule:
     """A new class's few examples show little of what it is not. So it also learns from the rows that were not
     labelled for it, but for those that look the most like it."""
 
     def fitted(kept_R: Tensor) -> DecisionRule:
         return DecisionRule(
-            Evidence(*(part[kept_R] for part in evidence)), labels_RN[kept_R], is_label_text_R[kept_R]
+            Evidence(*(part[kept_R] for part in evidence)),
+            labels_RN[kept_R],
+            is_label_text_R[kept_R],
+            from_log_odds=from_log_odds,
         )
 
     rule = fitted(~is_unknown_R)

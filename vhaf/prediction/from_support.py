@@ -19,9 +19,10 @@ from vhaf.prediction.decision import Evidence, rule_with_unknown
 from vhaf.prediction.in_torch import TorchDecider
 from vhaf.prediction.network import Network
 from vhaf.prediction.neutral import NEUTRAL_SENTENCES
-from vhaf.prediction.scoring import Group, Scorer, left_out_scores
+from vhaf.prediction.scoring import Group, Scorer, cross_validated_scores, left_out_scores
 
 HEAD_EXAMPLES = 32  # of a class. The regression reads all of them.
+_SHARED_ROWS = 64  # that every class sees, where the head needs counterexamples
 _ENCODED_AT_ONCE = 1024
 _BACKGROUND_SENTENCES = 8  # of a long row with no label
 
@@ -76,25 +77,43 @@ class _Part:
         labels_RN = np.vstack([rows.labels_RN, np.eye(len(texts) - len(rows), classes, dtype=bool)])
         kind_R = torch.from_numpy(np.repeat(range(4), [len(rows), classes, len(neutral), len(unknown)]))
 
-        groups = [Group(text, own or [text]) for text, own in zip(label_texts, examples, strict=True)]
+        groups = [
+            Group(text, own or [text], {rows.texts[row] for row in np.flatnonzero(has_R)})
+            for text, own, has_R in zip(label_texts, examples, rows.labels_RN.T, strict=True)
+        ]
+        shared = []
+        if network.head.needs_counterexamples:
+            shared = [rows.texts[row] for row in np.argsort(rows.keys_R)[:_SHARED_ROWS]]
+            shared += neutral[: len(NEUTRAL_SENTENCES) + _SHARED_ROWS]
         for_head = (
             texts
             if len(texts) <= _ENCODED_AT_ONCE
-            else [*label_texts, *(text for own in examples for text in own)]
+            else [*label_texts, *shared, *(text for own in examples for text in own)]
         )
         encoded = network.encoder(for_head)
-        self.scorer, heads, pooled = Scorer(network, encoded, groups), [], []
+        self.scorer, heads, pooled = Scorer(network, encoded, groups, shared), [], []
         for start in range(0, len(texts), _ENCODED_AT_ONCE):
             part = texts[start : start + _ENCODED_AT_ONCE]
             states = encoded if for_head is texts else network.encoder(part)
             heads.append(self.scorer.of_texts(states, part))
             pooled.append(views([states, network.encoder.embed(part)], part))
         head_RN = torch.cat(heads)
-        for column, (group, own) in enumerate(zip(groups, shown, strict=True)):
-            if len(own):
-                head_RN[own, column] = left_out_scores(network, encoded, group)
+        if network.head.needs_counterexamples:
+            unseen = cross_validated_scores(network, encoded, groups, shared)
+            for row in np.flatnonzero(kind_R != 1):
+                head_RN[row] = unseen.get(texts[row], head_RN[row])
+        else:
+            for column, (group, own) in enumerate(zip(groups, shown, strict=True)):
+                if len(own):
+                    head_RN[own, column] = left_out_scores(network, encoded, group)
         evidence = Evidence(head_RN, torch.cat(pooled))
-        self.rule = rule_with_unknown(evidence, torch.from_numpy(labels_RN), kind_R == 1, kind_R == 3)
+        self.rule = rule_with_unknown(
+            evidence,
+            torch.from_numpy(labels_RN),
+            kind_R == 1,
+            kind_R == 3,
+            from_log_odds=network.head.needs_counterexamples,
+        )
 
 
 def _by_known_rows(examples: Rows) -> list[tuple[Rows, np.ndarray]]:

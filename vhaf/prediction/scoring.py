@@ -2,10 +2,11 @@
 
 Before the softmax, a head's score for a class depends on that class's examples alone. So classes can be
 summarised a few at a time, and the same class can be summarised again without one of its examples.
-A head whose classes interact is given them one at a time, which makes the same true of it.
+A head whose classes interact is given them one at a time, which makes the same true of it. One that needs
+counterexamples finds them in the other classes of its block, and in a sample that every block shares.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from vhaf.prediction.network import Network
 _BLOCK_EXAMPLES = 128  # summarised at once, unless one class has more
 _QUERIES = 32  # classified at once
 FOLDS = 10  # a class with at most so many examples leaves them out one by one
+SHARED_FOLDS = 5  # where all classes are summarised again for each
 
 
 class Group(NamedTuple):
@@ -27,21 +29,30 @@ class Group(NamedTuple):
 
     label_text: str
     examples: Sequence[str]
+    carriers: Collection[str] = ()  # further sentences that have the class, and are no counterexamples
+
+    def without(self, texts: Collection[str]) -> "Group":
+        return self._replace(
+            examples=[text for text in self.examples if text not in texts] or [self.label_text]
+        )
 
 
 class Scorer:
     """Summarises the groups once, and scores any number of sentences against them."""
 
-    def __init__(self, network: Network, encoded: EncodedTexts, groups: Sequence[Group]) -> None:
+    def __init__(
+        self, network: Network, encoded: EncodedTexts, groups: Sequence[Group], shared: Sequence[str] = ()
+    ) -> None:
+        """Each block is shown the `shared` sentences too."""
         self._network, self._size = network, len(groups)
         blocks = _blocks(groups, 0 if network.head.classes_interact else _BLOCK_EXAMPLES)
-        self._summaries = [self._summarise(encoded, block) for block in blocks]
+        self._summaries = [(len(block), self._summarise(encoded, block, shared)) for block in blocks]
 
     def __call__(self, queries: Tokens) -> tuple[Tensor, Tensor]:
         """The scores [Q, N] and the attention [Q, N, T], on the CPU."""
-        outputs = [self._network.head.classify(summary, queries) for summary in self._summaries]
-        raw_QN = torch.cat([output.scores_BQN[0] for output in outputs], 1).cpu().double()
-        return raw_QN, torch.cat([output.attention_BQNT[0] for output in outputs], 1).cpu()
+        outputs = [(size, self._network.head.classify(summary, queries)) for size, summary in self._summaries]
+        raw_QN = torch.cat([output.scores_BQN[0, :, :size] for size, output in outputs], 1).cpu().double()
+        return raw_QN, torch.cat([output.attention_BQNT[0, :, :size] for size, output in outputs], 1).cpu()
 
     @torch.no_grad()
     def of_texts(self, encoded: EncodedTexts, texts: Sequence[str]) -> Tensor:
@@ -51,13 +62,17 @@ class Scorer:
         return raw_QN
 
     @torch.no_grad()
-    def _summarise(self, encoded: EncodedTexts, groups: Sequence[Group]) -> Any:
-        sizes = torch.tensor([len(group.examples) for group in groups])
-        assignment_BS = torch.repeat_interleave(sizes)[None].to(self._network.device)
+    def _summarise(self, encoded: EncodedTexts, groups: Sequence[Group], shared: Sequence[str]) -> Any:
+        shown = {text for group in groups for text in group.examples}
+        if rest := [text for text in shared if text not in shown]:
+            groups = [*groups, Group(rest[0], rest)]  # one more class, whose scores are dropped
+        texts = [text for group in groups for text in group.examples]
+        assignment_BS = torch.repeat_interleave(torch.tensor([len(group.examples) for group in groups]))[None]
+        labels = [[text in group.carriers or text in group.examples for group in groups] for text in texts]
         support = Support(
-            encoded.tokens([[text for group in groups for text in group.examples]]),
-            assignment_BS,
-            torch.nn.functional.one_hot(assignment_BS).bool(),  # only the papers' thresholds read these
+            encoded.tokens([texts]),
+            assignment_BS.to(self._network.device),
+            torch.tensor([labels], device=self._network.device),
             encoded.tokens([[group.label_text for group in groups]]),
         )
         return self._network.head.summarise(support)
@@ -66,13 +81,25 @@ class Scorer:
 def left_out_scores(network: Network, encoded: EncodedTexts, group: Group) -> Tensor:
     """Each example's score for its own class, made of the others. For an only example, of the label text."""
     count = len(group.examples)
-    fold_K = np.arange(count) % FOLDS
-    rests = [
-        [text for row, text in enumerate(group.examples) if fold_K[row] != fold]
-        for fold in range(min(count, FOLDS))
-    ]
-    groups = [Group(group.label_text, rest or [group.label_text]) for rest in rests]
-    return Scorer(network, encoded, groups).of_texts(encoded, group.examples)[np.arange(count), fold_K]
+    groups = [group.without(group.examples[fold::FOLDS]) for fold in range(min(count, FOLDS))]
+    scores_KF = Scorer(network, encoded, groups).of_texts(encoded, group.examples)
+    return scores_KF[np.arange(count), np.arange(count) % FOLDS]
+
+
+def cross_validated_scores(
+    network: Network, encoded: EncodedTexts, groups: Sequence[Group], shared: Sequence[str]
+) -> dict[str, Tensor]:
+    """For each sentence that a head with counterexamples is shown, all classes' scores made without it."""
+    folds: dict[str, int] = {}
+    for texts in (*(group.examples for group in groups), shared):
+        for text in texts:
+            folds.setdefault(text, len(folds) % SHARED_FOLDS)
+    found: dict[str, Tensor] = {}
+    for fold in sorted(set(folds.values())):
+        out = {text: None for text, own in folds.items() if own == fold}
+        rest = [group.without(out) for group in groups], [text for text in shared if text not in out]
+        found.update(zip(out, Scorer(network, encoded, *rest).of_texts(encoded, list(out)), strict=True))
+    return found
 
 
 def _blocks(groups: Sequence[Group], most_examples: int) -> Iterator[list[Group]]:

@@ -1,14 +1,31 @@
-"""A moving average of the weights, which is scored and saved in place of the latest ones."""
+"""Averages of weights: over a run's latest episodes, and over several runs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor
 
 
+@torch.no_grad()
+def mean_encoder(pretrained: Mapping[str, Tensor], runs: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """The mean of the runs' encoders, with the first run's head: heads start at random, and do not average.
+
+    A layer that a run kept frozen counts as it was `pretrained`.
+    """
+    return {
+        name: torch.stack([run.get(name, weight).cpu() for run in runs]).mean(0)
+        if name.startswith("encoder.")
+        else runs[0][name]
+        for name, weight in pretrained.items()
+    }
+
+
 class WeightAverage:
-    """The plain mean until `window` episodes have passed, then an exponential one. A window of 0 is off."""
+    """Scored and saved in place of the latest weights.
+
+    The plain mean until `window` episodes have passed, then an exponential one. A window of 0 is off.
+    """
 
     def __init__(self, weights: Mapping[str, Tensor], window: int) -> None:
         self._weights, self._window = weights, window

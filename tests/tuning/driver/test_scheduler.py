@@ -10,16 +10,16 @@ from tuning.studies.study import Asha
 ASHA = Asha(episodes_per_step=10, max_steps=4, reduction=2)
 
 
-def play(curves, *, resuming, untrained=None):
+def play(curves, *, resuming, untrained=None, asha=ASHA):
     """How many steps each trial gets, where they run one after another."""
-    history, scheduler = [], Scheduler(ASHA, [], lambda: False, untrained)
+    history, scheduler = [], Scheduler(asha, [], lambda: False, untrained)
     for number, curve in enumerate(curves):
         if resuming:
-            scheduler = Scheduler(ASHA, history, lambda: False, untrained)
+            scheduler = Scheduler(asha, history, lambda: False, untrained)
         trial = Mock(config={"number": number})
         scheduler.on_trial_add(None, trial)
-        for count in range(1, 5):
-            result = {"episodes": 10 * count, "best_score": max(curve[:count])}
+        for count in range(1, asha.max_steps + 1):
+            result = {"episodes": 10 * count, "score": curve[count - 1], "best_score": max(curve[:count])}
             if scheduler.on_trial_result(None, trial, result) == Scheduler.STOP:
                 break
         history.append(make_trial(number, curve[:count]))
@@ -54,6 +54,14 @@ def test_a_slow_starter_goes_on_while_it_has_few_rivals_or_climbs_fast():
         4,
         2,
     ]
+
+
+def test_a_trial_stops_after_three_steps_clearly_past_its_peak():
+    asha = Asha(episodes_per_step=10, max_steps=9)
+    sinking, wavering = [0.95, *[0.93] * 8], [0.95, *[0.93, 0.93, 0.95] * 2, 0.949, 0.949]
+    assert play([sinking, wavering], resuming=False, untrained=0.5, asha=asha) == [4, 9]
+    unpruned = Asha(episodes_per_step=10, min_steps=9, max_steps=9)
+    assert play([sinking], resuming=False, untrained=0.5, asha=unpruned) == [9]
 
 
 def test_a_free_worker_goes_to_the_newest_trial_unless_another_has_waited_long(monkeypatch):

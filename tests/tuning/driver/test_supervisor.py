@@ -46,7 +46,7 @@ class Loop:
             trial_folder(self.record.folder, trial.number).write(name, b"")
         result = {"report": Report(trial, wants_restart=wants_restart), "done": trial.has_ended}
         if aucs and not (wants_restart or trial.has_ended):
-            scores = {"episodes": trial.episodes, "best_score": max(aucs)}
+            scores = {"episodes": trial.episodes, "score": aucs[-1], "best_score": max(aucs)}
             result["done"] = self.supervisor.scheduler.on_trial_result(None, running, scores) == "STOP"
         self.supervisor.on_trial_result(0, [], running, result)
 

@@ -9,7 +9,7 @@ import pytest
 
 import vhaf
 from tests.vhaf.families import PACKED, STOCK, tiny_network
-from tests.vhaf.helpers import sentences
+from tests.vhaf.helpers import METHODS, sentences
 from tests.vhaf.prediction.cases import save_untrained, score_table, support_rows
 from vhaf.errors import InputError
 from vhaf.export.recipe import ClassifierRecipe
@@ -29,10 +29,11 @@ def assert_same(recipe, folder):
     )
 
 
-@pytest.mark.parametrize("model", HEADS)
-def test_every_method_scores_the_same_as_onnx(model, tiny_bert, tmp_path):
+@pytest.mark.parametrize("method", [*HEADS, "vhaf-refined"])
+def test_every_method_scores_the_same_as_onnx(method, tiny_bert, tmp_path):
     assert_same(
-        ClassifierRecipe(save_untrained(tiny_bert, tmp_path / "m", model=model), SUPPORT), tmp_path / "e"
+        ClassifierRecipe(save_untrained(tiny_bert, tmp_path / "m", **METHODS[method]), SUPPORT),
+        tmp_path / "e",
     )
 
 

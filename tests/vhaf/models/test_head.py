@@ -96,7 +96,9 @@ def test_a_score_depends_on_other_classes_only_where_the_head_says_so(head):
     case = random_case(0)
     changed = replace(case, support=[*case.support[:-1], case.queries[0]])
     before, after = (results(head, each)[0][..., :2] for each in (case, changed))
-    assert torch.allclose(before, after, rtol=0, atol=1e-12) != head.classes_interact
+    assert torch.allclose(before, after, rtol=0, atol=1e-12) != (
+        head.classes_interact or head.needs_counterexamples
+    )
 
 
 def test_every_weight_is_in_one_parameter_group(head):

@@ -5,7 +5,14 @@ import torch
 from tests.vhaf.helpers import build_detector, sampler, sentences
 from vhaf.models import HEADS
 from vhaf.prediction.network import Network
-from vhaf.prediction.scoring import FOLDS, Group, Scorer, left_out_scores
+from vhaf.prediction.scoring import (
+    FOLDS,
+    SHARED_FOLDS,
+    Group,
+    Scorer,
+    cross_validated_scores,
+    left_out_scores,
+)
 
 
 @pytest.fixture(params=HEADS)
@@ -40,3 +47,32 @@ def test_a_left_out_example_is_scored_by_a_class_made_without_it(detector, count
         rest = [other for at, other in enumerate(texts) if (at - row) % FOLDS] or ["price"]
         expected.append(Scorer(network, encoded, [Group("price", rest)]).of_texts(encoded, [text]).item())
     np.testing.assert_allclose(left_out_scores(network, encoded, Group("price", texts)), expected, atol=1e-4)
+
+
+@pytest.fixture
+def refined(tiny_bert):
+    return Network(build_detector(tiny_bert, {"refinement": True}))
+
+
+@torch.no_grad()
+def test_a_sentence_that_has_a_class_is_no_counterexample_of_it(refined):
+    first, second, both = sentences(3)
+    encoded = refined.encoder([first, second, both, "price", "fit"])
+
+    def score(carriers):
+        groups = [Group("price", [first], carriers), Group("fit", [second])]
+        return Scorer(refined, encoded, groups, [both]).of_texts(encoded, [both])[0]
+
+    assert len(score(())) == 2
+    assert score({both})[0] > score(())[0]
+
+
+@torch.no_grad()
+def test_no_class_has_seen_a_sentence_that_it_scores_in_cross_validation(refined):
+    *own, both, other = texts = sentences(SHARED_FOLDS)
+    encoded = refined.encoder([*texts, "price", "fit"])
+    groups = [Group("price", [*own[:2], both]), Group("fit", [own[2], both])]
+    found = cross_validated_scores(refined, encoded, groups, [both, other])
+    assert found.keys() == set(texts)
+    without = Scorer(refined, encoded, [Group("price", own[:2]), Group("fit", own[2:])], [other])
+    np.testing.assert_allclose(found[both], without.of_texts(encoded, [both])[0], atol=1e-5)

@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
+from vhaf.data.cells import plain_word
 from vhaf.data.columns import Role
 from vhaf.data.formats.table import Table
 from vhaf.data.notes import Notes, quoted
@@ -42,7 +42,7 @@ def weighed(table: Table, found: Sentences, options: ReadOptions, notes: Notes) 
         holds: bool | None = True
         about = tuple(classes - set(found.unknown[at])) if found.unknown and found.unknown[at] else None
         if answer:
-            word, meanings = _word(row[answer]), _VERDICTS | _MARKS
+            word, meanings = plain_word(row[answer]), _VERDICTS | _MARKS
             if word not in meanings:
                 raise table.error(
                     number, f"{quoted(row[answer])} in {quoted(answer)} is neither a yes nor a no"
@@ -51,17 +51,13 @@ def weighed(table: Table, found: Sentences, options: ReadOptions, notes: Notes) 
         is_void = (
             holds is None
             or (holds is False and not labels)
-            or _MARKS.get(_word(row.get("was_cancelled")))
-            or (label_studio.is_flat(table) and not _word(row["annotation_id"]))
-            or (is_of_argilla and _word(row["status"]) != "validated")
+            or _MARKS.get(plain_word(row.get("was_cancelled")))
+            or (label_studio.is_flat(table) and not plain_word(row["annotation_id"]))
+            or (is_of_argilla and plain_word(row["status"]) != "validated")
         )
-        vote = Vote(_word(row.get(person)), labels if holds else (), about)
+        vote = Vote(plain_word(row.get(person)), labels if holds else (), about)
         tasks.append(Task(number, text, [] if is_void else [vote]))
     return tally(table, tasks, replace(found, numbers=found.numbers[:0], texts=[], labels=[]), notes)
-
-
-def _word(cell: Any) -> str:
-    return "" if cell is None else str(cell).strip().casefold().removesuffix(".0")
 
 
 def _answer_column(table: Table, found: Sentences, options: ReadOptions) -> str:
@@ -69,7 +65,7 @@ def _answer_column(table: Table, found: Sentences, options: ReadOptions) -> str:
         return table.columns[table.position(_ANSWER.stating(options.answer_column))]
     used = {found.text_column, *found.label_columns}
     for at in (at for at in _ANSWER.matches(table.columns) if table.columns[at] not in used):
-        name, words = table.columns[at], {_word(cell) for (cell,) in table.head([at])} - {""}
+        name, words = table.columns[at], {plain_word(cell) for (cell,) in table.head([at])} - {""}
         if words and words <= _VERDICTS.keys():
             return name
         if (

@@ -1,0 +1,71 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from tests.tuning.records import add_trial, assert_mirrored, make_record
+from tuning.driver.playoff import close_runs
+from tuning.record.folder import Folder
+from tuning.record.playoff import Playoff
+from tuning.record.weights import best_checkpoint
+from tuning.studies.study import Study
+from vhaf.storage.manifest import read_manifest
+from vhaf.training.averaging import mean_encoder
+
+
+@pytest.mark.parametrize(("most", "expected"), [(0, []), (1, []), (2, [2, 0]), (4, [2, 0, 3])])
+def test_only_trials_within_the_leaders_interval_play_off(tmp_path, most, expected):
+    record = make_record(Folder.at(tmp_path))
+    for number, auc in enumerate([0.948, 0.93, 0.95, 0.945]):
+        add_trial(record, number, [auc])
+    runs = close_runs(record, Study.parse({"confirmation": {"playoff": most}}))
+    assert [trial.number for trial in runs] == expected
+
+
+def test_pairing_shows_a_lead_that_the_episodes_spread_would_hide():
+    aucs = np.random.default_rng(0).uniform(0.7, 0.99, 100)
+    playoff = Playoff.reach([(0, 10), (1, 10)], {0: aucs, 1: aucs - 0.01, 5: aucs + 0.001})
+    assert [each.trial for each in playoff.finalists] == [5, 0, 1]
+    assert playoff.finalists[1].auc_behind.margin < 0.001 < playoff.finalists[1].auc.margin
+    assert "goes to trial 5, the weight average. AUC lead: 0.10 ± 0.00 over trial 0;" in playoff.sentence()
+
+
+def test_a_frozen_layer_counts_as_pretrained_and_the_head_is_the_first_runs():
+    def weights(**values):
+        return {name.replace("_", "."): torch.tensor([float(value)]) for name, value in values.items()}
+
+    runs = weights(encoder_top=2, head_w=7), weights(encoder_low=3, encoder_top=4, head_other=9)
+    found = mean_encoder(weights(encoder_low=1, encoder_top=1, head_w=0), runs)
+    assert found == weights(encoder_low=2, encoder_top=3, head_w=7)
+
+
+@pytest.mark.journey
+def test_a_finished_search_plays_off_and_ships_the_winner(machine, store, vhaf, finished):
+    shutil.copytree(finished.machine.out, machine.out)
+    machine.study, searched = finished.machine.study, machine.record().searched
+    flags = ["--set", "playoff=3", "--set", "ships=trained"]
+    output = machine.search(*flags).finish()
+
+    record, summary = machine.record(), machine.summary()
+    average = record.trials[-1]
+    assert record.searched == searched
+    assert (average.role, average.averages) == ("average", record.search.playoff.basis)
+    runs = [best_checkpoint(record.folder, record.trial(number)) for number, _ in average.averages]
+    averaged = best_checkpoint(record.folder, average)
+    name = next(
+        name for name in averaged if name.endswith("query.weight") and all(name in run for run in runs)
+    )
+    torch.testing.assert_close(averaged[name], sum(run[name] for run in runs) / len(runs))
+    assert not torch.equal(averaged[name], runs[0][name])
+
+    best, *others = summary["playoff"]
+    assert len(others) == len(runs)
+    assert best["auc"]["mean"] >= max(each["auc"]["mean"] for each in others)
+    assert summary["best"]["number"] == best["trial"]
+    assert read_manifest(machine.out / "best").provenance.metrics["val_auc"] == summary["best"]["val_auc"]
+    assert "The playoff on fresh episodes goes to" in output
+    assert "The playoff" in (machine.out / "report.html").read_text()
+    assert_mirrored(record, store.uri)
+    assert "Nothing is left to do" in vhaf("search", machine.study, "--out", machine.out, *flags).out
+    vhaf("promote", machine.out, "--trial", average.number)
