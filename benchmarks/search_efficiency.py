@@ -36,7 +36,7 @@ from tuning.studies.study import Study
 
 WITHIN = 0.001  # of the grid's best AUC
 _DEPTH = 6  # of the grid's encoder
-_FIXED = ("encoder", "special_tokens", "m", "episodes_per_update")
+_FIXED = ("encoder", "special_tokens", "episodes_per_update")
 _MOST_STEPS = 3000  # the stock pair repeats configurations, and might never end
 _NO_CONTROLLER: Any = None
 

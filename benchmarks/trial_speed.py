@@ -2,6 +2,7 @@
 
     python benchmarks/trial_speed.py (--data DIR | --random) [--json]
 
+With --data, VHAF also runs on MiniLM, which is what CPU users train. Its figures are under `minilm`.
 Each side runs in a process of its own, one after the other, on enough episodes to extrapolate from.
 """
 
@@ -40,6 +41,7 @@ from vhaf.storage import checkpoints
 from vhaf.training.config import BERT_BASE
 
 TRAINING, VALIDATION = 800, 600
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SHAPE = EpisodeShape()
 _VALIDATION_PARTS = 4
 
@@ -224,13 +226,16 @@ def main() -> None:
         else:
             dataset = Dataset.load(options.data, SHAPE)
             train, val = dataset.train, dataset.val
-        for model in options.models:
+        runs = {model: (model, options.encoder) for model in options.models}
+        if options.encoder == BERT_BASE:
+            runs["minilm"] = "vhaf", MINILM
+        for name, (model, encoder) in runs.items():
             # Label words are found once for a whole search, so neither side is charged for them.
-            params = paper_params(model, SHAPE.ways, SHAPE.shots) | {"encoder": options.encoder, "m": 0}
-            params["frozen_layers"] = load_encoder(resolve(options.encoder), torch.device("cpu")).depth // 2
-            results[model] = _measure(Task(Config.from_params(params), train, val))
+            params = paper_params(model, SHAPE.ways, SHAPE.shots) | {"encoder": encoder, "m": 0}
+            params["frozen_layers"] = load_encoder(resolve(encoder), torch.device("cpu")).depth // 2
+            results[name] = _measure(Task(Config.from_params(params), train, val))
             if not options.json:
-                _print(model, results[model])
+                _print(name, results[name])
     except VhafError as error:
         parser.error(str(error))
     finally:

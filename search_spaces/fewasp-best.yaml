@@ -20,10 +20,9 @@ space:
   model:
     vhaf:
       d3: 2048
-      # Each run chooses these three by validation F1.
-      lambda: {log: [0.1, 10]}
-      gamma: {float: [0, 10]}
-      alpha: {float: [0.5, 0.99]}
+      refinement: true
+      learned_threshold: false     # single-aspect validation would choose one that never gives a second label
+      tau: 0.35
 
 compare:
   seeds: 5

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from vhaf.compute.linear import Linear
+from vhaf.compute.linear import Linear, linear
 from vhaf.models.attention import SelfAttention, attend, uniform_weights
 from vhaf.models.gaussian import Gaussian
 from vhaf.models.head import Head, Output, Support, ThresholdBank, ThresholdSetting, Tokens
@@ -156,11 +156,17 @@ class VHAF(Head[Aspects]):
         if not self.params.variational:
             # With unit variances, Eq. 10 is a plain mean and Eq. 11 half the squared distance.
             return Gaussian(m, torch.zeros_like(m))
-        if torch.jit.is_tracing():  # an export multiplies the matrices once, and skips the wide layer
+        # An export multiplies the matrices once, and skips the wide layer. So may a large batch.
+        if torch.jit.is_tracing() or (not self.training and self._is_cheaper_folded(m)):
             outer = (self.w_mean, self.w_log_variance)
-            return Gaussian(*(m @ (each.weight @ self.w3.weight).t() for each in outer))
+            return Gaussian(*(linear(m, each.weight @ self.w3.weight) for each in outer))
         hidden = self.w3(m)
         return Gaussian(self.w_mean(hidden), self.w_log_variance(hidden))  # Eq. 9
+
+    def _is_cheaper_folded(self, m: Tensor) -> bool:
+        inputs, wide, outputs = m.shape[-1], self.params.d3, 2 * self.w_mean.out_features
+        rows = m.numel() // inputs
+        return (wide + rows) * inputs * outputs < rows * wide * (inputs + outputs)
 
     @torch.no_grad()
     def _separation(self, m_BSNE: Tensor, prior_BNZ: Gaussian, lacks_BSN: Tensor) -> Separation:
