@@ -23,12 +23,13 @@ def search(study, count, score=lambda params: 0.5):
     return [trial.params for trial in trials]
 
 
-def test_the_portfolio_comes_first_with_both_models_and_needs_no_label_words():
+def test_the_portfolio_comes_first_with_both_models_and_label_words_only_where_the_paper_has_them():
     settings = json.loads(portfolio.FILE.read_bytes())["settings"]
     chosen = search(load_study("quick"), len(settings))
     assert [(each["model"], each["lr"], each["m"]) for each in chosen] == [
-        (each["model"], each["lr"], 0) for each in settings
+        (each["model"], each["lr"], int(each["model"] == "proto-slwla")) for each in settings
     ]
+    assert all(each["refinement"] for each in chosen if each["model"] == "vhaf")
     assert {each["model"] for each in chosen[:3]} == {"vhaf", "proto-slwla"}
     assert search(load_study("fewasp", [f"encoder={BERT_BASE}"]), 1)[0]["frozen_layers"] == round(
         12 * settings[0]["frozen_share"]

@@ -1,8 +1,8 @@
-"""Replays the recorded curves with other samplers in TPE's place, under our scheduler.
+"""Replays the recorded curves with other samplers in TPE's place, and with PASHA in our scheduler's.
 
-    python benchmarks/other_samplers.py CURVES.parquet … [--seeds 20]
+    python benchmarks/other_strategies.py CURVES.parquet … [--seeds 20]
 
-No portfolio comes first, or the mark would be reached before any sampler has a say.
+The samplers get no portfolio, or the mark would be reached before they have a say.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from search_efficiency import Grid, episodes_needed, ours, portfolio_of
 
 from tuning.driver.sampler import Sampler
 from tuning.record.entries import Trial
+from tuning.studies.portfolio import Setting
 
 _REDRAWN = 0.35  # the share of parameters in which a neighbour differs
 
@@ -38,7 +39,7 @@ class Uniform(Sampler):
 
 
 class AroundPrior(Sampler):
-    """After PriorBand (Mallik et al., 2023), which neither Ray nor Optuna has.
+    """After the draws of NePS's PriorBand, which neither Ray nor Optuna has.
 
     A draw is near the prior, near the best trial, or anywhere, with equal chances.
     """
@@ -61,6 +62,39 @@ class AroundPrior(Sampler):
             yield self._complete(chosen["model"], chosen)
 
 
+def pasha(portfolio: list[Setting], grid: Grid, seed: int) -> Iterator[float]:
+    """After Syne Tune's: trials wait at a rung to be promoted, at first no higher than the second.
+
+    A further rung opens when the top two disagree on the order. The portfolio comes first, and then chance.
+    """
+    asha, keys = grid.study.asha, list(grid.curves)
+    levels = [*(rung // asha.episodes_per_step for rung in asha.rungs), asha.max_steps]
+    first = [key for setting in portfolio for key in keys if grid.setting(key) == setting]
+    waiting = list(
+        dict.fromkeys([*first, *(keys[at] for at in np.random.default_rng(seed).permutation(len(keys)))])
+    )
+    reached: list[list[Any]] = [[] for _ in levels]
+    top = 1
+
+    def ranking(own: list[Any], rung: int) -> list[Any]:
+        return sorted(own, key=lambda key: -max(grid.curves[key][: levels[rung]]))
+
+    while True:
+        due = [
+            (key, rung + 1)
+            for rung in reversed(range(top))
+            for key in ranking(reached[rung], rung)[: int(len(reached[rung]) // asha.reduction)]
+            if key not in reached[rung + 1]
+        ]
+        if not (due or waiting):
+            return
+        key, rung = due[0] if due else (waiting.pop(0), 0)
+        yield from grid.curves[key][levels[rung - 1] if rung else 0 : levels[rung]]
+        reached[rung].append(key)
+        if top + 1 < len(levels) and ranking(reached[top], top) != ranking(reached[top], top - 1):
+            top += 1
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("curves", type=Path, nargs="+")
@@ -70,16 +104,16 @@ def main() -> None:
     grids = {path.stem: Grid.read(path, []) for path in options.curves}
     print("Median episodes, and in brackets the seeds that never reach the mark")
     for name, grid in grids.items():
-        first = portfolio_of([other for other in grids.values() if other is not grid])[0]
-        (prior,) = (key for key in grid.curves if grid.setting(key) == first)
+        portfolio = portfolio_of([other for other in grids.values() if other is not grid])
+        (prior,) = (key for key in grid.curves if grid.setting(key) == portfolio[0])
         samplers: dict[str, Any] = {
             "uniform": Uniform,
             "TPE": Sampler,
             "GP": GaussianProcess,
             "around a prior": partial(AroundPrior, dict(zip(grid.names, prior, strict=True))),
         }
-        for label, sampler in samplers.items():
-            strategy = partial(ours, [], chooser=sampler)
+        strategies = {label: partial(ours, [], chooser=sampler) for label, sampler in samplers.items()}
+        for label, strategy in (strategies | {"PASHA": partial(pasha, portfolio)}).items():
             needed = np.array([episodes_needed(grid, strategy, seed) for seed in range(options.seeds)])
             print(f"{name:18}{label:16}{np.median(needed):8.0f} ({np.isinf(needed).sum()})", flush=True)
 
