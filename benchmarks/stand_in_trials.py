@@ -92,7 +92,7 @@ def search_with_stand_ins(
     with (
         patch.object(trials, "Workload", workload),
         patch.multiple(search, score_to_beat=_nothing, challenge=_nothing, crown=_nothing),
-        patch("tuning.driver.confirmation._score_afresh"),
+        patch("tuning.driver.confirmation.score_afresh"),
         patch("tuning.driver.confirmation._read_scores"),
         patch("tuning.driver.confirmation.Verdict.reach", return_value=None),
     ):

@@ -6,9 +6,9 @@ data: sample
 episode: {ways: 5, shots: 5, queries: 5}
 budget: {trials: 6}
 
-# Trials are compared after 20 and after 40 episodes, with each other and with the untrained encoder.
-asha: {episodes_per_step: 20, min_steps: 1, max_steps: 3, reduction: 2}
-evaluation: {val_episodes: 100, test_episodes: 300}
+# Trials are compared after 15 and after 30 episodes, with each other and with the untrained encoder.
+asha: {episodes_per_step: 15, min_steps: 1, max_steps: 3, reduction: 2}
+evaluation: {val_episodes: 80, test_episodes: 200}
 
 space:
   encoder: sentence-transformers/all-MiniLM-L6-v2

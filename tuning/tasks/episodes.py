@@ -34,14 +34,18 @@ _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
 
 
 def untrained_detector(params: Mapping[str, Any], seed: int, bench: Workbench) -> Detector:
-    return Detector(
+    sources = sources_for(params, bench.find)
+    detector = Detector(
         Config.from_params(params),
-        sources_for(params, bench.find),
+        sources,
         bench.hardware,
         seed=seed,
         cache=bench.cache,
         candidates=bench.candidates.get(params["mlm"]),
     )
+    if (more := bench.more_candidates) and params["m"]:
+        detector.label_writer.finder = lambda prompts: more(prompts, sources["mlm"], bench.hardware)
+    return detector
 
 
 def _distinct_sentences(episodes: Iterable[Episode]) -> int:
@@ -66,7 +70,7 @@ class EpisodePractice:
         for mlm, source, seed in set(voters):
             train = EpisodeSampler(self.train, study.episode, "train", seed)
             prompts.setdefault(mlm, set()).update(
-                prompts_of(train, study.asha.max_episodes, str(source)),
+                prompts_of(train, study.asha.episodes_per_step, str(source)),
                 prompts_of(val, study.evaluation.val_episodes, str(source)),
             )
         return prompts

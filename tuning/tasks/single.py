@@ -29,7 +29,11 @@ def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
         say(f"Label words of {mlm} for {len(wanted):,} sentences")
         candidates[mlm] = candidates_for(wanted, pretrained.sources[mlm], hardware)
     bench = Workbench(
-        pretrained.sources.__getitem__, hardware, candidates, EncoderCache(study.resources.cache_gb)
+        pretrained.sources.__getitem__,
+        hardware,
+        candidates,
+        EncoderCache(study.resources.cache_gb),
+        candidates_for,
     )
     trainer, steps = task.practice.trainer(trial, bench), list[RecordedStep]()
     try:

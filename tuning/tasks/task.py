@@ -1,7 +1,7 @@
 """The interface between a task and the search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -22,6 +22,7 @@ from vhaf.training.steps import Step
 Weights = Mapping[str, Tensor]
 Figures = dict[str, float]
 Voters = tuple[str, str | None, int]  # what decides a trial's prompts: mlm, label_words_from and seed
+Finder = Callable[[Collection[Prompt], ModelSource, Hardware], Mapping[Prompt, Candidates]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Workbench:
     hardware: Hardware
     candidates: Mapping[str, Mapping[Prompt, Candidates]]  # by masked language model
     cache: EncoderCache | None = None
+    more_candidates: Finder | None = None  # for the steps after the first
 
 
 class Trainer(Protocol):
@@ -51,7 +53,7 @@ class Practice(Protocol):
     """The part of a task that trials see. It holds no test sentence."""
 
     def prompts(self, voters: Iterable[Voters]) -> dict[str, set[Prompt]]:
-        """What trials will ask each masked language model."""
+        """What a trial's first step will ask each masked language model."""
 
     def trainer(self, trial: Trial, bench: Workbench) -> Trainer: ...
 

@@ -16,7 +16,7 @@ from vhaf.encoder.source import ModelSource, content_hash
 from vhaf.storage.home import vhaf_home
 
 _FORMAT = 1
-_FEWEST_AT_ONCE, _PARTS = 100, 16
+_FEWEST_AT_ONCE, _PARTS = 40, 16  # two workers may draw the same prompts, and a smaller part wastes less
 
 
 def candidates_for(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 
@@ -55,7 +55,7 @@ class Kit:
         words = {
             mlm: candidates_for(prompts, self.find(mlm), hardware, self.folder) for mlm, *_ in trial.voters
         }
-        return Workbench(self.find, hardware, words, cache)
+        return Workbench(self.find, hardware, words, cache, partial(candidates_for, search=self.folder))
 
 
 @dataclass

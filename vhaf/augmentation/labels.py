@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -66,7 +66,9 @@ def _class_voters(support: SupportSet, index: int, pool: Corpus | None) -> list[
 
 
 class LabelWriter:
-    """Candidates that are not `known` beforehand are computed when first needed."""
+    """Candidates that are not `known` beforehand are asked of `finder` when first needed, or computed."""
+
+    finder: Callable[[Collection[Prompt]], Mapping[Prompt, Candidates]] | None = None
 
     def __init__(
         self,
@@ -100,7 +102,8 @@ class LabelWriter:
                 keys[number].append(key)
         asked = chain.from_iterable(electorates.values())
         if missing := sorted({prompt for prompt in asked if prompt not in self._known}):
-            self._known.update(zip(missing, self._model(missing), strict=True))
+            found = self.finder(missing) if self.finder else zip(missing, self._model(missing), strict=True)
+            self._known.update(found)
         texts.update({key: self._augment(prompts) for key, prompts in electorates.items()})
         return [[texts[key] for key in classes] for classes in keys]
 

@@ -51,6 +51,13 @@ class Trainer(Optimisation):
             **max(scored, key=lambda each: each.f1.mean).figures("val_"),
         )
 
+    def train(self, count: int) -> float:
+        if self.detector.config.m:  # label words are found far faster all at once than for each update
+            numbers = range(self.episodes, self.episodes + count)
+            supports = [self._sampler.episode(number).support for number in numbers]
+            self.detector.label_writer(supports, self._sampler.corpus)
+        return super().train(count)
+
     def validate(self, episodes: Sequence[Episode], corpus: Corpus | None = None) -> list[Evaluation]:
         with self._average.applied():
             return evaluate_settings(self.detector, episodes, corpus, self._bank)
