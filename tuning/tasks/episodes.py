@@ -33,7 +33,7 @@ _ANALYSED_EPISODES = 200
 _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
 
 
-def untrained_detector(params: Mapping[str, Any], seed: int, bench: Workbench) -> Detector:
+def new_detector(params: Mapping[str, Any], seed: int, bench: Workbench) -> Detector:
     sources = sources_for(params, bench.find)
     detector = Detector(
         Config.from_params(params),
@@ -53,7 +53,7 @@ def _distinct_sentences(episodes: Iterable[Episode]) -> int:
 
 
 def restore(trial: Trial, checkpoint: Weights, bench: Workbench) -> Detector:
-    detector = untrained_detector(trial.kept_params, trial.seed, bench)
+    detector = new_detector(trial.kept_params, trial.seed, bench)
     detector.load_trainable(checkpoint)
     return detector
 
@@ -76,7 +76,7 @@ class EpisodePractice:
         return prompts
 
     def trainer(self, trial: Trial, bench: Workbench) -> Trainer:
-        detector = untrained_detector(trial.params, trial.seed, bench)
+        detector = new_detector(trial.params, trial.seed, bench)
         if trial.role == "untrained":
             sampler = EpisodeSampler(self.train, self.study.episode, "train")
             return Trainer(detector, sampler, thresholds=_UNTRAINED_THRESHOLDS)

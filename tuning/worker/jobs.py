@@ -11,7 +11,7 @@ from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.folder import Folder
 from tuning.record.record import BEST, UNTRAINED, trial_folder
 from tuning.record.weights import best_checkpoint, write_weights
-from tuning.tasks.episodes import restore, untrained_detector
+from tuning.tasks.episodes import new_detector, restore
 from tuning.tasks.task import Shipped, Task, Workbench
 from tuning.worker.workload import Kit
 from vhaf.augmentation.candidates import Prompt
@@ -55,10 +55,8 @@ def score_average(
     bench: Workbench,
 ) -> Trial:
     """`trial` gets the mean of the `runs`' encoders, and the first one's head."""
-    detector, name = (
-        untrained_detector(trial.params, trial.seed, bench),
-        f"checkpoint-{uuid.uuid4().hex}.safetensors",
-    )
+    detector = new_detector(trial.params, trial.seed, bench)
+    name = f"checkpoint-{uuid.uuid4().hex}.safetensors"
     detector.load_trainable(
         mean_encoder(detector.trainable(), [best_checkpoint(folder, run) for run in runs])
     )
