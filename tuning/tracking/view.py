@@ -9,10 +9,10 @@ VIEW_KEY = "trials"
 # Each further metric would push a parameter off the screen.
 _METRICS = ("best_val_auc", "best_val_f1")
 _PARAMS = (
+    "refinement",
     "lr",
     "head_lr",
     "frozen_layers",
-    "refinement",
     "m",
     "d3",
     "lambda",
