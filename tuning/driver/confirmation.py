@@ -70,7 +70,8 @@ def score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
     study, folder = launch.study, launch.record.folder / _SCORES
     if not (unscored := [trial for trial in trials if not has_scores(folder, trial)]):
         return
-    say(f"Scoring {len(unscored)} runs on {study.evaluation.val_episodes} fresh validation episodes")
+    numbers = ", ".join(str(trial.number) for trial in unscored)
+    say(f"Scoring trial {numbers} on {study.evaluation.val_episodes} fresh validation episodes")
     sampler = EpisodeSampler(val, study.episode, "val", FRESH_SEED)
     for trial, scored in evaluate_on_workers(launch, unscored, sampler, study.evaluation.val_episodes):
         write_scores(folder, trial, scored)
