@@ -1,54 +1,29 @@
 """What labelling tools, surveys and research sets write. Every file here means the same four rows."""
 
-import csv
-import io
 import json
 from collections import Counter
 
 import pytest
 
+from tests.vhaf.data.exported import (
+    NAMES,
+    ROWS,
+    VECTORS,
+    annotation,
+    each,
+    grid,
+    ids,
+    lines,
+    polarities,
+    task,
+)
 from tests.vhaf.data.saved import workbook
 from vhaf.data.inputs import stream_texts
 from vhaf.data.options import ReadOptions
-from vhaf.data.readers import Reader, read_labelled, read_with_unknown
-from vhaf.data.row_split import RowSplit, SplitOptions
+from vhaf.data.readers import read_labelled
 from vhaf.errors import InputError
 
-NAMES = ["food", "price", "wifi"]
-ROWS = [
-    ("Good, hot and cheap", ["food", "price"]),
-    ("No signal upstairs", ["wifi"]),
-    ("Far too dear", ["price"]),
-    ("We came, we left", []),
-]
 NEW = "Nobody has seen this"
-
-
-def lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
-
-
-def grid(rows, delimiter=","):
-    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
-    return text.getvalue()
-
-
-def each(make):
-    return [make(text, labels) for text, labels in ROWS]
-
-
-def ids(labels):
-    return [NAMES.index(name) for name in labels]
-
-
-def annotation(labels, person=1, kind="choices", control="about", **more):
-    results = [{"from_name": control, "type": kind, "value": {kind: labels}}] * bool(labels)
-    rating = {"from_name": "stars", "type": "rating", "value": {"rating": 3}}
-    return {"completed_by": person, "was_cancelled": False, "result": [*results, rating]} | more
-
-
-def task(text, *annotations):
-    return {"data": {"note": text, "n": 1}, "annotations": annotations, "predictions": [annotation(["bar"])]}
 
 
 def choices(labels):
@@ -60,14 +35,7 @@ def flat_argilla(text, labels):
     return {"text": text, **answers, "q.responses.users": ["a", "b"], "q.suggestion": ["bar"]}
 
 
-def polarities(present, absent):
-    return grid(
-        [["review", *NAMES], *each(lambda t, own: [t, *(present if n in own else absent for n in NAMES)])]
-    )
-
-
 OPTIONS = [{"id": number, "text": name} for number, name in enumerate(NAMES)]
-VECTORS = lines(each(lambda t, own: {"text": t, "labels": [int(name in own) for name in NAMES]}))
 PAIRS = [(text, name, name in labels) for text, labels in ROWS for name in NAMES]
 UNASKED = {
     "studio.json": json.dumps(
@@ -225,69 +193,6 @@ def test_a_flag_settles_what_the_message_asks(save, name):
     assert read_labelled(save(name, content), ReadOptions(**options)) == ROWS
 
 
-def test_polarities_are_no_classes_when_their_columns_are_named(save):
-    path = save("a.csv", polarities("neg", "neut"))
-    assert read_labelled(path, ReadOptions(labels_column="food,price,wifi", absent="neut")) == ROWS
-    assert all(labels == NAMES for _, labels in read_labelled(path, ReadOptions(absent="none")))
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"labels_column": "b,a, c"},
-        {"labels_column": '"a, c",b'},
-        {"ignore_columns": "x, y"},
-        {"labels_column": "3-"},
-    ],
-)
-def test_any_column_can_be_named_or_left_out(save, options):
-    path = save("a.csv", 'text,"x, y","a, c",b\none,1,1,0\ntwo,1,0,1\n')
-    assert read_labelled(path, ReadOptions(**options)) == [("one", ["a, c"]), ("two", ["b"])]
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("n.txt", "food\nprice\nwifi\n"),
-        ("n.csv", "id,name\n2,wifi\n0,food\n1,price\n"),
-        ("n.json", json.dumps(NAMES)),
-        ("n.json", '{"food": 0, "price": 1, "wifi": 2}'),
-        ("n.json", json.dumps({"id2label": dict(enumerate(NAMES))})),
-    ],
-)
-def test_a_names_file_names_numbers_and_positions(save, name, content):
-    options = ReadOptions(class_names=str(save(name, content)))
-    numbers = save("a.jsonl", lines(each(lambda t, own: {"text": t, "labels": ids(own)})))
-    assert read_labelled(numbers, options) == read_labelled(save("b.jsonl", VECTORS), options) == ROWS
-    with pytest.raises(InputError, match="no name for 2"):
-        read_labelled(numbers, ReadOptions(class_names="food,price"))
-
-
-@pytest.mark.parametrize("is_flat", [False, True])
-def test_most_people_decide_a_tie_is_unknown_and_disagreement_is_counted(save, is_flat):
-    said = {"one": [["a", "b"], ["a"], ["a", "c"]], "two": [["b", "a"], ["b"]], "three": [["a"], ["a"]]}
-    nested = [task(text, *(annotation(own, at + 1) for at, own in enumerate(said[text]))) for text in said]
-    flat = [
-        {"text": text, "labels": own, "rater_id": at} for text in said for at, own in enumerate(said[text])
-    ]
-    path, reader = save("a.jsonl", lines(flat if is_flat else nested)), Reader()
-    assert read_with_unknown(path, ReadOptions()) == (
-        [("one", ["a"]), ("two", ["b"]), ("three", ["a"])],
-        {"two": {"a"}},
-    )
-    reader.sentences([path])
-    assert list(reader.notes.counts.items()) == [
-        ("sentences that several people labelled", 3),
-        ("sentences on which they disagree", 2),
-    ]
-
-
-def test_a_class_that_was_not_asked_about_is_unknown(save):
-    answers = [("x", "a", "accept"), ("x", "b", "ignore"), ("y", "b", "accept"), ("y", "a", "reject")]
-    path = save("a.csv", grid([["text", "label", "answer"], *answers]))
-    assert read_with_unknown(path, ReadOptions()) == ([("x", ["a"]), ("y", ["b"])], {"x": {"b"}})
-
-
 def test_a_taxonomy_keeps_its_path(save):
     path = save("a.json", json.dumps([task("x", annotation([["food", "taste"], ["wifi"]], kind="taxonomy"))]))
     assert read_labelled(path) == [("x", ["food/taste", "wifi"])]
@@ -315,45 +220,6 @@ def test_the_texts_of_an_export_can_be_labelled(save):
     )
 
 
-@pytest.mark.parametrize(
-    ("cells", "warning"),
-    [
-        (["a;b", "a;b", "b;a"], "every sentence has every class"),
-        (["pos", "neg", "pos"], "polarities"),
-        (["a", "b", "a#b"], "--label-separator '#'"),
-        (["0", "1", "2"], "--class-names"),
-        ([f"x{number}" for number in range(60)], "as ids would"),
-        (["A#B", "A#C", "neutral"], None),
-    ],
-)
-def test_a_result_that_looks_wrong_is_said(save, cells, warning):
-    reader = Reader()
-    reader.sentences([save("a.csv", grid([["text", "labels"], *enumerate(cells)]))])
-    assert [warning in each for each in reader.notes.warnings] == [True] * bool(warning)
-
-
-@pytest.mark.parametrize("way", ["saved", "parquet", "by name"])
-def test_a_hugging_face_data_set_has_its_class_names(tmp_path, monkeypatch, way):
-    datasets = pytest.importorskip("datasets")
-    features = datasets.Features(
-        text=datasets.Value("string"), labels=datasets.List(datasets.ClassLabel(names=NAMES))
-    )
-
-    def part(name):
-        rows = [{"text": f"{text} {name} {n}", "labels": ids(own)} for text, own in ROWS for n in range(5)]
-        return datasets.Dataset.from_list(rows, features)
-
-    parts = datasets.DatasetDict(train=part("a"), validation=part("b"), test=part("c"))
-    if way == "saved":
-        parts.save_to_disk(tmp_path / "set")
-    for name, rows in parts.items() if way != "saved" else ():
-        rows.to_parquet(tmp_path / "set" / f"{name}.parquet")
-    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
-    split = RowSplit.load(f"{'hf:' * (way == 'by name')}{tmp_path / 'set'}", SplitOptions())
-    assert (split.test.classes, split.test.labels_RN.sum(0).tolist()) == (NAMES, [5, 10, 5])
-    assert all(" c " in text for text in split.test.texts)
-
-
 SETTLED = {
     "doccano.csv": {"label_separator": "#"},
     "polarity-columns.csv": {"absent": "neut"},
@@ -368,9 +234,3 @@ def test_the_shared_exports_give_their_answer(shared):
         rows = read_labelled(path, ReadOptions(**SETTLED.get(path.name, {})))
         counts = Counter(name.partition(",")[0] for _, labels in rows for name in labels)
         assert (counts, len(rows) <= 6) == ({"brakes": 2, "delivery": 3, "saddle": 2}, True), path.name
-
-
-def test_a_slip_among_polarities_is_named_and_loses_no_column(save):
-    content = polarities("pos", "neut") + "More,neg,neg,neg\r\nAnd more,pso,NEG.,neut\r\n"
-    with pytest.raises(InputError, match="row 7: 'pso' is no polarity"):
-        read_labelled(save("a.csv", content), ReadOptions(absent="neut"))
