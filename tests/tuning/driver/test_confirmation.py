@@ -48,3 +48,13 @@ def test_a_finished_search_is_confirmed_on_further_seeds_through_a_kill(machine,
     assert_mirrored(record, store.uri)
     assert "further seeds" in MlflowClient(store.uri).get_run(record.links.run_id).data.tags["verdict"]
     assert "Nothing is left to do" in vhaf("search", machine.study, "--out", machine.out, *CONFIRM).out
+
+    output = machine.search(*CONFIRM, "--set", "playoff=2").finish()
+    played, summary = machine.record(), machine.summary()
+    *before, average = played.trials
+    assert (before, played.search.verdict) == (record.trials, record.search.verdict)
+    assert [number for number, _ in average.averages] == best["trials"]
+    assert f"Scoring trial {average.number} on" in output  # the reruns keep their fresh scores
+    assert {each["trial"] for each in summary["playoff"]} == {*best["trials"], average.number}
+    assert summary["best"]["number"] == summary["playoff"][0]["trial"]
+    assert_mirrored(played, store.uri)

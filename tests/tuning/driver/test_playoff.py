@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from tests.tuning.records import add_trial, assert_mirrored, make_record
-from tuning.driver.playoff import close_runs
+from tuning.driver.playoff import close_runs, is_played_off
 from tuning.record.folder import Folder
 from tuning.record.playoff import Playoff
+from tuning.record.verdict import Reruns, Verdict
 from tuning.record.weights import best_checkpoint
 from tuning.studies.study import Study
 from vhaf.storage.manifest import read_manifest
@@ -21,6 +22,23 @@ def test_only_trials_within_the_leaders_interval_play_off(tmp_path, most, expect
         add_trial(record, number, [auc])
     runs = close_runs(record, Study.parse({"confirmation": {"playoff": most}}))
     assert [trial.number for trial in runs] == expected
+
+
+def test_after_reruns_the_best_configurations_runs_play_off_however_far_apart(tmp_path):
+    record, study = make_record(Folder.at(tmp_path)), Study.parse({"confirmation": {"playoff": 2}})
+    for number, auc in enumerate([0.99, 0.985, 0.9, 0.9, 0.9, 0.8, 0.9, 0.95]):
+        add_trial(record, number, [auc])
+    record.update_search(playoff=Playoff(basis=[(0, 10), (1, 10)], finalists=[]))
+    assert is_played_off(record, study)
+
+    def reruns(origin, fresh_aucs):
+        scores_RE = np.array([[auc - 0.01, auc + 0.01] for auc in fresh_aucs.values()])
+        return Reruns("vhaf", origin, list(fresh_aucs), scores_RE, scores_RE)
+
+    scored = [reruns(0, {2: 0.8, 3: 0.8, 4: 0.97}), reruns(1, {5: 0.9, 6: 0.95, 7: 0.85})]
+    record.update_search(verdict=Verdict.reach([*range(2, 8)], scored))
+    assert [trial.number for trial in close_runs(record, study)] == [6, 5]
+    assert not is_played_off(record, study)
 
 
 def test_pairing_shows_a_lead_that_the_episodes_spread_would_hide():
