@@ -96,7 +96,7 @@ class Trial(Entry):
     def purpose(self) -> str:
         """Empty for a trial of the search itself."""
         if self.role == "untrained":
-            return "the untrained encoder"
+            return "the untrained encoder" + " with refinement" * self.params.get("refinement", False)
         if self.role == "average":
             return f"the weight average of trials {', '.join(str(number) for number, _ in self.averages)}"
         of = f"trial {self.origin}" if self.role == "rerun" else "the paper's setting"

@@ -30,10 +30,11 @@ def _against_untrained(record: Record, study: Study, trained: Trial, show: Show)
     if is_shipped := record.trial(winner.number).role == "untrained":
         untrained = record.trial(winner.number)
     else:
-        yield f"Untrained encoder, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
+        name = untrained.purpose.removeprefix("the ").capitalize()
+        yield f"{name}, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
     if untrained.best.rank >= trained.best.rank:
         yield (
-            f"Training did not help: the untrained encoder has validation {LABELS[study.objective]} "
+            f"Training did not help: {untrained.purpose} has validation {LABELS[study.objective]} "
             f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
             f"{show(trained.best.score)}. The {'untrained' if is_shipped else 'trained'} one is shipped"
         )

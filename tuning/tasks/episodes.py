@@ -137,7 +137,10 @@ class EpisodeTask(Task):
         return self.dataset.val
 
     def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
-        return untrained_params(like["encoder"], depth, like["max_tokens"])
+        # Refinement needs no training, so its gain is not the search's.
+        space = self.study.search_space
+        refines = "vhaf" in space.models and True in space.extremes("vhaf", "refinement", self.study.episode)
+        return untrained_params(like["encoder"], depth, like["max_tokens"], refinement=refines)
 
     def test(self, trial: Trial, checkpoint: Weights, bench: Workbench) -> Figures:
         return self._test(restore(trial, checkpoint, bench))

@@ -7,6 +7,8 @@ from pydantic import Field
 from vhaf.models import HEADS, head_class
 from vhaf.training.config import Configuration, TrainingParams, usual_prefix
 
+_REFINEMENT_ALONE = {"model": "vhaf", "refinement": True, "variational": False, "learned_threshold": False}
+
 
 class CommonParams(TrainingParams):
     label_words_from: Literal["support", "query"] = "support"
@@ -30,7 +32,10 @@ def paper_params(model: str, ways: int, shots: int) -> dict[str, Any]:
     return Config.from_params({"model": model, **head_class(model).paper_params(ways, shots)}).params()
 
 
-def untrained_params(encoder: str, depth: int, max_tokens: int = 100) -> dict[str, Any]:
-    """The encoder as it came, under a head without weights: a class is the mean of its examples."""
+def untrained_params(
+    encoder: str, depth: int, max_tokens: int = 100, *, refinement: bool = False
+) -> dict[str, Any]:
+    """The encoder as it came. A class is the mean of its examples, or else the refinement's regression."""
     chosen = {"encoder": encoder, "frozen_layers": depth, "special_tokens": True, "max_tokens": max_tokens}
-    return Config.from_params({"model": "prototypical", "prefix": usual_prefix(encoder), **chosen}).params()
+    head = _REFINEMENT_ALONE if refinement else {"model": "prototypical"}
+    return Config.from_params({"prefix": usual_prefix(encoder), **chosen, **head}).params()

@@ -1,0 +1,42 @@
+import json
+
+import pytest
+
+from tests.tuning.launching import tiny_study
+from tests.tuning.records import assert_mirrored
+from tests.vhaf.helpers import MINILM
+from tuning.studies.files import load_study
+from tuning.tasks.episodes import EpisodeTask
+from vhaf.storage.manifest import read_manifest
+
+
+@pytest.mark.parametrize(
+    ("assignment", "is_refined"),
+    [
+        ("refinement=[false, true]", True),
+        ("refinement=true", True),
+        ("refinement=false", False),
+        ("model=proto-slwla", False),
+    ],
+)
+def test_the_untrained_encoder_has_refinement_wherever_a_trial_may(assignment, is_refined):
+    leader = {"model": "proto-slwla", "encoder": "some/encoder", "max_tokens": 30}
+    params = EpisodeTask.load(load_study("quick", [assignment])).untrained_params(leader, 6)
+    assert (params["model"], params.get("refinement")) == (
+        ("vhaf", True) if is_refined else ("prototypical", None)
+    )
+    assert (params["encoder"], params["frozen_layers"], params["max_tokens"]) == ("some/encoder", 6, 30)
+
+
+@pytest.mark.journey
+def test_refinement_alone_is_shipped_where_training_spoils_it(machine, cached_model, vhaf):
+    study = tiny_study(cached_model(MINILM).folder, ships="better")
+    study["space"] |= {"frozen_layers": 5, "lr": 0.1, "model": {"vhaf": {"d3": 16, "refinement": True}}}
+    machine.study.write_text(json.dumps(study))
+    output = machine.search("--trials", 1).finish()
+    assert "Training did not help: the untrained encoder with refinement has" in output
+    summary, manifest = machine.summary(), read_manifest(machine.out / "best")
+    assert (manifest.provenance.episodes, manifest.params["refinement"]) == (0, True)
+    scored = vhaf("evaluate", machine.out / "best", "--data", "sample", "--episodes", 6, "--json").out
+    assert json.loads(scored)["auc"] == pytest.approx(summary["untrained"]["test_auc"], abs=0.01)
+    assert_mirrored(machine.record(), machine.record().links.tracking_uri)
