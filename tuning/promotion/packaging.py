@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,8 @@ if len(results) != len(texts) or not all(0 <= score <= 1 for score in scores):
 def save_pyfunc(
     model: Path, support: dict[str, Any] | None, target: Path, model_id: str, run_id: str
 ) -> None:
-    with tempfile.TemporaryDirectory(prefix="vhaf-pyfunc-") as scratch:
+    # MLflow warns that it cannot infer a signature, though it is given one, and it overrides any filter.
+    with tempfile.TemporaryDirectory(prefix="vhaf-pyfunc-") as scratch, warnings.catch_warnings(record=True):
         artifacts = {"model": str(model)}
         if support:
             artifacts["support"] = str(Path(scratch, "support.json"))
