@@ -20,4 +20,5 @@ def test_the_tutorials_commands_run_as_written(tmp_path, tiny_bert):
         machine.close()
     assert "160 rows: macro-F1" in output
     assert "models:/vhaf@champion is now version 1" in output
+    assert "UserWarning" not in output
     assert re.fullmatch(r".+\tThe package came a week late\.", output.splitlines()[-1])
