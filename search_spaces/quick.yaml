@@ -24,6 +24,7 @@ space:
       lambda: {log: [0.1, 10]}
       gamma: {float: [0, 10]}
       alpha: {float: [0.5, 0.99]}
+      tau0: {float: [0.05, 0.6]}   # where the learnt thresholds start
       d3: [256, 512, 1024, 2048]
       refinement: [false, true]    # a regression on the support set scores in place of Eq. 11
     proto-slwla:

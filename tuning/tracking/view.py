@@ -18,6 +18,7 @@ _PARAMS = (
     "lambda",
     "gamma",
     "alpha",
+    "tau0",
     "tau",
     "encoder",
     "model",

@@ -21,17 +21,18 @@ class ConstantBank(ThresholdBank):
 
 
 class NetworkBank(ThresholdBank):
-    """A copy of VHAF's threshold network for each (λ, γ, α), trained as the head's own would be."""
+    """A copy of VHAF's threshold network for each (λ, γ, α, τ₀), trained as the head's own would be."""
 
     lambda_C: Tensor
     gamma_C: Tensor
     alpha_C: Tensor
+    tau0_C: Tensor
 
     def __init__(self, settings: list[ThresholdSetting], start: ThresholdNetwork) -> None:
         super().__init__(settings)
         self.w4_CHZ = nn.Parameter(start.w4.weight.detach().repeat(len(settings), 1, 1))
         self.w5_C1H = nn.Parameter(start.w5.weight.detach().repeat(len(settings), 1, 1))
-        for name in ("lambda", "gamma", "alpha"):
+        for name in ("lambda", "gamma", "alpha", "tau0"):
             self.register_buffer(f"{name}_C", self.column(name), persistent=False)
 
     def forward(self, output: Output) -> Tensor:
@@ -40,7 +41,7 @@ class NetworkBank(ThresholdBank):
         hidden_BNCH = nn.functional.linear(r_BNZ, self.w4_CHZ.flatten(0, 1)).unflatten(
             -1, (len(self.settings), -1)
         )
-        thresholds_BNC = (hidden_BNCH.tanh() * self.w5_C1H[:, 0]).sum(-1).sigmoid()
+        thresholds_BNC = ((hidden_BNCH.tanh() * self.w5_C1H[:, 0]).sum(-1) + self.tau0_C.logit()).sigmoid()
         return separation.where_known(thresholds_BNC.permute(2, 0, 1))[:, :, None]
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:

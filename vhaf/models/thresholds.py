@@ -1,5 +1,6 @@
 """Adaptive threshold estimation: VHAF's Eq. 13 to 15."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -20,15 +21,19 @@ class Separation:
 
 
 class ThresholdNetwork(nn.Module):
-    """Eq. 13: t = sigmoid(tanh(r W₄) W₅)."""
+    """Eq. 13, moved so that it starts near τ₀: t = sigmoid(tanh(r W₄) W₅ + logit τ₀).
 
-    def __init__(self, dz: int, d4: int) -> None:
+    The equation has no bias, so a short training cannot take its thresholds far from 0.5.
+    """
+
+    def __init__(self, dz: int, d4: int, tau0: float) -> None:
         super().__init__()
+        self.offset = math.log(tau0 / (1 - tau0))
         self.w4 = nn.Linear(dz, d4, bias=False)
         self.w5 = nn.Linear(d4, 1, bias=False)
 
     def forward(self, divergence_BNZ: Tensor) -> Tensor:
-        return self.w5(self.w4(divergence_BNZ).tanh()).squeeze(-1).sigmoid()
+        return (self.w5(self.w4(divergence_BNZ).tanh()).squeeze(-1) + self.offset).sigmoid()
 
 
 def focal_loss(

@@ -28,6 +28,7 @@ class VHAFParams(Settings):
     d3: int = Field(1024, ge=1)
     d4: int = Field(256, ge=1)
     refinement: bool = False  # our own step, which scores in place of Eq. 11
+    tau0: float = Field(0.5, gt=0, lt=1)  # where the learnt thresholds start; 0.5 is Eq. 13 as printed
     # The paper's ablations.
     attention: Literal["hybrid", "aspect", "instance", "none"] = "hybrid"
     variational: bool = True
@@ -55,7 +56,7 @@ class Aspects:
 
 class VHAF(Head[Aspects]):
     Params = VHAFParams
-    threshold_params = ("lambda", "gamma", "alpha", "tau")
+    threshold_params = ("lambda", "gamma", "alpha", "tau0", "tau")
 
     def __init__(self, width: int, params: VHAFParams) -> None:
         super().__init__(width, params)
@@ -67,7 +68,7 @@ class VHAF(Head[Aspects]):
             self.w_mean = Linear(params.d3, width, bias=False)  # d_z = d, as in the paper
             self.w_log_variance = Linear(params.d3, width, bias=False)
         if params.learned_threshold:
-            self.threshold = ThresholdNetwork(width if params.variational else d2, params.d4)
+            self.threshold = ThresholdNetwork(width if params.variational else d2, params.d4, params.tau0)
 
     @staticmethod
     def paper_params(ways: int, shots: int) -> dict[str, Any]:
@@ -76,7 +77,7 @@ class VHAF(Head[Aspects]):
 
     @classmethod
     def active_threshold_params(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("lambda", "gamma", "alpha") if params["learned_threshold"] else ("tau",)
+        return ("lambda", "gamma", "alpha", "tau0") if params["learned_threshold"] else ("tau",)
 
     @classmethod
     def idle_params(cls, params: Mapping[str, Any]) -> set[str]:

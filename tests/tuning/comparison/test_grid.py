@@ -46,7 +46,7 @@ def test_baselines_has_every_method_and_a_variant_changes_only_what_it_names():
 def test_each_row_tunes_only_the_thresholds_that_it_has():
     study = load_study("baselines")
     tuned = {name: set().union(*threshold_settings(study, params)) for name, params in rows(study).items()}
-    assert tuned["vhaf"] == {"lambda", "gamma", "alpha"}
+    assert tuned["vhaf"] == {"lambda", "gamma", "alpha", "tau0"}
     assert tuned["vhaf, fixed threshold"] == tuned["proto-awatt, fixed threshold"] == {"tau"}
     assert tuned["proto-awatt"] == tuned["lpn"] == set()
 

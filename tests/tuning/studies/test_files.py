@@ -103,7 +103,7 @@ def test_a_duration_survives_printing(seconds):
         ({"model": "vhaf", "m": 1}, {"tau"}),
         (
             {"model": "vhaf", "learned_threshold": False},
-            {"lambda", "gamma", "alpha", "d4", "mlm", "label_words_from"},
+            {"lambda", "gamma", "alpha", "tau0", "d4", "mlm", "label_words_from"},
         ),
         ({"model": "prototypical", "m": 2}, {"m", "mlm", "label_words_from"}),
     ],

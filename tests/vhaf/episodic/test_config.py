@@ -15,7 +15,7 @@ def test_the_flat_form_round_trips(model):
 @pytest.mark.parametrize(("ways", "shots", "alpha", "per_update"), [(5, 5, 0.8, 2), (10, 7, 0.9, 1)])
 def test_vhafs_paper_values(ways, shots, alpha, per_update):
     expected = {"encoder": BERT_BASE, "frozen_layers": 6, "lr": 1e-5, "head_lr": 1e-5, "m": 0, "patience": 5}
-    expected |= {"lambda": 1, "gamma": shots, "alpha": alpha, "d1": 256, "d3": 1024, "d4": 256}
+    expected |= {"lambda": 1, "gamma": shots, "alpha": alpha, "tau0": 0.5, "d1": 256, "d3": 1024, "d4": 256}
     assert (
         paper_params("vhaf", ways, shots).items() >= (expected | {"episodes_per_update": per_update}).items()
     )

@@ -10,9 +10,9 @@ from vhaf.training import optimisation
 FAST = {"lr": 3e-3, "head_lr": 3e-2}
 SETTINGS = {
     "vhaf": [
-        {"lambda": 1, "gamma": 5, "alpha": 0.99},
-        {"lambda": 1000, "gamma": 0, "alpha": 0.1},
-        {"lambda": 0.1, "gamma": 2, "alpha": 0.8},
+        {"lambda": 1, "gamma": 5, "alpha": 0.99, "tau0": 0.5},
+        {"lambda": 1000, "gamma": 0, "alpha": 0.1, "tau0": 0.7},
+        {"lambda": 0.1, "gamma": 2, "alpha": 0.8, "tau0": 0.1},
     ],
     "proto-slwla": [{"tau": 0.9}, {"tau": 0.01}, {"tau": 0.34}],
     "vhaf-fixed": [{"tau": 0.9}, {"tau": 0.01}, {"tau": 0.34}],

@@ -93,6 +93,15 @@ def test_thresholds_follow_the_paper(both):
     assert_close(run(head, case)[0].thresholds_BQN[0, 0], torch.stack(paper.t))
 
 
+@pytest.mark.parametrize("tau0", [0.05, 0.3, 0.9])
+def test_tau0_multiplies_the_odds_of_the_papers_thresholds_and_moves_no_score(tau0):
+    case = random_case(0, (2, 2, 2))
+    paper, moved = (run(random_head("vhaf", 0, **params), case)[0] for params in ({}, {"tau0": tau0}))
+    odds = paper.thresholds_BQN / (1 - paper.thresholds_BQN) * tau0 / (1 - tau0)
+    assert_close(moved.thresholds_BQN, odds / (1 + odds))
+    assert torch.equal(moved.scores_BQN, paper.scores_BQN)
+
+
 def test_loss_and_its_gradients_follow_the_paper(both):
     head, case, paper = both
     loss, expected = run(head, case)[1], paper.loss()
