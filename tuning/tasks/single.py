@@ -23,7 +23,8 @@ def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
     hardware = Hardware.detect(asked.precision, allow_gpu=asked.gpus_per_trial != 0)
     if asked.gpus_per_trial != 0 and not hardware.is_gpu and (warning := gpu.idle_card()):
         complain(f"warning: {warning}")
-    say(f"Training on {hardware}: {', '.join(f'{name}={value}' for name, value in params.items())}")
+    settings = ", ".join(f"{name}={value}" for name, value in study.acting(params).items())
+    say(f"Training on {hardware}: {settings}")
     candidates = {}
     for mlm, wanted in task.practice.prompts(trial.voters).items():
         say(f"Label words of {mlm} for {len(wanted):,} sentences")

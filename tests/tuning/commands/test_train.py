@@ -4,18 +4,10 @@ from vhaf.storage.manifest import read_manifest
 
 
 def test_a_trained_folder_scores_on_validation_as_training_said(machine, vhaf, tmp_path):
-    vhaf(
-        "train",
-        machine.study,
-        "--set",
-        "precision=auto",
-        "--set",
-        "seed=7",
-        "--set",
-        "d3=8",
-        "--out",
-        "model",
-    )
+    settings = ["--set=precision=auto", "--set=seed=7", "--set=d3=8"]
+    announced = vhaf("train", machine.study, *settings, "--out", "model").out
+    assert "d3=8" in announced
+    assert "tau=" not in announced  # it has no effect on learnt thresholds
     manifest = read_manifest(tmp_path / "model")
     assert (manifest.provenance.seed, manifest.params["d3"]) == (7, 8)
     printed = vhaf("evaluate", "model", "--data", "sample", "--split", "val", "--episodes", 6, "--json").out
