@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from tuning.cluster.nodes import live_nodes
 from tuning.driver.launch import Launch
 from tuning.record.entries import Trial
 from tuning.worker.jobs import Work, do, score_on_episodes
@@ -24,8 +25,8 @@ class Job:
 
 def run_jobs(launch: Launch, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
     """(position in `jobs`, result) as each ends."""
-    plans = (plan_for(job.trial, launch.plan) for job in jobs)
-    launch = replace(launch, plan=max(plans, key=lambda plan: plan.gpus))
+    plan = max((plan_for(job.trial, launch.plan) for job in jobs), key=lambda plan: plan.gpus)
+    launch = replace(launch, plan=plan.for_one_task(live_nodes()) if len(jobs) == 1 else plan)
     return launch.run(
         [
             partial(do, launch.kit, job.work, job.trial, job.prompts() if job.trial.voters else set())

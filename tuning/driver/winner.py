@@ -1,9 +1,7 @@
 """Scores the best trial on the test data, which no choice sees, and writes `best/`."""
 
-from dataclasses import replace
 from functools import partial
 
-from tuning.cluster.nodes import live_nodes
 from tuning.driver.launch import Launch
 from tuning.driver.on_workers import Job, run_jobs
 from tuning.record.entries import Trial, Winner, now
@@ -22,7 +20,7 @@ def crown(launch: Launch, task: Task, trial: Trial) -> None:
     record = launch.record
     say(f"Trial {trial.number} is the best on validation, and goes on to the test {launch.study.held_out}")
     job = Job(partial(ship, task, record.folder, record.search), trial, partial(task.shipping_prompts, trial))
-    ((_, shipped),) = run_jobs(replace(launch, plan=launch.plan.for_one_task(live_nodes())), [job])
+    ((_, shipped),) = run_jobs(launch, [job])
     winner = Winner(
         number=trial.number,
         episodes=trial.best.episodes,

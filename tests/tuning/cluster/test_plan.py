@@ -26,6 +26,15 @@ def test_threads_are_shared_out_among_cpu_trials():
     assert plan([(8, 0, 64)], concurrent_trials=3) == (3, 2, 0)
 
 
+def test_work_that_runs_alone_on_one_machine_gets_the_trials_cores_and_no_more():
+    node = Node("", "", 8, 1, 64e9)
+    three = Plan(cpus=2, gpus=0, concurrent=3, autoscaling=False, wait=60)
+    assert three.for_one_task([node]).cpus == 6
+    assert replace(three, concurrent=16, autoscaling=True).for_one_task([node]).cpus == 8
+    assert three.for_one_task([node, node]).cpus == 2
+    assert replace(three, gpus=0.25).for_one_task([node]).cpus == 2
+
+
 def test_a_small_memory_runs_fewer_trials_with_more_threads():
     assert plan([(8, 0, 7)]) == (2, 4, 0)
 
