@@ -78,6 +78,7 @@ def test_bad_flags_are_refused(label, flags, message):
     assert message in label("in.parquet", *flags, status=2).err
 
 
+@pytest.mark.journey
 def test_a_folder_is_labelled_on_ray_data_and_the_same_command_resumes(machine, fitted_model, vhaf):
     (source := machine.cwd / "in").mkdir()
     pq.write_table(pa.table(TABLE), source / "a.parquet")

@@ -22,6 +22,7 @@ def held_in_mid_trial(machine, *arguments, episodes=4):
     return launched
 
 
+@pytest.mark.journey
 def test_a_killed_driver_resumes_and_a_larger_budget_extends(machine, store, vhaf, finished):
     shutil.copytree(finished.machine.out, machine.out)
     machine.study = finished.machine.study
