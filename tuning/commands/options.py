@@ -1,12 +1,14 @@
 """Arguments and flags that several commands share."""
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tuning.commands.reading import ReadFlags
+from vhaf.errors import InputError
 
 if TYPE_CHECKING:
     from tuning.studies.study import Study
@@ -42,6 +44,14 @@ Model = Annotated[
 SearchFolder = Annotated[str, typer.Argument(metavar="DIR", help="A search folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, with its time and disk, and stop.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask. Without a terminal, it is needed.")]
+
+
+def confirm_deletion(what: str, yes: bool) -> None:
+    if not (yes or sys.stdin.isatty()):
+        raise InputError(f"pass --yes to delete {what}")
+    if not yes:
+        typer.confirm(f"Delete {what}?", abort=True)
 
 
 def model_names(listed: str | None) -> list[str] | None:

@@ -1,11 +1,10 @@
 """`vhaf prune`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from tuning.commands.options import SearchFolder
+from tuning.commands.options import SearchFolder, Yes, confirm_deletion
 from tuning.terminal import say
 
 
@@ -14,7 +13,7 @@ def prune(
     keep: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many of the best trials keep theirs.")
     ] = 3,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask on a terminal.")] = False,
+    yes: Yes = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be deleted.")] = False,
 ) -> None:
     """Delete the checkpoints of trials outside the top few, here and in MLflow. Promoted ones stay."""
@@ -32,8 +31,7 @@ def prune(
             say(f"  trial {trial.number} ({trial.state}): {count} checkpoints, {size / 1e6:.1f} MB")
         if dry_run:
             return
-        if sys.stdin.isatty() and not yes:
-            typer.confirm("Delete them?", abort=True)
+        confirm_deletion("these checkpoints", yes)
         for trial, _ in doomed:
             free(record, trial, store, client)
         say(f"Freed {sum(size for _, size in doomed) / 1e6:.1f} MB in each")

@@ -53,11 +53,11 @@ def _searches() -> Iterator[dict[str, Any]]:
     )
     places = [(str(folder), "") for folder in children if folder.exists(SEARCH)]
     if os.environ.get("MLFLOW_TRACKING_URI") or (vhaf_home() / "mlflow").exists():
-        from tuning.tracking.searches import known_folders
+        from tuning.tracking.searches import known_searches
         from tuning.tracking.store import Store
 
         try:
-            places += [(tags["folder"], tags["vhaf.search_id"]) for tags in known_folders(Store.in_use())]
+            places += [(each.folder, each.search_id) for each in known_searches(Store.in_use())]
         except VhafError as error:
             complain(f"warning: searches in other folders are not shown: {error}")
     seen = set[str]()
@@ -69,7 +69,7 @@ def _searches() -> Iterator[dict[str, Any]]:
         except VhafError as error:
             found = {"folder": place, "id": known_id, "state": "unreadable", "error": str(error)}
             found |= {"started": None, "trials": {}, "best": None}
-        seen |= {place, found["id"]} - {""}
+        seen |= {place, known_id or found["id"]} - {""}
         yield found
 
 

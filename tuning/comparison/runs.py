@@ -8,7 +8,7 @@ from tuning.driver.launch import Launch
 from tuning.driver.on_workers import evaluate_on_workers
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
-from tuning.record.episode_scores import read_scores, write_scores
+from tuning.record.episode_scores import TEST, read_scores, write_scores
 from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.tasks.episodes import EpisodeTask
@@ -16,8 +16,6 @@ from tuning.terminal import say
 from vhaf.episodic.config import Config
 from vhaf.episodic.evaluation import Evaluation
 from vhaf.storage.hashing import hash_json
-
-_TEST = "test"
 
 
 def wanted_runs(
@@ -60,9 +58,9 @@ def score_on_test(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:
     for trial, scored in evaluate_on_workers(
         launch, unscored, task.sampler("test"), study.evaluation.test_episodes
     ):
-        write_scores(record.folder / _TEST, trial, scored)
+        write_scores(record.folder / TEST, trial, scored)
         record.save_trial(trial.but(test=scored.figures("test_")))
 
 
 def scores_by_seed(record: Record, runs: list[Trial]) -> dict[int, Evaluation]:
-    return {trial.seed: read_scores(record.folder / _TEST, trial) for trial in runs if trial.test}
+    return {trial.seed: read_scores(record.folder / TEST, trial) for trial in runs if trial.test}

@@ -10,7 +10,7 @@ from tuning.driver.launch import Launch
 from tuning.driver.on_workers import evaluate_on_workers
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial, ranked
-from tuning.record.episode_scores import has_scores, read_scores, write_scores
+from tuning.record.episode_scores import CONFIRMATION, has_scores, read_scores, write_scores
 from tuning.record.folder import Folder
 from tuning.record.record import Record
 from tuning.record.verdict import Reruns, Verdict
@@ -22,7 +22,6 @@ from vhaf.data.episodes import EpisodeSampler
 from vhaf.episodic.evaluation import Evaluation
 
 FRESH_SEED = 2  # trials choose their best step on seed 0, and promotion's gate uses 1
-_SCORES = "confirmation"
 
 
 def wanted_reruns(record: Record, study: Study, depths: Mapping[str, int]) -> list[list[Trial]]:
@@ -67,7 +66,7 @@ def confirm(launch: Launch, depths: Mapping[str, int], task: Task) -> None:
 
 
 def score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
-    study, folder = launch.study, launch.record.folder / _SCORES
+    study, folder = launch.study, launch.record.folder / CONFIRMATION
     if not (unscored := [trial for trial in trials if not has_scores(folder, trial)]):
         return
     numbers = ", ".join(str(trial.number) for trial in unscored)
@@ -78,7 +77,7 @@ def score_afresh(launch: Launch, trials: list[Trial], val: Corpus) -> None:
 
 
 def fresh_scores(folder: Folder, trial: Trial) -> Evaluation:
-    return read_scores(folder / _SCORES, trial)
+    return read_scores(folder / CONFIRMATION, trial)
 
 
 def _read_scores(folder: Folder, runs: Sequence[Trial]) -> Reruns:

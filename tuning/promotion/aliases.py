@@ -19,7 +19,9 @@ from tuning.record.record import Record
 from tuning.terminal import say
 from tuning.tracking.mirror import synchronised
 from tuning.tracking.store import Store
+from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError, VhafError
+from vhaf.prediction.examples import parse_examples
 
 
 def promote(
@@ -89,17 +91,26 @@ def _judge(
 ) -> Verdict:
     if holder is None:
         return Verdict(True, "the alias had no holder")
-    if holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
-        return Verdict(True, "it has the holder's weights, and another support set")
     try:
+        fixed = registry.support_set(holder)
+        if fixed and not candidate.support and (lost := _classes_lacking(candidate, fixed)):
+            reason = f"it would lose the classes of the holder's support set, {some(map(quoted, lost))}"
+            return Verdict(False, f"{reason}; promote it with that set as --support")
+        if candidate.support and not rows and holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
+            return Verdict(True, "it has the holder's weights, and another support set")
         theirs, validation = registry.model_folder(holder), candidate.record.validation()
         if not candidate.knows_classes:
             return compare(candidate.folder, theirs, validation)
         served = partial(Served, uses_stored_answers=rows is None)
-        sides = served(candidate.folder, candidate.support), served(theirs, registry.support_set(holder))
+        sides = served(candidate.folder, candidate.support), served(theirs, fixed)
         return compare_on_rows(*sides, rows or GateRows(validation.labelled_texts(), None))
     except InputError as error:
         return Verdict(False, f"it cannot be compared with the holder: {error}")
+
+
+def _classes_lacking(candidate: Candidate, support: dict[str, Any]) -> list[str]:
+    known = candidate.record.search.classes["train"] if candidate.knows_classes else []
+    return parse_examples(support["examples"], support.get("descriptions"), known).classes
 
 
 def _tag(

@@ -11,6 +11,7 @@ from mlflow.entities.model_registry import ModelVersion
 
 from tuning.promotion.packaging import save_pyfunc
 from tuning.promotion.registry import CLASSES_TAG, FORMAT_TAG, SUPPORT_TAG, Registry
+from tuning.record.contents import model_files
 from tuning.record.entries import Trial
 from tuning.record.folder import StorageError
 from tuning.record.pinned import Pinned
@@ -91,7 +92,7 @@ class Candidate:
     def folder(self) -> Path:
         folder, best, search = self.scratch / "model", self.record.folder / BEST, self.record.search
         if self._is_shipped:
-            for name in best.files():
+            for name in model_files(best):
                 best.download(name, folder / name)
         else:
             bench = Workbench(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,17 @@ from vhaf.storage.manifest import read_manifest
 
 # What prediction imports. The `vhaf` package itself is stored with the model.
 REQUIREMENTS = (
-    *("cachetools", "huggingface-hub", "mlflow", "numpy", "pandas", "pyarrow", "pydantic"),
+    *(
+        "cachetools",
+        "filelock",
+        "huggingface-hub",
+        "joblib",
+        "mlflow",
+        "numpy",
+        "pandas",
+        "pyarrow",
+        "pydantic",
+    ),
     *("safetensors", "scikit-learn", "scipy", "sentencex", "tokenizers", "torch", "transformers"),
 )
 _EXAMPLE_TEXTS = ["The soup was cold, but the waiter was lovely."]
@@ -82,7 +93,12 @@ def save_pyfunc(
 ) -> None:
     # MLflow warns that it cannot infer a signature, though it is given one, and it overrides any filter.
     with tempfile.TemporaryDirectory(prefix="vhaf-pyfunc-") as scratch, warnings.catch_warnings(record=True):
-        artifacts = {"model": str(model)}
+        artifacts, package = {"model": str(model)}, Path(vhaf.__file__).parent
+        for source in package.rglob("*.py"):  # a checkout may hold users' files too
+            (copy := Path(scratch, "vhaf", source.relative_to(package))).parent.mkdir(
+                parents=True, exist_ok=True
+            )
+            shutil.copyfile(source, copy)
         if support:
             artifacts["support"] = str(Path(scratch, "support.json"))
             Path(artifacts["support"]).write_text(json.dumps(support), encoding="utf-8")
@@ -91,7 +107,7 @@ def save_pyfunc(
             mlflow_model=mlflow.models.Model(model_id=model_id, run_id=run_id),
             python_model=str(Path(__file__).with_name("served_model.py")),
             artifacts=artifacts,
-            code_paths=[str(Path(vhaf.__file__).parent)],
+            code_paths=[str(Path(scratch, "vhaf"))],
             signature=_SIGNATURE,
             input_example=(
                 pd.DataFrame({"text": _EXAMPLE_TEXTS}),

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -16,6 +17,7 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
+from tuning.tracking.searches import every_page
 from tuning.tracking.store import Store
 from vhaf.errors import InputError
 from vhaf.settings import unknown
@@ -67,7 +69,7 @@ class Registry:
         )
 
     def versions(self) -> dict[int, ModelVersion]:
-        found = self.client.search_model_versions(f"name = '{self.name}'")
+        found = every_page(partial(self.client.search_model_versions, f"name = '{self.name}'"))
         return {int(version.version): version for version in found}
 
     def holder(self, alias: str) -> ModelVersion | None:
@@ -110,10 +112,10 @@ class Registry:
             raise InputError(f"{self.uri(version)} was not registered by `vhaf promote`")
         source = self.client.get_model_version_download_uri(self.name, version.version)
         folder = vhaf_home() / "cache" / "registry" / hash_json([source, version.creation_timestamp])[:16]
-        with created_once(folder) as partial:
-            if partial:
+        with created_once(folder) as new:
+            if new:
                 stored = get_artifact_repository(source, self.store.uri, self.store.uri)
-                Path(stored.download_artifacts(MODEL_ARTIFACT, str(partial.parent))).rename(partial)
+                Path(stored.download_artifacts(MODEL_ARTIFACT, str(new.parent))).rename(new)
         return folder
 
     def support_set(self, version: ModelVersion) -> dict[str, Any] | None:

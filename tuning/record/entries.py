@@ -199,6 +199,7 @@ class Links(Entry):
     experiment_id: str | None = None
     run_id: str | None = None
     trial_runs: dict[int, str] = {}
+    search_id: str | None = None  # that the runs are tagged with; in a copy, not the search's own
 
 
 class Promotion(Entry):

@@ -7,10 +7,16 @@ from tuning.record.folder import Folder
 from tuning.record.tables import read_table, write_table
 from vhaf.episodic.evaluation import Evaluation
 
+CONFIRMATION, TEST = "confirmation", "test"  # the folders of a search's scores, and of a comparison's
+
+
+def scores_name(trial: Trial, episodes: int) -> str:
+    # A trial that the time budget cut short may go on, and find a better step.
+    return f"{trial.number:04d}{f'-{episodes}' * (trial.role == 'search')}.parquet"
+
 
 def _name(trial: Trial) -> str:
-    # A trial that the time budget cut short may go on, and find a better step.
-    return f"{trial.number:04d}{f'-{trial.best.episodes}' * (trial.role == 'search')}.parquet"
+    return scores_name(trial, trial.best.episodes if trial.steps else 0)
 
 
 def has_scores(folder: Folder, trial: Trial) -> bool:

@@ -1,10 +1,11 @@
 """A local folder, a shared disk or a bucket, in which each file is whole or absent."""
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,7 @@ from tuning.redaction import redact
 from vhaf.errors import InputError, VhafError, first_line
 
 PARTIAL = ".partial-"
+PARTIAL_NAME = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{8}}-")  # the start of a half-written file's
 _SILENCE_SECONDS = 60
 
 
@@ -69,6 +71,15 @@ class Folder:
         with self.explaining("read", name):
             return self.filesystem.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
 
+    def is_same_place(self, other: "Folder") -> bool:
+        if self.on_disk and other.on_disk:
+            return self.on_disk.exists() and other.on_disk.exists() and self.on_disk.samefile(other.on_disk)
+        return (self.scheme, self.path) == (other.scheme, other.path)
+
+    def contains(self, name: str) -> bool:
+        """False for a file that a link to another folder only makes appear here."""
+        return not self.on_disk or (self.on_disk / name).parent.resolve().is_relative_to(self.on_disk)
+
     def size(self, name: str) -> int | None:
         """None for what is no file."""
         with self.explaining("read", name):
@@ -116,6 +127,20 @@ class Folder:
     def delete(self, name: str) -> None:
         with self.explaining("delete", name), suppress(FileNotFoundError):
             self.filesystem.delete_file(f"{self.path}/{name}")
+
+    def delete_with_folders(self, names: Iterable[str]) -> None:
+        """Also the folders that this leaves empty, up to this one."""
+        parents = set[PurePosixPath]()
+        for name in names:
+            self.delete(name)
+            parents.update(PurePosixPath(name).parents)
+        for parent in sorted(parents, key=lambda path: -len(path.parts)):
+            emptied = replace(self, path=str(self.path / parent))
+            with suppress(OSError):
+                if emptied.on_disk:
+                    emptied.on_disk.rmdir()
+                elif "/" in emptied.path and not emptied.files():  # never the bucket itself
+                    self.filesystem.delete_dir(emptied.path)
 
     @contextmanager
     def scratch(self) -> Iterator[Self]:

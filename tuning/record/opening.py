@@ -9,7 +9,8 @@ from tuning.record.entries import Search, now
 from tuning.record.folder import PARTIAL, Folder
 from tuning.record.lock import HOLDER, LOCK, STOP
 from tuning.record.pinned import keep_local_models
-from tuning.record.record import SEARCH, VALIDATION, Record
+from tuning.record.record import IGNORE, IGNORED, SEARCH, VALIDATION, Record
+from tuning.record.tables import is_of_a_search
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.tasks.task import Task
@@ -19,8 +20,10 @@ from vhaf.errors import InputError
 
 
 def check_is_unused(folder: Folder, wanted: str) -> None:
-    present = (path.name for path in folder.on_disk.glob("*")) if folder.on_disk else folder.files()
-    if any(name not in (HOLDER, LOCK, STOP, VALIDATION) and not name.startswith(PARTIAL) for name in present):
+    present = {path.name for path in folder.on_disk.glob("*")} if folder.on_disk else set(folder.files())
+    if VALIDATION in present and is_of_a_search(folder, VALIDATION):  # of a start that was cut short
+        present.remove(VALIDATION)
+    if any(name not in (HOLDER, LOCK, STOP) and not name.startswith(PARTIAL) for name in present):
         raise InputError(f"--out: {folder} holds other files and no {wanted}; give a new or empty folder")
 
 
@@ -80,5 +83,7 @@ def open_or_create(folder: Folder, task: Task, fingerprint: str, pretrained: Pre
         record = Record.create(folder, search, task.validation())
     else:
         record = Record.open(folder)
+    if folder.on_disk and not folder.exists(IGNORE):
+        folder.write(IGNORE, IGNORED)
     keep_local_models(folder, pretrained.sources)
     return record

@@ -1,13 +1,14 @@
 """A search's record: a file for the search and one for each trial, written by one driver at a time."""
 
 import json
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
 
 from tuning.record.entries import Damaged, Links, Promotion, Search, SearchState, Trial, now, ranked
-from tuning.record.folder import Folder, StorageError
+from tuning.record.folder import PARTIAL_NAME, Folder, StorageError
 from tuning.record.tables import read_table, write_table
 from vhaf.data.corpus import Corpus
 from vhaf.errors import InputError
@@ -21,10 +22,29 @@ ANALYSIS = "analysis.json"
 REPORT = "report.html"
 UNTRAINED = "untrained.safetensors"
 VALIDATION = "validation.parquet"
+TRIALS_TABLE = "trials.parquet"
+PROMOTIONS = "promotions"
+PROMOTION_NAME = re.compile(r"\d{13}\.json")
+IGNORE = ".gitignore"
+IGNORED = b"""\
+# Written by vhaf, so that neither git nor `ray job submit --working-dir` takes the large files along.
+*.safetensors
+/best/
+/label-words/
+/models/
+/report.html
+/validation.parquet
+"""
+_TRIAL_PATH = re.compile(rf"\d{{4,}}/{re.escape(TRIAL)}")
+_WEIGHTS_NAME = re.compile(r"(checkpoint|resume)-(\d{7,}-[0-9a-f]{6}|[0-9a-f]{32})\.safetensors")
+
+
+def trial_path(number: int) -> str:
+    return f"trials/{number:04d}"
 
 
 def trial_folder(folder: Folder, number: int) -> Folder:
-    return folder / f"trials/{number:04d}"
+    return folder / trial_path(number)
 
 
 def check_is_search(folder: Folder) -> None:
@@ -67,7 +87,7 @@ class Record:
         record = cls(folder, Search.read(folder, SEARCH))
         record.links = read_links(folder)
         trials = folder / "trials"
-        names = [name for name in trials.files() if name.endswith(f"/{TRIAL}")]
+        names = [name for name in trials.files() if _TRIAL_PATH.fullmatch(name)]
         with ThreadPoolExecutor(16) as pool:  # a bucket answers slowly, but many requests at once
             found = sorted(
                 pool.map(lambda name: Trial.read(trials, name), names), key=lambda trial: trial.number
@@ -131,8 +151,8 @@ class Record:
         trial.write(folder, TRIAL)
         self._trials[trial.number] = trial
         self.changes += 1
-        superseded = before.files - trial.files if before else ()
-        for name in self.strays(trial) if trial.has_ended else superseded:
+        superseded = before.files - trial.files if before else set()
+        for name in superseded.union(self.strays(trial) if trial.has_ended else ()):
             folder.delete(name)
 
     def interrupt_trials(self) -> None:
@@ -145,18 +165,20 @@ class Record:
         self.update_search(state=state, ended=now(), error=error)
 
     def strays(self, trial: Trial) -> Iterator[str]:
-        """Files that the trial does not name, such as those of a step that a fault cut short."""
-        named = {TRIAL, *trial.files}
-        return (name for name in trial_folder(self.folder, trial.number).files() if name not in named)
+        """Weights that a worker wrote and the trial does not name, as after a fault within a step."""
+        unnamed = trial_folder(self.folder, trial.number).files().keys() - trial.files
+        return (name for name in unnamed if _WEIGHTS_NAME.fullmatch(name) or PARTIAL_NAME.match(name))
 
     def validation(self) -> Corpus:
         table = read_table(self.folder, VALIDATION)
         return Corpus(table.replace_schema_metadata(), json.loads(table.schema.metadata[b"descriptions"]))
 
     def promotions(self) -> list[Promotion]:
-        folder = self.folder / "promotions"
-        return [Promotion.read(folder, name) for name in sorted(folder.files()) if name[0].isdigit()]
+        folder = self.folder / PROMOTIONS
+        return [
+            Promotion.read(folder, name) for name in filter(PROMOTION_NAME.fullmatch, sorted(folder.files()))
+        ]
 
     def add_promotion(self, promotion: Promotion) -> None:
         """A file each, so that promoting needs no lock and works while the search runs."""
-        promotion.write(self.folder / "promotions", f"{promotion.at}.json")
+        promotion.write(self.folder / PROMOTIONS, f"{promotion.at}.json")

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tuning.record.entries import FORMAT, Trial
 from tuning.record.folder import StorageError
-from tuning.record.record import LINKS, SUMMARY, Record
+from tuning.record.record import LINKS, SUMMARY, TRIALS_TABLE, Record
 from tuning.record.tables import write_table
 
 _FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
@@ -73,7 +73,7 @@ def write_summary(record: Record) -> None:
     rows = [{**row, **row["params"]} for row in summary["trials"]]
     columns = dict.fromkeys(name for row in rows for name in row if name != "params")
     table = pa.table({name: [row.get(name) for row in rows] for name in columns})
-    write_table(record.folder, "trials.parquet", table)
+    write_table(record.folder, TRIALS_TABLE, table)
 
 
 @contextmanager

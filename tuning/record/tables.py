@@ -17,3 +17,11 @@ def write_table(folder: Folder, name: str, table: pa.Table, **about: str) -> Non
 
 def read_table(folder: Folder, name: str) -> pa.Table:
     return pq.read_table(io.BytesIO(folder.read(name)))
+
+
+def is_of_a_search(folder: Folder, name: str) -> bool:
+    try:
+        with folder.fetched(name) as path:
+            return b"vhaf_format" in (pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False

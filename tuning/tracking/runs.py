@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from tuning.record.entries import Links, Search, Trial
 from tuning.record.outcome import remarks
 from tuning.record.record import Record
 from tuning.studies.study import Study
+from tuning.tracking.searches import FOLDER_TAG, SEARCH_TAG, owner_for, runs_of
 from tuning.tracking.store import Store
 from tuning.tracking.view import run_name
 from vhaf.storage.hashing import hash_json
 from vhaf.training.objective import metric_name, without_margins
 
 STORED_TAG = "vhaf.stored"  # which of its files a run has
-_SEARCH_TAG, _TRIAL_TAG = "vhaf.search_id", "vhaf.trial"
+_TRIAL_TAG = "vhaf.trial"
 _MIRRORED_TAG = "vhaf.mirrored"  # how far a run has got; set after all that it vouches for
 _METRICS_PER_REQUEST = 900
 _STATUS = {
@@ -48,19 +48,20 @@ class Runs:
 
     def __init__(self, record: Record, store: Store) -> None:
         self._record, self._client = record, store.client()
-        self._study = Study.parse(record.search.study)
+        self._study, self._owner = Study.parse(record.search.study), owner_for(record, store, self._client)
         links = record.links
         may_be_there = links.tracking_uri == str(store) or store.is_embedded  # which may have moved
         found = self._find(links.experiment_id) if links.experiment_id and may_be_there else {}
         self._experiment = str(links.experiment_id) if found else store.experiment_id(self._client)
         self.by_number = found or self._find(self._experiment)
         if None not in self.by_number:
-            self._create(None, record.search.name, record.search.started, {})
+            self._create(None, record.search.name, record.search.started, {FOLDER_TAG: self._owner.folder})
         record.links = Links(
             tracking_uri=str(store),
             experiment_id=self._experiment,
             run_id=self.by_number[None].run_id,
             trial_runs={number: run.run_id for number, run in self.by_number.items() if number is not None},
+            search_id=self._owner.search_id,
         )
 
     def catch_up(self) -> Iterator[str]:
@@ -73,14 +74,14 @@ class Runs:
             if trial.number not in self.by_number or self.by_number[trial.number].mark != mark:
                 self._mirror_trial(trial, search, mark, won)
                 yield f"{trial.number} {mark}"
-        mark = hash_json([str(self._record.folder), search.model_dump(exclude={"seconds", "classes"})])[:16]
+        mark = hash_json([self._owner.folder, search.model_dump(exclude={"seconds", "classes"})])[:16]
         if self.by_number[None].mark != mark:
             self._mirror_search(search, mark)
             yield mark
 
     def _find(self, experiment: str) -> dict[int | None, Mirrored]:
         runs: dict[int | None, Mirrored] = {}
-        listed = list(runs_of(self._client, [experiment], self._record.search.id))
+        listed = list(runs_of(self._client, [experiment], self._owner.search_id))
         for run in sorted(listed, key=lambda run: _MIRRORED_TAG not in run.data.tags):
             tags = run.data.tags
             number = int(tags[_TRIAL_TAG]) if _TRIAL_TAG in tags else None
@@ -92,7 +93,11 @@ class Runs:
 
     def _create(self, number: int | None, name: str, started: int, tags: dict[str, str]) -> None:
         search = self._record.search
-        tags = tags | {_SEARCH_TAG: search.id, "search": search.name, "mlflow.source.name": "vhaf search"}
+        tags = tags | {
+            SEARCH_TAG: self._owner.search_id,
+            "search": search.name,
+            "mlflow.source.name": "vhaf search",
+        }
         run = self._client.create_run(self._experiment, started, tags, name)
         self.by_number[number] = Mirrored.of(run)
 
@@ -135,7 +140,7 @@ class Runs:
             "state": search.state,
             "last_error": search.error,
             "verdict": ". ".join(search.verdict.sentences()) if search.verdict else "No reruns",
-            "folder": str(self._record.folder),
+            FOLDER_TAG: self._owner.folder,
             "data": str(study.data),
             "data_fingerprint": search.data_fingerprint,
             "task": study.task,
@@ -177,15 +182,6 @@ class Runs:
             metrics = metrics[_METRICS_PER_REQUEST:]
         self._client.log_batch(run.run_id, metrics, params, named, synchronous=True)
         run.mark = mark
-
-
-def runs_of(client: MlflowClient, experiments: list[str], search_id: str) -> Iterator[Run]:
-    token = None
-    while True:
-        page = client.search_runs(experiments, f"tags.`{_SEARCH_TAG}` = '{search_id}'", page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
 
 
 def _curves(trial: Trial, first: int) -> Iterable[Metric]:

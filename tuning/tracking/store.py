@@ -69,6 +69,11 @@ class Store:
     def is_embedded(self) -> bool:
         return self.uri == f"sqlite:///{_embedded_database()}"
 
+    def is_copy_of(self, uri: str | None) -> bool:
+        """For a store that has some of the same runs: two files do so only after one was copied."""
+        other = Path(str(uri).removeprefix("sqlite:///"))
+        return self.is_embedded and other.is_file() and not other.samefile(_embedded_database())
+
     @property
     def artifact_root(self) -> Path:
         """For a database, whose artifacts MLflow would put into the current folder."""

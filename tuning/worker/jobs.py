@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from tuning.record.contents import model_files
 from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.folder import Folder
 from tuning.record.record import BEST, UNTRAINED, trial_folder
@@ -86,9 +87,8 @@ def ship(task: Task, folder: Folder, search: Search, trial: Trial, bench: Workbe
 
 def _replace(best: Folder, model: Path) -> None:
     """The manifest goes first and comes last, so that a mixture of two models never loads."""
-    names = {path.relative_to(model).as_posix() for path in model.rglob("*") if path.is_file()}
-    best.delete(MANIFEST)
-    for name in best.files().keys() - names:
+    old, new = model_files(best), model_files(Folder.at(model))
+    for name in [MANIFEST, *(set(old) - set(new))]:
         best.delete(name)
-    for name in [*sorted(names - {MANIFEST}), MANIFEST]:
+    for name in new:
         best.upload(model / name, name)

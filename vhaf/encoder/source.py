@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import getproxies
@@ -35,6 +36,10 @@ def model_files(folder: Path) -> list[Path]:
         if any(folder.glob(weights)):
             return sorted(path for pattern in (*_DESCRIPTIONS, weights) for path in folder.glob(pattern))
     return []
+
+
+def is_model_file(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in (*_DESCRIPTIONS, *_WEIGHTS))
 
 
 def content_hash(folder: Path) -> str:

@@ -1,9 +1,11 @@
 import json
 import shutil
 import threading
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
+from mlflow import MlflowClient
 
 import vhaf as library
 from tests.tuning.records import add_trial, make_record
@@ -64,18 +66,11 @@ def test_a_holder_on_another_machine_lives_while_it_has_the_lock(vhaf, tmp_path)
     assert "its driver died" in vhaf("status", folder).out
 
 
-def test_deleting_takes_the_runs_and_their_files_and_leaves_the_users_own(vhaf, store, tmp_path):
-    for name in ("doomed", "kept"):
-        add_trial(make_record(Folder.at(tmp_path / name)), 0, [0.7])
-        vhaf("sync", tmp_path / name)
-    assert "--yes" in vhaf("delete", tmp_path / "doomed", status=2).err
-    (tmp_path / "doomed" / "notes.txt").write_text("mine")
-    vhaf("delete", tmp_path / "doomed", "--yes")
-    assert [path.name for path in (tmp_path / "doomed").iterdir()] == ["notes.txt"]
-    assert {run.data.tags["search"] for run in store.client().search_runs(["1"])} == {"kept"}
-    assert len(list(store.artifact_root.rglob("*.safetensors"))) == 1
-    vhaf("delete", tmp_path / "kept", "--yes")
-    assert not (tmp_path / "kept").exists()
+def test_every_page_of_mlflows_searches_is_listed(vhaf, store, tmp_path, monkeypatch):
+    for name in "abc":
+        vhaf("sync", make_record(Folder.at(tmp_path / name)).folder)
+    monkeypatch.setattr(MlflowClient, "search_runs", partialmethod(MlflowClient.search_runs, max_results=2))
+    assert len(json.loads(vhaf("list", "--json").out)) == 3
 
 
 def test_python_gets_the_summary_of_a_search_or_its_error(finished, tmp_path, store, monkeypatch, capsys):

@@ -68,6 +68,28 @@ def test_the_gate_decides_force_overrides_and_rollback_returns(
         assert holder(store).version == expected
 
 
+def test_a_champion_loses_its_support_set_only_by_force(search, vhaf, store, unverified, monkeypatch):
+    monkeypatch.setattr(gate, "decide", lambda gains: (True, "it is better in AUC"))
+    Path("support.csv").write_text(SUPPORT)
+    vhaf("promote", search, "--support", "support.csv")
+    for flags in [], ["--trial", 1]:
+        assert "would lose the classes" in vhaf("promote", search, *flags, status=1).err
+    assert holder(store).version == 1
+    Path("support.csv").write_text(SUPPORT + "It was loud.,noise\n")
+    assert "another support set" in vhaf("promote", search, "--support", "support.csv").out
+    assert "forced" in vhaf("promote", search, "--force").out
+
+
+def test_only_the_models_own_files_are_published(search, vhaf, store, unverified):
+    (search / "best" / "labelled.csv").write_text("private")
+    vhaf("promote", search)
+    stored = [path.name for path in store.artifact_root.rglob("*")]
+    assert (
+        "head.safetensors" in stored,
+        [name for name in stored if name.endswith((".jsonl", "labelled.csv"))],
+    ) == (True, [])
+
+
 def test_a_version_that_does_not_load_never_gets_the_alias(search, vhaf, store, monkeypatch):
     save = candidate.save_pyfunc
 

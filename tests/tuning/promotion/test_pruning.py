@@ -8,9 +8,10 @@ def test_pruning_spares_the_top_and_the_promoted_in_both_places(search, machine,
     before = sorted(search.rglob("checkpoint-*"))
     announced = vhaf("prune", search, "--keep", 2, "--dry-run").out
     assert {number for number in order if f"trial {number} " in announced} == set(order[2:-1])
+    assert "--yes" in vhaf("prune", search, "--keep", 2, status=2).err
     assert sorted(search.rglob("checkpoint-*")) == before
 
-    assert vhaf("prune", search, "--keep", 2).out.startswith(announced)
+    assert vhaf("prune", search, "--keep", 2, "--yes").out.startswith(announced)
     assert {int(path.parent.name) for path in search.rglob("checkpoint-*")} == {*order[:2], order[-1]}
     assert_mirrored(machine.record(), store.uri)
     assert "Nothing to delete" in vhaf("prune", search, "--keep", 2).out

@@ -32,9 +32,10 @@ def test_only_the_latest_resume_state_is_kept_and_none_after_the_end(record):
         folder.write(name, b"")
         record.save_trial(make_trial(0, state="running").but(resume=name))
     assert folder.files().keys() == {"trial.json", "resume-2"}
-    folder.write("checkpoint-of-a-lost-worker", b"")
+    folder.write("checkpoint-0000020-0a1b2c.safetensors", b"of a lost worker")
+    folder.write("checkpoint-mine.safetensors", b"the user's")
     record.save_trial(record.trial(0).but(state="pruned"))
-    assert folder.files().keys() == {"trial.json"}
+    assert folder.files().keys() == {"trial.json", "checkpoint-mine.safetensors"}
 
 
 @pytest.mark.parametrize(("content", "named"), [({"format": 3}, "has format 3"), ([], "is damaged")])
