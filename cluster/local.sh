@@ -92,6 +92,7 @@ echo 'provider: {type: local}' >"$HOME/ray_bootstrap_config.yaml"
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=none
 export MLFLOW_DISABLE_TELEMETRY=true HF_HUB_DISABLE_TELEMETRY=1
 export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 # on every system, this makes 127.0.0.1 the node's address
+export RAY_worker_niceness=0 # at Ray's 15, any other program would starve the trials
 export PYTHONUNBUFFERED=1 # `await` reads the logs
 export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0 # no other node could take over
 export RAY_TMPDIR=$scratch no_proxy=127.0.0.1,${no_proxy:-${NO_PROXY:-localhost}}

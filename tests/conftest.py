@@ -7,6 +7,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     MLFLOW_DISABLE_TELEMETRY="true",
     HF_HUB_DISABLE_TELEMETRY="1",
+    ORT_DISABLE_TELEMETRY="1",
     TOKENIZERS_PARALLELISM="false",
 )
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other process has the other core

@@ -1,5 +1,6 @@
 """Multi-label few-shot aspect detection: data, encoders, models, training, evaluation and prediction."""
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
 
 __all__ = ["load", "search"]
 __version__ = "0.1.0"
+
+# onnxruntime reads this when it is imported. No later call stops it writing a device id and uploading events.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:

@@ -20,6 +20,10 @@ class DivergedError(VhafError):
     """The loss or the scores stopped being finite."""
 
 
+class NotExportable(VhafError):
+    """This encoder or head does something that ONNX cannot."""
+
+
 def first_line(error: BaseException) -> str:
     """Another library's error, short enough to quote in one of ours."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -7,6 +7,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
+from joblib import cpu_count
 from ray._common.utils import get_system_memory
 from ray._private import ray_constants
 from ray._private.node import Node as RayNode
@@ -22,7 +23,12 @@ def this_machine() -> tuple[str, float, float, float]:
     """Its name, CPUs, GPUs and memory, within a container's limits."""
     import torch
 
-    return socket.gethostname(), get_num_cpus(), torch.cuda.device_count(), get_system_memory()
+    return socket.gethostname(), _cores(), torch.cuda.device_count(), get_system_memory()
+
+
+def _cores() -> int:
+    """Ray's own count ignores the affinity that taskset and Slurm give a process."""
+    return int(max(1, min(get_num_cpus(), cpu_count())))
 
 
 def start(**options: Any) -> None:
@@ -31,7 +37,8 @@ def start(**options: Any) -> None:
     ray_constants.ENABLE_RAY_CLUSTER = False
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # or Ray writes one into ~/.ray
+    os.environ.setdefault("RAY_worker_niceness", "0")  # at Ray's 15, other programs starve the trials
     ray._config.initialize("")  # older versions read the mode only when they are imported
     # The API server asks cloud metadata services where it runs, even with usage statistics off.
     with patch.object(RayNode, "start_api_server"):
-        ray.init("local", include_dashboard=False, object_store_memory=2**30, **options)
+        ray.init("local", num_cpus=_cores(), include_dashboard=False, object_store_memory=2**30, **options)

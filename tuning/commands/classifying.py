@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
-from tuning.commands.reading import SUPPORT_PREFIX, ReadFlags
+from tuning.commands.reading import FLAGS, SUPPORT_PREFIX, ReadFlags
 from tuning.terminal import complain
 from vhaf.errors import InputError
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from vhaf.data.options import ReadOptions
     from vhaf.export.recipe import ClassifierRecipe
     from vhaf.prediction.classifier import Classifier
+    from vhaf.prediction.files import SupportFile
 
 Support = Annotated[
     list[str] | None,
@@ -32,58 +33,68 @@ Recall = Annotated[
 ]
 Exact = Annotated[bool, typer.Option("--exact", help="Compute in float32, not in the fastest way.")]
 
-Read = TypeVar("Read")
 
-
-@dataclass
+@dataclass(frozen=True)
 class Files:
-    """Reads a command's files. A flag holds for each file that it fits, and must fit one."""
+    """A command's files, read. A flag holds for all of them, and its --support-… form wins for those."""
 
-    read: ReadFlags
-    _unfit: list[tuple[set[str], Callable[[], object]]] = field(default_factory=list)  # and a strict reading
+    main: Any
+    sources: Sequence[str]  # of --support
+    examples: list["SupportFile"]
+    descriptions: dict[str, str]
+    options: "ReadOptions"  # of the main file
+    names: list[str]  # of all but the main file
 
-    def options(self, *, of_support: bool = False) -> "ReadOptions":
+    @classmethod
+    def read(
+        cls,
+        flags: ReadFlags,
+        sources: Sequence[str] | None,
+        main: Callable[["ReadOptions"], Any] | None = None,
+    ) -> Self:
+        from vhaf.data.questions import asking
+
+        stray = [key for key in flags if key.startswith(SUPPORT_PREFIX)]
+        if stray and not (sources or "descriptions" in flags):
+            raise InputError(f"--{stray[0].replace('_', '-')} is for a support file, and there is none")
+        return asking(lambda more: cls._read(flags | dict(more), sources or (), main))
+
+    @classmethod
+    def _read(
+        cls, flags: ReadFlags, sources: Sequence[str], main: Callable[["ReadOptions"], Any] | None
+    ) -> Self:
         from vhaf.data.options import ReadOptions
+        from vhaf.data.questions import Answer, Question
+        from vhaf.data.readers import read_descriptions
+        from vhaf.prediction.files import read_support_file
 
         own = {
-            key.removeprefix(SUPPORT_PREFIX): value
-            for key, value in self.read.items()
-            if key.startswith(SUPPORT_PREFIX)
+            key.removeprefix(SUPPORT_PREFIX): flags[key] for key in flags if key.startswith(SUPPORT_PREFIX)
         }
-        shared = {key: value for key, value in self.read.items() if not key.startswith(SUPPORT_PREFIX)}
-        return ReadOptions.parse(shared | own if of_support else shared, "read")
+        shared = ReadOptions.parse({key: flags[key] for key in flags.keys() & FLAGS.keys()}, "read")
+        found, options = main and main(shared), shared.but(own)
+        try:
+            examples = [read_support_file(Path(source).expanduser(), options) for source in sources]
+            descriptions = read_descriptions(options.descriptions, options) if options.descriptions else {}
+        except Question as question:
+            answers = (
+                Answer({SUPPORT_PREFIX + key: value for key, value in answer.options.items()}, answer.when)
+                for answer in question.answers
+            )
+            raise Question(question.cause, *answers) from None
+        names = [*sources, *filter(None, [options.descriptions, options.class_names, shared.class_names])]
+        return cls(found, sources, examples, descriptions, shared, names)
 
-    def open(
-        self, source: str, read: Callable[[Path, "ReadOptions"], Read], *, is_support: bool = False
-    ) -> Read:
-        from vhaf.data.per_file import read_where_they_fit
-
-        path, options = Path(source).expanduser(), self.options(of_support=is_support)
-        found, aside = read_where_they_fit(path, options, lambda fitting: read(path, fitting))
-        if is_support and any(SUPPORT_PREFIX + name in self.read for name in aside):
-            read(path, options)  # for its error
-        self._unfit.append((set(aside), lambda: read(path, options)))
-        return found
-
-    def check_flags_were_used(self) -> None:
-        if self._unfit and set.intersection(*(names for names, _ in self._unfit)):
-            self._unfit[0][1]()
-
-    def support(self, sources: Sequence[str] | None, known: Sequence[str]) -> dict[str, Any] | None:
+    def support(self, known: Sequence[str]) -> dict[str, Any] | None:
         from vhaf.data.cells import folded
         from vhaf.data.notes import quoted, some
-        from vhaf.data.readers import read_descriptions
-        from vhaf.prediction.files import read_support_file, support_of
+        from vhaf.prediction.files import support_of
 
-        described = self.options().descriptions
-        if not (sources or described):
+        sources, descriptions = self.sources, self.descriptions
+        if not (sources or self.options.descriptions):
             return None
-        files = [self.open(source, read_support_file, is_support=True) for source in sources or ()]
-        descriptions = (
-            Files(self.read).open(described, read_descriptions, is_support=True) if described else {}
-        )
-        where = " and ".join(sources or [str(described)])
-        support = support_of(files, descriptions, known, where)
+        where = " and ".join(sources or [str(self.options.descriptions)])
+        support = support_of(self.examples, descriptions, known, where)
         named = {folded(name) for row in support["examples"] for name in row["labels"]}
         extra = [quoted(name) for name in descriptions if folded(name) not in {*named, *map(folded, known)}]
         if extra and sources:
@@ -94,13 +105,7 @@ class Files:
 
 
 def recipe_for(
-    model: str,
-    sources: Sequence[str] | None,
-    precision: float | None,
-    recall: float | None,
-    files: Files,
-    *,
-    needs_classes: bool = True,
+    model: str, files: Files, precision: float | None, recall: float | None, *, needs_classes: bool = True
 ) -> "ClassifierRecipe":
     """The files come first: a mistake in one should not have to wait for the model to load."""
     from vhaf.export.recipe import ClassifierRecipe
@@ -109,13 +114,11 @@ def recipe_for(
 
     folder, fixed = locate(model)
     if is_export(folder):
-        if sources or files.options().descriptions or precision is not None or recall is not None:
+        if files.sources or files.options.descriptions or precision is not None or recall is not None:
             raise InputError(f"{model} is an export, whose classes and thresholds are fixed; use its model")
-        files.check_flags_were_used()
         return ClassifierRecipe(folder)
     own = read_manifest(folder).own
-    support = files.support(sources, own.classes if own else ()) or fixed
-    files.check_flags_were_used()
+    support = files.support(own.classes if own else ()) or fixed
     if needs_classes and not (own or support):
         raise InputError(
             f"--support: {model} was trained on episodes and knows no classes; give examples of yours"

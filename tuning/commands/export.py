@@ -1,6 +1,5 @@
 """`vhaf export`."""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -23,12 +22,13 @@ def export(
     read: ReadFlags,
 ) -> None:
     """Write the whole classifier as ONNX with its tokenizer, for onnxruntime and tokenizers alone to run."""
+    from vhaf.storage.locks import scratch_beside
     from vhaf.storage.manifest import check_free
 
     check_free(folder := out.expanduser().resolve())
-    recipe = recipe_for(model, support, precision, recall, Files(read))
+    recipe = recipe_for(model, Files.read(read, support), precision, recall)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
-        recipe.export(Path(scratch, "export"))
-        Path(scratch, "export").replace(folder)
+    with scratch_beside(folder) as partial:
+        recipe.export(partial)
+        partial.replace(folder)
     say(f"Wrote {', '.join(sorted(path.name for path in folder.iterdir()))} into {out}")

@@ -2,22 +2,28 @@
 
 import json
 import os
+import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
 
 import typer
 
 from tuning.commands.classifying import Exact, Files, Precision, Recall, Support, fastest, recipe_for
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.driver.signals import interruptible
 from tuning.terminal import complain, printable
 from vhaf.data.notes import quoted
 from vhaf.errors import InputError
 
 if TYPE_CHECKING:
+    from vhaf.data.inputs import Input
+    from vhaf.data.options import ReadOptions
     from vhaf.export.recipe import ClassifierRecipe
     from vhaf.prediction.result import Prediction
     from vhaf.prediction.tables import Labelling
@@ -62,7 +68,6 @@ def predict(
     read: ReadFlags,
 ) -> None:
     """Label each row of INPUT with the model's classes and those of --support: any number, or none."""
-    from vhaf.data.inputs import Input
     from vhaf.data.writers import check_target, write_table
     from vhaf.prediction.classifier import check_choice
     from vhaf.prediction.tables import Labelling
@@ -74,30 +79,26 @@ def predict(
         )
     if out and as_json:
         raise InputError("--json prints, and --out writes; for JSON in a file, end --out in .jsonl")
-    files, labelling = Files(read), Labelling(threshold, top, explain, scores, sentences)
+    labelling = Labelling(threshold, top, explain, scores, sentences)
     if _is_distributed(source, out):
-        _distribute(
-            source,
-            out,
-            f".{kind}",
-            recipe_for(model, support, precision, recall, files),
-            files,
-            labelling,
-            exact,
-        )
+        describe = partial(recipe_for, model, precision=precision, recall=recall)
+        _distribute(source, out, f".{kind}", partial(Files.read, read, support), describe, labelling, exact)
         return
-    if target := out and Path(out).expanduser():
+    if target := Path(out).expanduser() if out else None:
         check_target(target)
-    given = files.open(source, Input.open)
-    if given.has_unusual_header and not files.options().text_column:
+    files = Files.read(read, support, partial(_open, source, has_support=bool(support)))
+    given = files.main
+    _check_is_no_input(target, [source, *files.names])
+    if given.has_unusual_header and not files.options.text_column:
         complain(
             f"note: the first row, {quoted(given.table.columns[given.text_position])}, is taken as a header"
         )
-    classifier = fastest(recipe_for(model, support, precision, recall, files), exact=exact, explain=explain)
+    classifier = fastest(recipe_for(model, files, precision, recall), exact=exact, explain=explain)
     if target:
-        write_table(
-            target, labelling.table(classifier, given, lambda found: _watched(found, is_printed=False))
-        )
+        if given.is_a_stream and target.suffix.lower() == ".xlsx":  # its rows are checked, and then labelled
+            given = given.holding(list(given.table.whole_rows()))
+        with interruptible(f"Interrupted. {target} was not written"):
+            write_table(target, labelling.table(classifier, given, partial(_watched, is_printed=False)))
     elif source == "-" and sys.stdin.isatty():
         # Someone who types wants an answer after each line, not after a batch.
         _print(
@@ -107,6 +108,40 @@ def predict(
         )
     else:
         _print(_watched(labelling.predict(classifier, given.texts()), is_printed=True), labelling, as_json)
+
+
+def _open(source: str, options: "ReadOptions", *, has_support: bool) -> "Input":
+    from vhaf.data.inputs import Input
+
+    given = Input.open(source, options)
+    if (
+        given.is_plain
+        and not has_support
+        and (options.text_column not in (None, "text") or options.delimiter)
+    ):
+        raise InputError(
+            f"{source} is read as a text on each line, and has no columns; end a table's name in .csv"
+        )
+    if not given.is_a_stream:
+        given.count()
+    return given
+
+
+def _check_is_no_input(target: Path | None, inputs: Sequence[str]) -> None:
+    """Under any name or link. Without a `target`, the output is what standard output leads to."""
+
+    def status(place: Path | TextIO) -> os.stat_result | None:
+        with suppress(OSError, ValueError):
+            return place.stat() if isinstance(place, Path) else os.fstat(place.fileno())
+        return None
+
+    written = status(target or sys.stdout)
+    for name in inputs if written and stat.S_ISREG(written.st_mode) else ():
+        given = status(sys.stdin if name == "-" else Path(name).expanduser())
+        if written and given and os.path.samestat(written, given):
+            raise InputError(
+                f"{target or 'the output'} would replace the input {name}; write to another file"
+            )
 
 
 def _is_distributed(source: str, out: str | None) -> bool:
@@ -122,13 +157,11 @@ def _distribute(
     source: str,
     out: str | None,
     suffix: str,
-    recipe: "ClassifierRecipe",
-    files: Files,
+    read: Callable[..., Files],
+    describe: Callable[[Files], "ClassifierRecipe"],
     labelling: "Labelling",
     exact: bool,
 ) -> None:
-    from tuning.driver.signals import interruptible
-
     if not out or Path(out).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"):
         raise InputError(
             "--out: a folder or a bucket is labelled into a folder; name one, and choose --format"
@@ -144,9 +177,9 @@ def _distribute(
             for name, size in sizes.items()
             if not f"{folder.path}/{name}".startswith(f"{target.path}/")
         }
-        label_files(
-            Job(folder, target, files.options(), labelling, suffix), sizes, recipe, interruption, exact=exact
-        )
+        job = partial(Job, folder, target, labelling=labelling, suffix=suffix)
+        files = read(lambda options: job(options).count(sizes))
+        label_files(job(files.options), sizes, files.main, describe(files), interruption, exact=exact)
 
 
 def _print(predictions: Iterable["Prediction"], labelling: "Labelling", as_json: bool) -> None:

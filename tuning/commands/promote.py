@@ -1,6 +1,7 @@
 """`vhaf promote` and `vhaf rollback`."""
 
 import shlex
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -46,13 +47,12 @@ def promote(
     if read and not (support or data or "descriptions" in read):
         flag = next(iter(read)).replace("_", "-")
         raise InputError(f"--{flag} is for reading --support or --data, and neither is given")
-    record, files = Record.open(Folder.at(location)), Files(read)
+    record = Record.open(Folder.at(location))
     known = record.search.classes["train"] if Study.parse(record.search.study).task == "own" else []
     if data and not known:
         raise InputError("--data is for a search on your own classes; episodes have a gate of their own")
-    fixed = files.support(support, known)
-    rows = GateRows(files.open(data, read_labelled), data) if data else None
-    files.check_flags_were_used()
+    files = Files.read(read, support, partial(read_labelled, data) if data else None)
+    fixed, rows = files.support(known), GateRows(files.main, data) if data else None
     aliases.promote(record, trial, name, alias, fixed, rows, force=force)
     examples_flag = "" if known or fixed else " --support EXAMPLES.csv"
     say(f"Next: vhaf predict {shlex.quote(f'models:/{name}@{alias}')}{examples_flag} SENTENCES.txt")

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -23,11 +23,12 @@ FLAGS = {
     "labels_column": _flag(str, "NAME", "The column of the labels, or several: a,b,c or 2-5 or 2-."),
     "ignore_columns": _flag(str, "A,B", "Columns to leave out."),
     "answer_column": _flag(str, "NAME", "The column that says whether a row's label holds."),
-    "absent": _flag(str, "VALUE", "What a class's column holds where the class is absent, or 'none'."),
+    "absent": _flag(str, "VALUE", "What a cell holds where its class is absent, or 'none'."),
     "class_names": _flag(str, "FILE", "Names for numbered classes: one on each line, or a,b,c."),
     "no_header": _switch("--no-header", "The first row is data, and columns are called 1, 2, …"),
-    "label_separator": _flag(str, "TEXT", "What separates the labels in a cell, or 'none'."),
-    "delimiter": _flag(str, "CHARACTER", "What separates the cells of a CSV file, or 'tab'."),
+    "header_row": _flag(int, "N", "The row of the header, counted from 1. The rows above it are skipped."),
+    "label_separator": _flag(str, "TEXT", "What separates the labels in a cell, 'none' or 'some-commas'."),
+    "delimiter": _flag(str, "CHARACTER", "What separates the cells of a CSV file, 'tab' or 'none'."),
     "literal_quotes": _switch("--literal-quotes", "Quotes in a CSV or TSV file are only text."),
     "encoding": _flag(str, "NAME", "The encoding of text files, if not UTF-8: cp1252, utf-16, …"),
     "sheet": _flag(str, "NAME", "The sheet of an Excel workbook."),
@@ -39,8 +40,17 @@ FLAGS = {
 
 SUPPORT_PREFIX = "support_"
 _SUPPORT_FLAGS = {
-    SUPPORT_PREFIX + name: _flag(str, "…", f"As --{name.replace('_', '-')}, for --support alone.")
-    for name in ("text_column", "labels_column", "delimiter", "encoding", "sheet")
+    SUPPORT_PREFIX + name: Annotated[
+        get_args(flag)[0],
+        typer.Option(
+            f"--support-{name.replace('_', '-')}",
+            help=f"As --{name.replace('_', '-')}, for --support alone.",
+            hidden=name not in ("text_column", "labels_column", "delimiter", "encoding", "sheet"),
+            rich_help_panel="Reading data",
+        ),
+    ]
+    for name, flag in FLAGS.items()
+    if name not in ("descriptions", "split_seed", "resplit")
 }
 
 

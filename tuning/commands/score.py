@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -35,9 +36,9 @@ def score(
     from vhaf.data.notes import quoted, some
     from vhaf.data.readers import read_with_unknown
 
-    files = Files(read)
-    labelled, unsettled = files.open(source, read_with_unknown)
-    classifier = fastest(recipe_for(model, support, precision, recall, files), exact=exact)
+    files = Files.read(read, support, partial(read_with_unknown, source))
+    labelled, unsettled = files.main
+    classifier = fastest(recipe_for(model, files, precision, recall), exact=exact)
     found = _scored(classifier, labelled, unsettled, source)
     if unknown := found["unknown_classes"]:
         names = some(map(quoted, unknown))

@@ -28,13 +28,13 @@ def serve(
     exact: Exact = False,
     read: ReadFlags,
 ) -> None:
-    """Answer POST /invocations through MLflow's scoring server, until Ctrl-C."""
+    """Answer POST /invocations as MLflow's scoring server does, until Ctrl-C."""
     from tuning.serving import server
     from vhaf.export.runtime import is_export
     from vhaf.prediction.service import Service
     from vhaf.storage.manifest import read_manifest
 
-    recipe = recipe_for(model, support, precision, recall, Files(read), needs_classes=False)
+    recipe = recipe_for(model, Files.read(read, support), precision, recall, needs_classes=False)
 
     def load() -> "library.Model":
         if is_export(recipe.folder):

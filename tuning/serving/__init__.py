@@ -1,1 +1,1 @@
-"""A model at work: behind MLflow's scoring server, and over many files on Ray Data."""
+"""A model at work: behind HTTP, and over many files on Ray Data."""

@@ -1,8 +1,11 @@
 """Labels pieces on Ray Data. The same command again does those that have no output yet."""
 
 import logging
-from concurrent.futures import ThreadPoolExecutor
+import pickle
+from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
+from typing import Any
 
 import ray
 import ray.data
@@ -12,11 +15,11 @@ from tuning.cluster.plan import Plan
 from tuning.cluster.probe import check_nodes
 from tuning.driver.signals import Interruption
 from tuning.record.entries import Entry
-from tuning.record.folder import PARTIAL
-from tuning.serving.pieces import Job, Labeller, pieces_of
+from tuning.record.folder import PARTIAL_NAME
+from tuning.serving.pieces import PIECE_ROWS, Job, Labeller
 from tuning.terminal import say
 from vhaf.errors import InputError, VhafError
-from vhaf.export.recipe import ClassifierRecipe
+from vhaf.export.recipe import ClassifierRecipe, files_of
 from vhaf.export.runtime import is_export
 from vhaf.storage.hashing import hash_json
 
@@ -26,55 +29,73 @@ _AUTOSCALED_WORKERS = 16
 
 class _Begun(Entry):
     fingerprint: str
-    rows: dict[str, int]  # of each file
 
 
 def label_files(
-    job: Job, files: dict[str, int], recipe: ClassifierRecipe, interruption: Interruption, *, exact: bool
+    job: Job,
+    sizes: dict[str, int],
+    rows: dict[str, int],
+    recipe: ClassifierRecipe,
+    interruption: Interruption,
+    *,
+    exact: bool,
 ) -> None:
-    begun, present = _begin(job, files, recipe, exact), job.target.files()
-    pieces = list(pieces_of(begun.rows))
-    wanted = [piece for piece in pieces if job.output_name(piece["file"], piece["start"]) not in present]
-    say(f"{sum(begun.rows.values()):,} rows in {len(pieces):,} pieces, of which {len(wanted):,} are left")
+    """`sizes` and `rows` are those of each file."""
+    _begin(job, sizes, recipe, exact)
+    present, starts = job.target.files(), {file: range(0, count, PIECE_ROWS) for file, count in rows.items()}
+    wanted = {
+        file: left
+        for file, own in starts.items()
+        if (left := [start for start in own if job.output_name(file, start) not in present])
+    }
+    pieces, left_over = (sum(map(len, each.values())) for each in (starts, wanted))
+    say(f"{sum(rows.values()):,} rows in {pieces:,} pieces, of which {left_over:,} are left")
     for name in present:
-        if name.rpartition("/")[2].startswith(PARTIAL):
+        if PARTIAL_NAME.match(name.rpartition("/")[2]):
             job.target.delete(name)
     if wanted:
         _run(job, wanted, recipe, interruption, exact)
     say(f"The labelled tables are in {job.target}")
 
 
-def _begin(job: Job, files: dict[str, int], recipe: ClassifierRecipe, exact: bool) -> _Begun:
-    asked = [recipe.fingerprint(), files, job.options.model_dump(), asdict(job.labelling), job.suffix, exact]
-    fingerprint = hash_json(asked)
-    if job.target.exists(_PLAN):
-        if (begun := _Begun.read(job.target, _PLAN)).fingerprint != fingerprint:
-            raise InputError(
-                f"--out: {job.target} was begun with another model, input or flags; give a new folder"
-            )
-        return begun
-    if job.target.size("") is not None or job.target.files():
-        raise InputError(f"--out: {job.target} holds other files; give a new or empty folder")
-    with ThreadPoolExecutor(8) as pool:  # this also finds a broken row before any node is paid for
-        begun = _Begun(
-            fingerprint=fingerprint, rows=dict(zip(files, pool.map(job.count, files), strict=True))
+def _begin(job: Job, sizes: dict[str, int], recipe: ClassifierRecipe, exact: bool) -> None:
+    asked = [recipe.fingerprint(), sizes, job.options.model_dump(), asdict(job.labelling), job.suffix, exact]
+    begun = _Begun(fingerprint=hash_json(asked))
+    if not job.target.exists(_PLAN):
+        if job.target.size("") is not None or job.target.files():
+            raise InputError(f"--out: {job.target} holds other files; give a new or empty folder")
+        begun.write(job.target, _PLAN)
+    elif _Begun.read(job.target, _PLAN) != begun:
+        raise InputError(
+            f"--out: {job.target} was begun with another model, input or flags; give a new folder"
         )
-    begun.write(job.target, _PLAN)
-    return begun
+
+
+def _cut(files: dict[str, Any], job: Job, wanted: dict[str, list[int]]) -> Iterator[dict[str, Any]]:
+    for file in files["item"]:
+        # Pickled, or Ray Data would give the cells types of its own.
+        yield from ({"piece": [pickle.dumps(piece)]} for piece in job.cut(file, wanted[file]))
+
+
+class _Worker:
+    def __init__(self, job: Job, recipe: ClassifierRecipe, files: list[Any], **options: bool) -> None:
+        self._labeller = Labeller(job, recipe, ray.get(files[0]), **options)
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
+        name, piece = pickle.loads(row["piece"])
+        self._labeller.label(name, piece)
+        return {"name": name}
 
 
 def _run(
-    job: Job,
-    pieces: list[dict[str, object]],
-    recipe: ClassifierRecipe,
-    interruption: Interruption,
-    exact: bool,
+    job: Job, wanted: dict[str, list[int]], recipe: ClassifierRecipe, interruption: Interruption, exact: bool
 ) -> None:
+    pieces = sum(map(len, wanted.values()))
     cluster = Cluster.find()
     interruption.listen()
     on_gpu = cluster.offers_gpus() and not is_export(recipe.folder)
-    plan = Plan(cpus=1, gpus=int(on_gpu), concurrent=len(pieces), autoscaling=cluster.grows(), wait=0)
-    if not (most := min(len(pieces), max(plan.slots(cluster.nodes), _AUTOSCALED_WORKERS * plan.autoscaling))):
+    plan = Plan(cpus=1, gpus=int(on_gpu), concurrent=pieces, autoscaling=cluster.grows(), wait=0)
+    if not (most := min(pieces, max(plan.slots(cluster.nodes), _AUTOSCALED_WORKERS * plan.autoscaling))):
         raise InputError(f"no node of {cluster} has {plan.need}")
     check_nodes(cluster, plan, job.target)
     is_in_torch = on_gpu or exact or job.labelling.explain or is_export(recipe.folder)
@@ -82,22 +103,36 @@ def _run(
     say(f"Resources: {cluster}; up to {most} workers, each with {plan.need}")
     cluster.start()
     interruption.listen()
-    contents = ray.put(
-        {path.relative_to(model).as_posix(): path.read_bytes() for path in model.rglob("*") if path.is_file()}
-    )
-    ray.data.DataContext.get_current().enable_progress_bars = False
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    labelled = ray.data.from_items(pieces, override_num_blocks=len(pieces)).map(
-        Labeller,
-        fn_constructor_args=(job, recipe, [contents]),  # in a list, or Ray Data would copy it
-        fn_constructor_kwargs={"on_gpu": on_gpu, "exact": exact},
-        compute=ray.data.ActorPoolStrategy(min_size=1, max_size=most, max_tasks_in_flight_per_actor=1),
-        num_cpus=plan.cpus,
-        num_gpus=plan.gpus,
+    contents = ray.put({name: (model / name).read_bytes() for name in files_of(model)})
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = False
+    context.target_max_block_size = 1  # a piece is a block, and goes on as soon as it is cut
+    # With one piece in flight each, busy workers would never reach Ray's own threshold for adding one.
+    context.autoscaling_config.actor_pool_util_upscaling_threshold = 1
+    logging.getLogger("ray.data").setLevel(logging.WARNING)
+    at_once = max(1, min(most, plan.slots(cluster.nodes)))
+    labelled = (
+        ray.data.from_items(list(wanted), override_num_blocks=len(wanted))
+        .map_batches(
+            partial(_cut, job=job, wanted=wanted),
+            batch_size=None,
+            compute=ray.data.TaskPoolStrategy(size=most),
+            num_cpus=0,  # the workers hold every core
+        )
+        .map(
+            _Worker,
+            fn_constructor_args=(job, recipe, [contents]),  # in a list, or Ray Data would copy it
+            fn_constructor_kwargs={"on_gpu": on_gpu, "exact": exact},
+            compute=ray.data.ActorPoolStrategy(
+                min_size=1, initial_size=at_once, max_size=most, max_tasks_in_flight_per_actor=1
+            ),
+            num_cpus=plan.cpus,
+            num_gpus=plan.gpus,
+        )
     )
     try:
-        for done, _ in enumerate(labelled.iter_batches(batch_size=None, prefetch_batches=0), 1):
-            say(f"  {done:,} of {len(pieces):,}")
+        for done, _ in enumerate(labelled.iter_batches(batch_size=1, prefetch_batches=0), 1):
+            say(f"  {done:,} of {pieces:,}")
     except ray.exceptions.RayError as error:
         last_line = str(error).strip().rpartition("\n")[2]
         raise VhafError(f"a worker failed: {last_line}. The same command goes on from here") from None

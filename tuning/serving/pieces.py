@@ -1,18 +1,20 @@
 """Many files, or a few huge ones, as pieces that are labelled apart. A piece's output is whole or absent."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from tuning.record.folder import Folder
 from vhaf.data.formats import OPENERS
 from vhaf.data.inputs import Input
 from vhaf.data.options import ReadOptions
-from vhaf.data.per_file import read_where_they_fit
 from vhaf.data.writers import write_table
+from vhaf.data.writers.plain import schema_of
+from vhaf.data.writers.workbook import check_fits_a_sheet
 from vhaf.errors import InputError
 from vhaf.export.recipe import ClassifierRecipe
 from vhaf.export.runtime import OnnxDecider, is_export
@@ -33,19 +35,37 @@ class Job:
     def output_name(self, file: str, start: int) -> str:
         return f"{file}.{start:09d}{self.suffix}"
 
-    def open(self, path: Path) -> Input:
-        return read_where_they_fit(path, self.options, lambda options: Input.open(path, options))[0]
+    def count(self, files: Collection[str]) -> dict[str, int]:
+        """Each file's rows. This also finds a broken one before any node is paid for."""
 
-    def count(self, file: str) -> int:
+        def rows_of(file: str) -> int:
+            with self.source.fetched(file) as path:
+                given = Input.open(path, self.options)
+                if self.suffix == ".xlsx":
+                    check_fits_a_sheet(given.table, 0, in_pieces=True)
+                return given.count()
+
+        with ThreadPoolExecutor(8) as pool:
+            return dict(zip(files, pool.map(rows_of, files), strict=True))
+
+    def cut(self, file: str, wanted: Collection[int]) -> Iterator[tuple[str, Input]]:
+        """The pieces that start at these rows, each with the name of its output. The file is fetched once."""
         with self.source.fetched(file) as path:
-            return sum(1 for _ in self.open(path).texts())
+            given = Input.open(path, self.options)
+            if self.suffix == ".parquet":  # the same for all of its pieces
+                given = replace(given, table=replace(given.table, schema=schema_of(given.table)))
+            rows = given.table.whole_rows()
+            for start in range(0, max(wanted) + 1, PIECE_ROWS):
+                piece = list(islice(rows, PIECE_ROWS))
+                if start in wanted:
+                    yield self.output_name(file, start), given.holding(piece)
 
 
 def input_files(location: str) -> tuple[Folder, dict[str, int]]:
     """A folder's or a prefix's data files with their sizes, or the one file that `location` names."""
     folder = Folder.at(location)
-    parent = replace(folder, path=str(PurePosixPath(folder.path).parent))
-    if (size := parent.size(folder.name)) is not None:
+    parent = replace(folder, path=folder.path.rpartition("/")[0])
+    if "/" in folder.path and (size := parent.size(folder.name)) is not None:  # a bucket is no file
         return parent, {folder.name: size}
     files = {
         name: size
@@ -61,12 +81,12 @@ def input_files(location: str) -> tuple[Folder, dict[str, int]]:
 class Labeller:
     """In a worker, which may share no disk with the driver: the model's files come with it."""
 
-    def __init__(self, job: Job, recipe: ClassifierRecipe, files: Any, *, on_gpu: bool, exact: bool) -> None:
-        import ray
-
+    def __init__(
+        self, job: Job, recipe: ClassifierRecipe, files: Mapping[str, bytes], *, on_gpu: bool, exact: bool
+    ) -> None:
         self._job, self._scratch = job, tempfile.TemporaryDirectory(prefix="vhaf-model-")
         folder = Path(self._scratch.name)
-        for name, content in ray.get(files[0]).items():
+        for name, content in files.items():
             Folder.at(folder).write(name, content)
         if is_export(folder):
             self._classifier = Classifier([OnnxDecider(folder, exact=exact, threads=1)])
@@ -76,21 +96,8 @@ class Labeller:
         hardware = Hardware.granted_gpu if on_gpu else partial(Hardware.detect, allow_gpu=False)
         self._classifier = replace(recipe, folder=folder).in_torch(hardware("float32" if exact else "auto"))
 
-    def __call__(self, piece: Mapping[str, Any]) -> dict[str, Any]:
-        job, name = self._job, self._job.output_name(piece["file"], piece["start"])
-        with (
-            job.source.fetched(piece["file"]) as path,
-            tempfile.TemporaryDirectory(prefix="vhaf-piece-") as scratch,
-        ):
-            table = job.labelling.table(
-                self._classifier, job.open(path), start=piece["start"], stop=piece["stop"]
-            )
-            write_table(written := Path(scratch, f"piece{job.suffix}"), table)
-            job.target.upload(written, name)
-        return {"rows": piece["stop"] - piece["start"]}
-
-
-def pieces_of(counts: Mapping[str, int]) -> Iterator[dict[str, Any]]:
-    for file, count in counts.items():
-        for start in range(0, count, PIECE_ROWS):
-            yield {"file": file, "start": start, "stop": min(start + PIECE_ROWS, count)}
+    def label(self, name: str, piece: Input) -> None:
+        with tempfile.TemporaryDirectory(prefix="vhaf-piece-") as scratch:
+            written = Path(scratch, f"piece{self._job.suffix}")
+            write_table(written, self._job.labelling.table(self._classifier, piece))
+            self._job.target.upload(written, name)

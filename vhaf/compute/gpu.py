@@ -49,9 +49,11 @@ def _run_kernel() -> None:
     torch.ones(1, device="cuda").add(1).item()
 
 
-def use_built_in_kernels() -> None:
-    """PyTorch gives outer products to Triton, which fails on a machine without a C compiler."""
+def choose_kernels() -> None:
+    # PyTorch gives outer products to Triton, which fails on a machine without a C compiler.
     torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]
+    # cuDNN's attention builds a plan for each new shape, and our batches' shapes keep changing.
+    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def is_broken() -> bool:

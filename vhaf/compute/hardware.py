@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import torch
+from joblib import cpu_count
 
 from vhaf.compute import gpu
 
@@ -49,7 +50,9 @@ class Hardware:
     @classmethod
     def _on(cls, device: torch.device, precision: Precision) -> Self:
         if device.type == "cuda":
-            gpu.use_built_in_kernels()
+            gpu.choose_kernels()
+        if torch.get_num_threads() > (usable := cpu_count()):  # PyTorch does not see a container's quota
+            torch.set_num_threads(usable)
         return cls(device, getattr(torch, fastest_precision(device) if precision == "auto" else precision))
 
     def after_running_out(self, times: int) -> Self:

@@ -7,7 +7,7 @@ import unicodedata
 from vhaf.data.limits import MAX_TEXT_CHARACTERS
 from vhaf.data.notes import quoted
 
-_INVISIBLE = re.compile("[\0\u200b\ufeff]")
+_INVISIBLE = re.compile("[\0\u200b\ufeff\ud800-\udfff]")
 
 
 def cell_text(cell: object) -> str:

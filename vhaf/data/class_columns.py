@@ -14,7 +14,9 @@ from vhaf.data.columns import LABELS, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, label_name
 from vhaf.data.notes import quoted, some
-from vhaf.data.polarity import NEUTRAL, NOT_MENTIONED, POLAR
+from vhaf.data.options import ReadOptions
+from vhaf.data.polarity import NEUTRAL, NOT_MENTIONED, POLAR, stated_absences
+from vhaf.data.questions import Answer
 from vhaf.data.sentences import Sentences, label_rows
 
 MARKS_LAYOUT, POLARITY_LAYOUT = "a 0/1 column per class", "a column of polarities per class"
@@ -25,7 +27,7 @@ _MARKS: dict[object, int] = {
     **dict.fromkeys([1, "1", "true", "yes", "y", "x", "✓", "✔"], _YES),
     "?": _UNKNOWN,
 }
-_NEGATIVE_NUMBERS, _OTHER_NUMBERS = {"-2", "-1"}, {"0", "1"}
+_NEGATIVE_NUMBERS, _OTHER_NUMBERS, _CODES = {"-2", "-1"}, {"0", "1"}, {"-3", "2", "3"}
 _OF_THE_WHOLE = re.compile("(overall|predicted|review)?(sentiment|polarity)|overall")
 
 
@@ -59,7 +61,7 @@ def _is_class(marks: np.ndarray) -> bool:
     return bool(counts[_NO] + counts[_YES] > counts[_OTHER])
 
 
-def read_marks(table: Table, text: int, columns: list[int], stated: bool) -> Sentences:
+def read_marks(table: Table, text: int, columns: list[int], options: ReadOptions, stated: bool) -> Sentences:
     found = Sentences(table.columns[text], [], MARKS_LAYOUT)
     packed = b"".join(map(_marks, label_rows(table, text, columns, found)))
     marks = np.frombuffer(packed, np.uint8).reshape(len(found.texts), len(columns))
@@ -68,18 +70,24 @@ def read_marks(table: Table, text: int, columns: list[int], stated: bool) -> Sen
     has_text = np.array(list(map(bool, found.texts)), bool)  # a row of totals has none
     kept = [index for index in range(len(columns)) if stated or _is_class(marks[has_text, index])]
     if len(kept) < 2:
-        raise table.error(table.header_row, LABELS.missing(table.columns))
+        raise table.which(LABELS, text=text)
     marks = marks[:, kept]
     found.label_columns = names = _class_names(table, [columns[index] for index in kept])
-    for row, column in np.argwhere((marks == _OTHER) & has_text[:, None])[:1]:
+    for row, column in np.argwhere(is_other := (marks == _OTHER) & has_text[:, None])[:1]:
         raise table.error(
             found.numbers[row],
-            f"the 0/1 column {quoted(names[column])} holds something else; correct the cell, "
-            "or leave the column out with --ignore-columns",
+            f"the 0/1 column {quoted(names[column])} holds something else; correct the cell if it is a slip",
+            Answer({"absent": "0"}, "every other number means that the class is present"),
+            ignoring(table, [columns[kept[at]] for at in np.flatnonzero(is_other.any(0))], options),
         )
     found.labels = _names_where(marks == _YES, names)
     found.unknown = _names_where(marks == _UNKNOWN, names) if (marks == _UNKNOWN).any() else None
     return found
+
+
+def ignoring(table: Table, columns: Sequence[int], options: ReadOptions) -> Answer:
+    names = filter(None, [options.ignore_columns, *map(table.reference, columns)])
+    return Answer({"ignore_columns": ",".join(names)}, "that says nothing of the classes")
 
 
 def _names_where(chosen_RN: np.ndarray, names: list[str]) -> list[Labels]:
@@ -98,10 +106,6 @@ def _class_names(table: Table, columns: list[int]) -> list[str]:
         raise table.error(table.header_row, error) from None
 
 
-def _listed(absent: str | None) -> set[str]:
-    return set(map(plain_word, absent.split(","))) if absent else set()
-
-
 def polarity_columns(table: Table, columns: list[int], absent: str | None, *, stated: bool) -> list[int]:
     """Those of `columns` that hold polarities, if there are several."""
     if stated and absent:
@@ -114,14 +118,16 @@ def polarity_columns(table: Table, columns: list[int], absent: str | None, *, st
             strict=False,
         )
     )
-    nothing = NOT_MENTIONED | _listed(absent)
-    for telling, others in (POLAR | NEUTRAL, set[str]()), (_NEGATIVE_NUMBERS, _OTHER_NUMBERS):
+    nothing = NOT_MENTIONED | stated_absences(absent)
+    numbers = _NEGATIVE_NUMBERS | _CODES if absent else _NEGATIVE_NUMBERS
+    for telling, others in (POLAR | NEUTRAL, set[str]()), (numbers, _OTHER_NUMBERS):
         fitting = telling | others | nothing - {""}
         # A few other values are slips, which are then named.
         found = [
             at
             for at, uses in seen.items()
             if 4 * sum(uses[word] for word in fitting) > 3 * (uses.total() - uses[""])
+            and (uses.keys() & nothing or not uses.keys() & _CODES)  # or it is a rating
         ]
         if len(found) > 1 and any(seen[at].keys() & telling for at in found):
             return columns if stated else found
@@ -133,7 +139,7 @@ def read_polarities(table: Table, text: int, columns: list[int], absent: str | N
     found = Sentences(table.columns[text], names := _class_names(table, columns), POLARITY_LAYOUT)
     rows = [tuple(map(plain_word, cells)) for cells in label_rows(table, text, columns, found)]
     words = {word for row, own in zip(rows, found.texts, strict=True) if own for word in row}
-    nothing = NOT_MENTIONED | _listed(absent)
+    nothing = NOT_MENTIONED | stated_absences(absent)
     known = POLAR | NEUTRAL | _NEGATIVE_NUMBERS | _OTHER_NUMBERS | nothing
     if (slips := words - known) and len(slips) < len(words & (POLAR | NEUTRAL)):
         number, slip = next(
@@ -142,7 +148,11 @@ def read_polarities(table: Table, text: int, columns: list[int], absent: str | N
             for word in row
             if word in slips
         )
-        raise table.error(number, f"{quoted(slip)} is no polarity; correct it, or add it to --absent")
+        raise table.error(
+            number,
+            f"{quoted(slip)} is no polarity; correct it if it is a slip",
+            Answer({"absent": ",".join(sorted(stated_absences(absent) | slips))}, "the class is then absent"),
+        )
     # Beside a way to say "not mentioned", neutral is a judgement. Alone, it may be that way.
     doubtful = words - POLAR - NOT_MENTIONED - (NEUTRAL if words & NOT_MENTIONED else set())
     if doubtful and not absent:
@@ -150,11 +160,15 @@ def read_polarities(table: Table, text: int, columns: list[int], absent: str | N
         raise table.error(
             table.header_row,
             f"the columns {some(map(quoted, names), 3)} hold polarities, and {quoted(likeliest)} may mean "
-            f"that a class is absent; pass --absent={likeliest} if it does, else --absent none",
+            "that a class is absent",
+            Answer({"absent": likeliest}, "it does"),
+            Answer({"absent": "none"}, "only a blank does"),
         )
     if unused := nothing - NOT_MENTIONED - words:
         raise table.error(
-            0, f"--absent: no cell is {quoted(min(unused))}; they are {some(map(quoted, sorted(words)))}"
+            0,
+            f"no cell is the absent value {quoted(min(unused))}; they are {some(map(quoted, sorted(words)))}",
+            *(Answer({"absent": word or "none"}) for word in sorted(words - POLAR)[:4]),
         )
     labels = {
         row: tuple(name for name, word in zip(names, row, strict=True) if word not in nothing)

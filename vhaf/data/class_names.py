@@ -13,7 +13,7 @@ from vhaf.data.options import ReadOptions
 from vhaf.data.sentences import Sentences
 from vhaf.errors import InputError
 
-ASK = "give their names with --class-names FILE, one on each line, or as --class-names a,b,c"
+ASK = "their names, separated by commas or in a file with one on each line, go into --class-names"
 _SHARE = re.compile(r"0(\.\d*)?|1(\.0*)?|true|false", re.IGNORECASE)
 _NUMBERED = re.compile(r'"?(\d+)"?\s*[,;:\t]\s*"?(.+?)"?')
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,6 +9,7 @@ import pooch
 
 from vhaf.errors import VhafError, network_cause
 from vhaf.storage.home import vhaf_home
+from vhaf.storage.locks import scratch_beside
 
 SOURCE = "https://raw.githubusercontent.com/1429904852/LDF/ee822dac84ede4c29d0eaaede1c33bdb39c75619/dataset"
 
@@ -56,8 +56,7 @@ def _download(file: str, path: Path) -> None:
     """`path` is only ever replaced by a verified file, so several processes may fetch it at once."""
     url = f"{os.environ.get('VHAF_FEWASP_URL', SOURCE).rstrip('/')}/{quote(file)}"
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
-        partial = Path(scratch, path.name)
+    with scratch_beside(path) as partial:
         pooch.HTTPDownloader(timeout=30)(url, str(partial), None)
         if git_blob_id(partial) != GIT_BLOB_IDS[file]:
             raise VhafError("its checksum is wrong")

@@ -1,7 +1,9 @@
 """Rows to label: a table with a text column, or a text on each line."""
 
+import csv
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -11,19 +13,19 @@ import pyarrow as pa
 from vhaf.data.cells import cell_text
 from vhaf.data.columns import TEXT
 from vhaf.data.formats import OPENERS, open_table
-from vhaf.data.formats.delimited import open_delimited
-from vhaf.data.formats.table import HEAD_ROWS, Rows, Table
+from vhaf.data.formats.header import HEAD_ROWS
+from vhaf.data.formats.table import Rows, Table
 from vhaf.data.formats.text import check_file, read_lines
 from vhaf.data.layouts import roles, text_position
-from vhaf.data.options import DEFAULTS, ReadOptions
-
-_NO_DELIMITER = "\x1f"
+from vhaf.data.options import DEFAULTS, NO_DELIMITER, ReadOptions
+from vhaf.data.questions import Answer
 
 
 @dataclass(frozen=True)
 class Input:
     table: Table
     text_position: int
+    is_plain: bool = False  # a text on each line
 
     @classmethod
     def open(cls, source: str | Path, options: ReadOptions = DEFAULTS) -> Self:
@@ -32,7 +34,9 @@ class Input:
         if path and path.suffix.lower() in OPENERS:
             table = _open(path, options)
             named = [at for at, name in enumerate(table.columns) if name]
-            is_alone = len(named) == 1 and options.text_column is None and options.delimiter is None
+            is_alone = (
+                len(named) == 1 and options.text_column is None and options.delimiter in (None, NO_DELIMITER)
+            )
             return cls(table, named[0] if is_alone else text_position(table, options))
         if path:
             check_file(path)
@@ -41,7 +45,9 @@ class Input:
             return enumerate(([line.rstrip("\n")] for line in read_lines(path, options.encoding)), 1)
 
         return cls(
-            Table(path or Path("-"), ["text"], lines, "line", schema=pa.schema({"text": pa.string()})), 0
+            Table(path or Path("-"), ["text"], lines, "line", schema=pa.schema({"text": pa.string()})),
+            0,
+            True,
         )
 
     @property
@@ -54,45 +60,63 @@ class Input:
         )
 
     def texts(self) -> Iterator[str]:
-        return (self._text(number, cell) for number, (cell,) in self.table.rows([self.text_position]))
+        return (self.text_of(number, cell) for number, (cell,) in self.table.rows([self.text_position]))
 
-    def rows(self) -> Iterator[tuple[str, Sequence[Any]]]:
-        """Each row's text, and all of its cells."""
-        table = self.table
-        rows = table.typed_rows() if table.typed_rows else table.rows(range(len(table.columns)))
-        return ((self._text(number, cells[self.text_position]), cells) for number, cells in rows)
+    def count(self) -> int:
+        """It reads every row, so a broken one is found before any is labelled."""
+        return sum(1 for _ in self.texts())
 
-    def _text(self, number: int, cell: object) -> str:
+    @property
+    def is_a_stream(self) -> bool:
+        """Such as standard input, which can be read only once."""
+        return str(self.table.path) == "-" or not self.table.path.is_file()
+
+    def holding(self, rows: list[tuple[int, Sequence[Any]]]) -> Self:
+        """Only these of its `whole_rows`, in memory."""
+        table = replace(self.table, rows=partial(_columns_of, rows), typed_rows=None, sheet=None)
+        return replace(self, table=table)
+
+    def text_of(self, number: int, cell: object) -> str:
         try:
             return cell_text(cell)
         except ValueError as error:
             raise self.table.error(number, error) from None
 
 
+def _columns_of(rows: list[tuple[int, Sequence[Any]]], positions: Sequence[int]) -> Rows:
+    return ((number, [cells[at] for at in positions]) for number, cells in rows)
+
+
 def _open(path: Path, options: ReadOptions) -> Table:
     """In a CSV file of one column, nobody quotes the commas of a sentence."""
     table = open_table(path, options, roles(options))
     if (
-        OPENERS[path.suffix.lower()] is not open_delimited
+        not table.delimiter
         or options.delimiter
         or options.text_column
         or options.no_header
+        or options.header_row
     ):
         return table
-    header, *below = (line.strip() for line in islice(read_lines(path, options.encoding), HEAD_ROWS))
-    is_title = table.header_row > 1 and TEXT.matches(table.columns)
-    counts = [{line.count(mark) for line in below if line} for mark in ",;\t|"]
-    is_regular = len(below) > 2 and any(len(own) == 1 and 0 not in own for own in counts)
+    first, *below = (line.strip() for line in islice(read_lines(path, options.encoding), HEAD_ROWS))
     if (
-        not header
-        or is_title
-        or any(mark in header for mark in ",;\t|")
-        or (is_regular and not TEXT.matches([header]))
+        not first
+        or any(mark in first for mark in ",;\t|")
+        or (table.header_row > 1 and TEXT.matches(table.columns))
     ):
         return table
-    alone = options.model_copy(update={"delimiter": _NO_DELIMITER, "text_column": header.strip('"')})
-    return open_table(path, alone, roles(alone))
-
-
-def stream_texts(source: str | Path, options: ReadOptions = DEFAULTS) -> Iterator[str]:
-    return Input.open(source, options).texts()
+    # Under a title, the rows are all as wide as their header.
+    widths = [
+        len(row)
+        for row in csv.reader(below[max(table.header_row - 2, 0) :], delimiter=table.delimiter)
+        if row
+    ]
+    if (
+        len(widths) > 1
+        and 4 * widths.count(widths[0]) > 3 * len(widths)
+        and widths[0] > 1
+        and not TEXT.matches([first])
+    ):
+        alone = Answer({"delimiter": "none"}, "it is one column under its header")
+        return replace(table, alternatives=[*table.alternatives, alone])
+    return open_table(path, options.but({"delimiter": "none"}), [TEXT.stating(first.strip('"'))])

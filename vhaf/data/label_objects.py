@@ -38,7 +38,8 @@ def label_name(value: object) -> str:
             f"a label of {len(name):,} characters is over the limit of {MAX_LABEL_CHARACTERS:,}; "
             "check --labels-column"
         )
-    return name
+    aspect, _, judgement = name.rpartition("#")
+    return aspect.strip() if aspect and is_polarity(judgement) else name
 
 
 _known_name = lru_cache(maxsize=4096)(label_name)
@@ -47,7 +48,7 @@ _known_name = lru_cache(maxsize=4096)(label_name)
 def not_labels(cell: object) -> ValueError:
     return ValueError(
         f'cannot read {quoted(cell)} as labels; write them as ["a", "b"], '
-        "or give --labels-column a path to the names, such as a.b"
+        "or give the path to their names as the labels' column"
     )
 
 

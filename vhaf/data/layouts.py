@@ -2,18 +2,23 @@
 
 import re
 from array import array
+from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from vhaf.data import label_cells
-from vhaf.data.cells import tidy_text
-from vhaf.data.class_columns import marked_columns, polarity_columns, read_marks, read_polarities
+from vhaf.data.cells import plain_word, tidy_text
+from vhaf.data.class_columns import ignoring, marked_columns, polarity_columns, read_marks, read_polarities
 from vhaf.data.class_names import with_names
 from vhaf.data.columns import LABELS, TEXT, Role, plain_name
 from vhaf.data.formats.table import Table
-from vhaf.data.label_cells import NO_SEPARATOR, AmbiguousCell
+from vhaf.data.label_cells import NO_SEPARATOR, SOME_COMMAS, AmbiguousCell
 from vhaf.data.label_objects import Labels, listed_labels
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
+from vhaf.data.polarity import stated_absences
+from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences, label_rows
 from vhaf.data.tools import label_studio, read_export
 from vhaf.data.tools.flat import bookkeeping, weighed
@@ -21,7 +26,7 @@ from vhaf.data.tools.flat import bookkeeping, weighed
 UNKNOWN_COLUMN = "unknown_labels"
 _ROW_NAMES = ("", "id", "index", "unnamed:0", "indexlevel0")  # row numbers start with 0 and 1, too
 _LISTS_ONLY = "\0"  # a separator that no cell has: several labels come as a printed list
-_IGNORED = Role("ignored", re.compile(""), "correct --ignore-columns")
+_IGNORED = Role("ignored", re.compile(""))
 
 
 def roles(options: ReadOptions) -> list[Role]:
@@ -29,18 +34,30 @@ def roles(options: ReadOptions) -> list[Role]:
 
 
 def text_position(table: Table, options: ReadOptions) -> int:
-    """Where no column has a name, the text is the longest."""
-    if options.text_column or not table.is_positional:
-        return table.position(roles(options)[0])
-    columns = zip(*table.head(range(len(table.columns))), strict=True)
-    lengths = [sum(len(cell.split()) for cell in cells if isinstance(cell, str)) for cells in columns]
-    return lengths.index(max(lengths)) if lengths else 0
+    """Where no column has a name, the text is the longest. A far longer one puts a usual name in doubt."""
+    role = roles(options)[0]
+    if table.is_positional and not role.stated:
+        return (words := table.words()).index(max(words))
+    if role.is_certain(table.columns[at := table.position(role)]):
+        return at
+    words, labels = table.words(), roles(options)[1].candidates(table.columns)
+    longer = [
+        other
+        for other, name in enumerate(table.columns)
+        if name and other not in labels and words[other] > 2 * words[at] > 0
+    ]
+    if longer:
+        raise table.which(role, [*longer, at])
+    return at
 
 
 def read_sentences(table: Table, options: ReadOptions, notes: Notes) -> Sentences:
     if table.fewasp:
         return _read_fewasp(table)
-    ignored = table.positions(_IGNORED.stating(options.ignore_columns)) if options.ignore_columns else []
+    try:
+        ignored = table.positions(_IGNORED.stating(options.ignore_columns)) if options.ignore_columns else []
+    except Question as missing:
+        raise Question(f"{missing.cause}, to leave out", Answer({"ignore_columns": ""})) from None
     kept = replace(table, columns=["" if at in ignored else name for at, name in enumerate(table.columns)])
     text = text_position(table if table.is_positional else kept, options)
     if not (found := read_export(kept, text, options, notes)):
@@ -56,11 +73,14 @@ def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) 
     others = [
         at for at, name in enumerate(table.columns) if at not in apart and plain_name(name) not in _ROW_NAMES
     ]
-    if len(named) > 1 or (named and options.absent):
+    is_one_class = len(named) == 1 and options.absent and not LABELS.matches([table.columns[named[0]]])
+    if len(named) > 1 or (is_one_class and not options.answer_column):
         if polar := polarity_columns(table, named, options.absent, stated=True):
             return read_polarities(table, text, polar, options.absent)
         if marked_columns(table, named) and not table.is_positional:
-            return read_marks(table, text, named, stated=True)
+            return read_marks(table, text, named, options, stated=True)
+        if not (options.label_separator or _are_numbered(table, named)):
+            _check_cells_are_labels(table, named)
     # A column such as `category` may well describe the product, with the classes in columns beside it.
     elif not (named and (options.labels_column or plain_name(table.columns[named[0]]).startswith("label"))):
         others = [at for at in others if at not in named]
@@ -71,19 +91,37 @@ def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) 
             raise table.error(
                 table.header_row,
                 f"the labels could be in {quoted(table.columns[named[0]])} or in the "
-                f"{'' if polar else '0/1 '}columns {some(quoted(table.columns[at]) for at in beside)}; "
-                "name the column, or the columns as a,b,c, with --labels-column",
+                f"{'' if polar else '0/1 '}columns {some(quoted(table.columns[at]) for at in beside)}",
+                Answer({"labels_column": table.reference(named[0])}),
+                ignoring(table, named, options),
             )
         if not named and polar:
             return read_polarities(table, text, polar, options.absent)
         named = named or (_rarely_named(table, others) if len(marked) < 2 else [])
     if not named:
-        return read_marks(table, text, others, stated=False)
+        return read_marks(table, text, others, options, stated=False)
     separator = options.label_separator or (_LISTS_ONLY if label_studio.is_flat(table) else None)
     found = _read_label_cells(table, text, named, separator)
+    if not options.answer_column and (absences := stated_absences(options.absent)):
+        found.labels = [
+            tuple(name for name in own if plain_word(name) not in absences) for own in found.labels
+        ]
     for at in LABELS.stating(UNKNOWN_COLUMN).matches(table.columns)[:1]:
         found.unknown = _read_label_cells(table, text, [at], options.label_separator, lenient=True).labels
     return found
+
+
+def _check_cells_are_labels(table: Table, columns: list[int]) -> None:
+    """Coders also give each class a column, and paste the words that show it."""
+    names, values = [table.columns[at] for at in columns], table.values()
+    uses = sum((values[at] for at in columns), Counter[str]())
+    if not (LABELS.matches(names) or any(map(str.isdecimal, names))) and 2 * len(uses) > uses.total():
+        raise table.error(
+            table.header_row,
+            f"the classes could be the columns {some(map(quoted, names))}, or what their cells hold",
+            Answer({"absent": "none"}, "a filled cell means that its column applies"),
+            Answer({"label_separator": "none"}, "each cell is a label"),
+        )
 
 
 def _named_label_columns(whole: Table, table: Table, text: int, options: ReadOptions) -> list[int]:
@@ -91,7 +129,7 @@ def _named_label_columns(whole: Table, table: Table, text: int, options: ReadOpt
     found = [at for at in role.matches(table.columns) if at != text]
     if role.stated is not None and not found:
         if (found := whole.positions(role)) == [text] or (text in found and "-" not in role.stated):
-            raise table.error(0, "--labels-column names the column of the text; name another")
+            raise table.error(0, "the labels are said to be in the column of the text; name another")
         return [at for at in found if at != text]
     if whole.is_positional and not found:
         return _tail(table, text)
@@ -99,8 +137,9 @@ def _named_label_columns(whole: Table, table: Table, text: int, options: ReadOpt
 
 
 def _are_numbered(table: Table, columns: list[int]) -> bool:
+    """Or all of one name, as Jira writes them."""
     names = [plain_name(table.columns[at]) for at in columns]
-    return len(set(names)) == len(names) and len({re.sub(r"\d+$", "", name) for name in names}) == 1
+    return len({re.sub(r"\d+$", "", name) for name in names}) == 1
 
 
 def _rarely_named(table: Table, others: list[int]) -> list[int]:
@@ -121,8 +160,9 @@ def _tail(table: Table, text: int) -> list[int]:
         return others
     raise table.error(
         0,
-        f"the text is in column {text + 1} of {len(table.columns)}; say where the labels are, "
-        "as in --labels-column 2, or 2- for all from there on",
+        f"the text is in column {text + 1} of {len(table.columns)}, and the labels could be in any other",
+        *(Answer({"labels_column": str(at + 1)}) for at in others[:4]),
+        Answer({"labels_column": f"{text + 2}-"}, "they are in all that follow it"),
     )
 
 
@@ -141,12 +181,13 @@ def _read_label_cells(
         kinds.append(distinct.setdefault(row, len(distinct)))
         if len(distinct) > len(first_numbers):
             first_numbers.append(found.numbers[-1])
-    written: dict[str, int] = {}
-    for row, number in zip(distinct, first_numbers, strict=True):
+    written, uses = dict[str, int](), Counter[str]()
+    for row, number, count in zip(distinct, first_numbers, np.bincount(kinds).tolist(), strict=True):
         written.update({cell: number for cell in row if isinstance(cell, str) and cell not in written})
+        uses.update({cell: count for cell in row if isinstance(cell, str)})
     if lenient and not separator:  # too few different cells to tell by
         separator = next((mark for mark in ";|," if any(mark in cell for cell in written)), NO_SEPARATOR)
-    meanings, found.layout = _split_cells(table, written, separator)
+    meanings, found.layout = _split_cells(table, written, uses, separator)
     labels = [
         sum((meanings[cell] if isinstance(cell, str) else cell for cell in row), ()) for row in distinct
     ]
@@ -154,19 +195,25 @@ def _read_label_cells(
     return found
 
 
-def _split_cells(table: Table, cells: dict[str, int], separator: str | None) -> tuple[dict[str, Labels], str]:
+def _split_cells(
+    table: Table, cells: dict[str, int], uses: Counter[str], separator: str | None
+) -> tuple[dict[str, Labels], str]:
     """The labels in each text cell, which is given with its first row, and the layout in words."""
     meanings: dict[str, Labels] = {}
     try:
         for cell in cells if separator != NO_SEPARATOR else ():
             if (labels := label_cells.printed_labels(cell)) is not None:
                 meanings[cell] = labels
-        plain = [cell for cell in cells if cell not in meanings]
+        plain, beginnings = {cell: uses[cell] for cell in cells if cell not in meanings}, set[str]()
         separator = separator or label_cells.find_separator(plain)
+        if separator == SOME_COMMAS:
+            separator, beginnings = ",", label_cells.beginnings_of_names(plain)
         for cell in plain:
-            meanings[cell] = label_cells.split_labels(cell, separator)
+            meanings[cell] = label_cells.split_labels(cell, separator, beginnings)
+    except AmbiguousCell as doubt:
+        raise table.error(cells[doubt.cell], doubt, *doubt.answers) from None
     except ValueError as error:
-        raise table.error(cells[error.cell if isinstance(error, AmbiguousCell) else cell], error) from None
+        raise table.error(cells[cell], error) from None
     if not any(map(str.strip, plain)):
         return meanings, "lists"
     return meanings, "one label a cell" if separator in (

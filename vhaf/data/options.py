@@ -1,10 +1,15 @@
 """How to read a user's files, where the files themselves do not settle it."""
 
 import io
+from collections.abc import Mapping
+from typing import Any, Self
 
 from pydantic import Field, field_validator
 
 from vhaf.settings import Settings, optional
+
+NO_DELIMITER = "\x1f"  # no file has it
+_DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "none": NO_DELIMITER}
 
 
 class ReadOptions(Settings):
@@ -16,9 +21,10 @@ class ReadOptions(Settings):
     labels_column: str | None = None  # or several, separated by commas
     ignore_columns: str | None = optional(None)  # separated by commas
     answer_column: str | None = optional(None)  # says whether the row's label holds
-    absent: str | None = optional(None)  # what a class's column holds where a row lacks the class
+    absent: str | None = optional(None)  # what a cell holds where a row lacks the class
     class_names: str | None = optional(None)  # a file, or names separated by commas
     no_header: bool = optional(False)
+    header_row: int | None = optional(None, ge=1)  # it wins over `no_header`
     label_separator: str | None = Field(default=None, min_length=1)  # "none" where a cell is always one label
     delimiter: str | None = None
     literal_quotes: bool = False  # quotes in a CSV or TSV file are text, and enclose nothing
@@ -27,6 +33,9 @@ class ReadOptions(Settings):
     descriptions: str | None = None  # a file
     split_seed: int = Field(default=0, ge=0)
     resplit: bool = False  # pool train, val and test files and split their classes anew
+
+    def but(self, options: Mapping[str, Any]) -> Self:
+        return self.parse(self.model_dump() | dict(options), "read")
 
     @field_validator("encoding")
     @classmethod
@@ -37,15 +46,20 @@ class ReadOptions(Settings):
             raise ValueError(f"{name!r} is not a text encoding; try utf-8, utf-16 or cp1252") from None
         return name
 
+    @field_validator("label_separator")
+    @classmethod
+    def _line_break(cls, separator: str | None) -> str | None:
+        return "\n" if separator == "\\n" else separator
+
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, delimiter: str | None) -> str | None:
-        if delimiter in ("tab", "\\t"):
-            return "\t"
+        if delimiter in _DELIMITER_WORDS:
+            return _DELIMITER_WORDS[delimiter]
         if delimiter is not None and (
             len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'
         ):
-            raise ValueError(f"give one character such as ';', or tab, not {delimiter!r}")
+            raise ValueError(f"give one character such as ';', or tab or none, not {delimiter!r}")
         return delimiter
 
 

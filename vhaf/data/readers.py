@@ -21,6 +21,7 @@ from vhaf.data.layouts import UNKNOWN_COLUMN, read_sentences, roles
 from vhaf.data.limits import MAX_CLASSES
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
+from vhaf.data.questions import asking
 from vhaf.data.sentences import Sentences
 from vhaf.data.suspicions import suspicions
 from vhaf.data.tools import TOOLS
@@ -53,6 +54,9 @@ class Reader:
         return corpus
 
     def sentences(self, paths: Sequence[Path]) -> list[Sentences]:
+        return asking(lambda more: (Reader(self.options.but(more)) if more else self)._sentences(paths))
+
+    def _sentences(self, paths: Sequence[Path]) -> list[Sentences]:
         files = [self._read(path) for path in paths]
         if not any(any(file.texts) for file in files):
             raise InputError(f"{paths[0]}: there is no sentence in the column {quoted(files[0].text_column)}")

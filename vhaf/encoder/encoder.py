@@ -110,7 +110,7 @@ class Encoder(nn.Module):
         distinct = list(dict.fromkeys(texts))
         sentences = self.tokenise(distinct)
         ids = torch.from_numpy(np.concatenate(sentences)).to(self.hardware.device, non_blocking=True)
-        return EncodedTexts(distinct, list(map(len, sentences)), self.network.get_input_embeddings()(ids))
+        return EncodedTexts(distinct, list(map(len, sentences)), self._embeddings(ids))
 
     def padded(self, ids_QT: Tensor, mask_QT: Tensor) -> tuple[Tokens, Tokens]:
         """The states and the embeddings of a padded batch, by operations that can be exported."""
@@ -118,8 +118,13 @@ class Encoder(nn.Module):
             states_QTD = packed.run_padded(self.network, layers_of(self.network), ids_QT, mask_QT)
         else:
             states_QTD = text_encoder_of(self.network)(input_ids=ids_QT, attention_mask=mask_QT.long())[0]
-        embeddings_QTD = self.network.get_input_embeddings()(ids_QT)
-        return Tokens(states_QTD[None], mask_QT[None]), Tokens(embeddings_QTD[None], mask_QT[None])
+        return Tokens(states_QTD[None], mask_QT[None]), Tokens(self._embeddings(ids_QT)[None], mask_QT[None])
+
+    def _embeddings(self, ids: Tensor) -> Tensor:
+        """As wide as the states. ELECTRA's and ALBERT's are narrower, and zeros change no distance."""
+        table = self.network.get_input_embeddings()
+        missing = self.pretrained.width - table.weight.shape[1]
+        return nn.functional.pad(table(ids), (0, int(missing))) if missing else table(ids)
 
     def _batch_tokens(self) -> int:
         if self.hardware.is_gpu:

@@ -15,6 +15,9 @@ SHORT_SENTENCES = 3  # a text of at most so many is also read at once, if it fit
 _OPENING = "\"'`“‘„«([{（「『"
 _ENCLOSING = re.compile(f"[{re.escape(_OPENING)}”’»)\\]}}）」』]")
 _SMALL_AFTER_MARK = re.compile(r"[!?]\s+[a-z]")
+_SPACE = re.compile(r"\s")
+_LINE_BREAK = re.compile(r"[\n\r\v\f\x85\u2028\u2029]\s*")
+_WRAPPED_CHARACTERS = 50  # a shorter line was ended by its writer, and not by the margin
 
 Span = tuple[int, int]  # of characters
 
@@ -31,8 +34,25 @@ class Passages(NamedTuple):
 
 
 def _sentences(text: str) -> list[str]:
+    return [sentence for point in _points(text) for sentence in _split(point)]
+
+
+def _points(text: str) -> Iterator[str]:
+    """A line break ends a point, unless the line is long or ends in a comma, and a small letter follows."""
+    start = line = 0
+    for found in _LINE_BREAK.finditer(text):
+        may_go_on = found.start() - line >= _WRAPPED_CHARACTERS or text.endswith(",", 0, found.start())
+        line = found.end()
+        if not (may_go_on and text[line : line + 1].islower() and found[0].count("\n") < 2):
+            yield text[start : found.start()]
+            start = line
+    yield text[start:]
+
+
+def _split(text: str) -> list[str]:
     # The library never splits between quotes or brackets, of which reviews are careless.
-    plain, starts, at = _ENCLOSING.sub(" ", text), [0], 0
+    # It panics at a space of several bytes before a full stop.
+    plain, starts, at = _SPACE.sub(" ", _ENCLOSING.sub(" ", text)), [0], 0
     # Nor after ! or ? before a small letter, and reviewers often write no capitals.
     plain = _SMALL_AFTER_MARK.sub(lambda found: found[0].upper(), plain)
     # The rules for English know every script's full stops, and differ only in abbreviations.

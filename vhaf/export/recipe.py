@@ -4,24 +4,35 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vhaf import __version__
 from vhaf.compute.driver import has_card
-from vhaf.errors import InputError
-from vhaf.export.runtime import DESCRIPTION, FORMAT, GRAPHS, OnnxDecider, has_fast_int8, is_export
+from vhaf.errors import InputError, NotExportable
+from vhaf.export.runtime import (
+    DESCRIPTION,
+    FORMAT,
+    GRAPHS,
+    KEYS,
+    TOKENIZER,
+    OnnxDecider,
+    has_fast_int8,
+    is_export,
+)
 from vhaf.prediction.classifier import Classifier
 from vhaf.storage.hashing import hash_file, hash_json
 from vhaf.storage.home import vhaf_home
 from vhaf.storage.locks import created_once
-from vhaf.storage.manifest import verified
+from vhaf.storage.manifest import MANIFEST, read_manifest, verified
 
 if TYPE_CHECKING:
     from vhaf.compute.hardware import Hardware
     from vhaf.prediction.model import Model
 
 _KEPT = 8  # classifiers in the cache
+_LIBRARIES = ("numpy", "onnx", "onnxruntime", "sentencex", "tokenizers", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -66,40 +77,36 @@ class ClassifierRecipe:
         write_export(self.in_torch(Hardware.detect("float32", allow_gpu=False)), folder)
 
     def prepared(self, on_wait: Callable[[], None]) -> Path | None:
-        """Its export in the cache. None if it cannot be exported, or the cache cannot be written."""
-        folder = vhaf_home() / "cache" / "classifiers" / self.fingerprint()
+        """Its export in the cache, or None. A failure is not remembered: it may be the disk's."""
+        key = hash_json([self.fingerprint(), FORMAT, has_fast_int8(), list(map(version, _LIBRARIES))])
+        folder = vhaf_home() / "cache" / "classifiers" / key[:24]
         try:
             with created_once(folder) as new:
                 if new:
                     on_wait()
-                    self._export_for_this_machine(new)
+                    self.export(new)
+                    in_int8 = has_fast_int8() and (new / GRAPHS["int8"]).exists()
+                    (new / GRAPHS["float32" if in_int8 else "int8"]).unlink(missing_ok=True)
             folder.touch()
-        except OSError:
+        except (OSError, NotExportable):
             return None
         _forget_the_oldest(folder.parent)
-        return folder if is_export(folder) else None
+        return folder
 
     def fingerprint(self) -> str:
         model = (
-            hash_file(self.folder / DESCRIPTION)
+            [hash_file(self.folder / name) for name in files_of(self.folder)]
             if is_export(self.folder)
-            else verified(self.folder).fingerprint()
+            else verified(self.folder).model_dump(mode="json", include={"params", "own", "files"})
         )
-        return hash_json(
-            [__version__, FORMAT, has_fast_int8(), model, self.support, self.precision, self.recall]
-        )[:24]
+        return hash_json([__version__, model, self.support, self.precision, self.recall])
 
-    def _export_for_this_machine(self, folder: Path) -> None:
-        from vhaf.export.writing import NotExportable
 
-        try:
-            self.export(folder)
-        except NotExportable:
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()  # empty, so that it is not tried again
-        else:
-            in_int8 = has_fast_int8() and (folder / GRAPHS["int8"]).exists()
-            (folder / GRAPHS["float32" if in_int8 else "int8"]).unlink(missing_ok=True)
+def files_of(folder: Path) -> list[str]:
+    """Those of a model or an export, without any that a user has put beside them."""
+    if is_export(folder):
+        return [name for name in (DESCRIPTION, TOKENIZER, KEYS, *GRAPHS.values()) if (folder / name).exists()]
+    return [*read_manifest(folder).files, MANIFEST]
 
 
 def _has_gpu() -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from joblib import cpu_count
 from numpy._core._multiarray_umath import __cpu_features__
 from tokenizers import Tokenizer
 
@@ -33,7 +34,6 @@ def is_export(folder: Path) -> bool:
 def _session_of(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    onnxruntime.disable_telemetry_events()
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
@@ -85,4 +85,4 @@ class OnnxDecider:
 def _usable_cores() -> int:
     if stated := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip():
         return int(stated)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cpu_count()

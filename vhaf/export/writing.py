@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from vhaf import __version__
-from vhaf.errors import VhafError, first_line
+from vhaf.errors import NotExportable, first_line
 from vhaf.export.int8 import to_int8
 from vhaf.export.runtime import DESCRIPTION, FORMAT, GRAPHS, KEYS, TOKENIZER, OnnxDecider
 from vhaf.prediction.classifier import Classifier, parts_of
@@ -25,10 +25,6 @@ from vhaf.prediction.neutral import NEUTRAL_SENTENCES
 
 _OPSET = 17
 _TOLERANCE = 2e-3
-
-
-class NotExportable(VhafError):
-    """This encoder or head does something that ONNX cannot."""
 
 
 class _Graph(nn.Module):
@@ -71,7 +67,7 @@ def write_export(classifier: Classifier, folder: Path) -> None:
     tokenizer.enable_padding()
     if not reader.special_tokens:
         tokenizer.post_processor = None
-    tokenizer.save(str(folder / TOKENIZER))
+    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
     try:
         _save_folded(_traced(graph), folder / GRAPHS["float32"])
         found = OnnxDecider(folder, exact=True)(list(NEUTRAL_SENTENCES), False).scores_QN

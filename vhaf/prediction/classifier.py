@@ -15,7 +15,7 @@ from vhaf.prediction.decider import Classes, Decider
 from vhaf.prediction.explanation import weighted_words
 from vhaf.prediction.junk import is_junk
 from vhaf.prediction.result import Prediction, WeightedWord
-from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable
+from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable, text_column
 
 
 class Classifier:
@@ -45,10 +45,10 @@ class Classifier:
     ) -> Iterator[Prediction]:
         """One prediction for each text, in order. `texts` is read a batch at a time, as results are taken.
 
+        It may be a data frame with a text column, or one of its columns. A blank cell gets no label.
         A `threshold` replaces each class's own. A text gets at most its `top` highest labels.
         """
-        if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-            raise InputError(f"give a list of texts, not {quoted(texts)}")
+        texts = text_column(texts)
         check_choice(threshold, top)
         thresholds_N = self._known.thresholds_N if threshold is None else np.full(len(self._order), threshold)
         return (each for batch in batches(texts) for each in self._label(batch, explain, thresholds_N, top))

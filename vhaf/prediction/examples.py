@@ -52,6 +52,8 @@ def parse_examples(
 
 def _merge_rows(rows: Iterable[Mapping[str, Any] | str]) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """Labels and unknown classes by text. Kept twice, a sentence would vouch for itself when left out."""
+    if hasattr(rows, "columns"):  # a data frame, which would give its columns' names as classes
+        raise InputError(f'the support set must be a list of {_ROW_FORM}; give frame.to_dict("records")')
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError(f"the support set must be a list of {_ROW_FORM}, not {quoted(rows)}")
     merged, unknown = dict[str, set[str]](), dict[str, set[str]]()

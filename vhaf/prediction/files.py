@@ -36,8 +36,7 @@ def _names_alone(path: Path, options: ReadOptions) -> dict[str, str]:
         check_file(path)
         lines = [tidy_text(line) for line in read_lines(path, options.encoding) if "\t" not in line]
         return dict.fromkeys(filter(None, lines[len(CLASS.matches(lines[:1])) :]), "")
-    if options.text_column or options.labels_column:
-        return {}
+    options = options.but({"text_column": None, "labels_column": None})  # such a table has neither
     table = open_table(path, options, roles(options))
     if path.suffix.lower() == ".json" and not (TEXT.matches(table.columns) or CLASS.matches(table.columns)):
         return read_descriptions(path, options)

@@ -22,6 +22,12 @@ _PLACEHOLDERS = {
     "idk",
     "test",
 }
+_JUDGEMENT = re.compile(
+    r"""(?<![\d/])\d+([.,]\d+)?\s*/\s*\d+(?![\d/]) | \d\s*\* | ^[+-]\d+$ | ^\*+$ | ^[A-F][+-]+$  # a rating
+    | [:;=][-'^]?[()\[\]|*] | ^[:;=xX][-']?[DPpOo/\\]+$ | [()][-']?[:;]  # a face
+    | </?3 | \^_*\^ | [->T]_+[-<T]""",
+    re.VERBOSE,
+)
 _KEYS = {
     key: (row, column)
     for row, keys in enumerate(["qwertyuiop", "asdfghjkl", "zxcvbnm"])
@@ -30,7 +36,9 @@ _KEYS = {
 
 
 def is_junk(text: str, reader: TextReader) -> bool:
-    """No letter, emoji or currency sign; a placeholder; or a run along the keyboard."""
+    """No letter, rating, face or currency sign; a placeholder; or a run along the keyboard."""
+    if len(text) <= _LONGEST and _JUDGEMENT.search(text.strip()):
+        return False
     if not any(each.isalpha() or unicodedata.category(each) in ("So", "Sc") for each in text):
         return True
     if len(text) > _LONGEST:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from vhaf.data.cells import cell_text
-from vhaf.data.notes import quoted
+from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError
 from vhaf.prediction.classifier import Classifier
+from vhaf.prediction.text import as_text
 from vhaf.settings import unknown
 
 if TYPE_CHECKING:
@@ -46,11 +46,9 @@ class Service:
         for name in params.keys() - ABSENT.keys():
             raise InputError(unknown("parameter", name, ABSENT))
         given = {name: value for name, value in params.items() if value is not None and value != ABSENT[name]}
-        rows, explain = _rows(inputs), given.get("explain", False)
+        rows, explain = _rows(inputs, self._most_texts), given.get("explain", False)
         if not isinstance(explain, bool | np.bool_):
             raise InputError(f"explain is true or false, not {quoted(explain)}")
-        if len(rows) > self._most_texts:
-            raise InputError(f"{len(rows):,} texts is over the limit of {self._most_texts:,} in a request")
         wanted = json.dumps([given.get(name) for name in ("support", "precision", "recall")])
         if not (classifier := self._usual) or explain or wanted != "[null, null, null]":
             with self._building:
@@ -77,15 +75,19 @@ class Service:
         return model.with_support(support.get("examples") or [], support.get("descriptions"))
 
 
-def _rows(inputs: Any) -> list[dict[str, Any]]:
+def _rows(inputs: Any, most: float) -> list[dict[str, Any]]:
     """Of a string, a list of strings or of records, a mapping of columns, or a data frame."""
     if isinstance(inputs, pd.DataFrame):
         inputs = inputs.set_axis(["text"], axis=1) if list(inputs.columns) == [0] else inputs
-        inputs = {name: column.tolist() for name, column in inputs.items()}
-    if isinstance(inputs, Mapping):
-        columns = {str(name): _listed(cells) for name, cells in inputs.items()}
-        if len({len(cells) for cells in columns.values()}) > 1:
-            raise InputError(f"{' and '.join(map(quoted, columns))} must be lists of one length")
+        inputs = dict(inputs.items())
+    columns = (
+        {str(name): _listed(cells) for name, cells in inputs.items()} if isinstance(inputs, Mapping) else {}
+    )
+    if len(lengths := set(map(len, columns.values()))) > 1:
+        raise InputError(f"{some(map(quoted, columns))} must be lists of one length")
+    if (count := max(lengths, default=0) if columns else len(_listed(inputs))) > most:
+        raise InputError(f"{count:,} texts is over the limit of {most:,} in a request")
+    if columns:
         rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     else:
         rows = [dict(each) if isinstance(each, Mapping) else {"text": each} for each in _listed(inputs)]
@@ -93,10 +95,7 @@ def _rows(inputs: Any) -> list[dict[str, Any]]:
         if "text" not in row:
             raise InputError(f'row {number} has no "text", only {quoted(list(row))}')
         row.update({name: None for name, cell in row.items() if isinstance(cell, float) and np.isnan(cell)})
-        try:
-            row["text"] = row["text"] if isinstance(row["text"], str) else cell_text(row["text"])
-        except ValueError:
-            raise InputError(f"text {number} must be a string, not {quoted(row['text'])}") from None
+        row["text"] = as_text(row["text"], number)
     return rows
 
 

@@ -1,14 +1,14 @@
 """An input table with the labels beside it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, tee
+from itertools import tee
 from typing import Any
 
 import pyarrow as pa
 
 from vhaf.data.inputs import Input
-from vhaf.data.writers import Output, types_of
+from vhaf.data.writers.output import Output
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.result import Prediction
 
@@ -28,14 +28,7 @@ class Labelling:
     def predict(self, classifier: Classifier, texts: Iterable[str]) -> Iterator[Prediction]:
         return classifier.predict(texts, self.explain, threshold=self.threshold, top=self.top)
 
-    def table(
-        self,
-        classifier: Classifier,
-        given: Input,
-        watch: Watcher = iter,
-        start: int = 0,
-        stop: int | None = None,
-    ) -> Output:
+    def table(self, classifier: Classifier, given: Input, watch: Watcher = iter) -> Output:
         added = {"labels": pa.list_(pa.string())}
         added |= {
             name: pa.string()
@@ -44,22 +37,11 @@ class Labelling:
         }
         added |= {f"score_{name}": pa.float64() for name in classifier.classes if self.scores}
         taken = {name.casefold() for name in given.table.columns}
-        names = [*given.table.columns, *(_unused(name, taken) for name in added)]
-
-        def rows() -> Iterator[Sequence[Any]]:
-            ahead, behind = tee(islice(given.rows(), start, stop))
-            found = watch(self.predict(classifier, (text for text, _ in ahead)))
-            return ([*cells, *self._cells(each)] for each, (_, cells) in zip(found, behind, strict=True))
-
-        def types() -> list[pa.DataType]:
-            if given.table.schema:
-                return [*given.table.schema.types, *added.values()]
-            return [
-                *types_of((cells for _, cells in given.rows()), len(given.table.columns)),
-                *added.values(),
-            ]
-
-        return Output(names, rows(), types)
+        ahead, behind = tee(given.table.whole_rows())
+        texts = (given.text_of(number, cells[given.text_position]) for number, cells in ahead)
+        found = zip(watch(self.predict(classifier, texts)), behind, strict=True)
+        rows = ((number, [*cells, *self._cells(each)]) for each, (number, cells) in found)
+        return Output(given.table, {_unused(name, taken): kind for name, kind in added.items()}, rows)
 
     def reasons(self, found: Prediction) -> list[str]:
         """A cell for the sentences and one for the words, where they are asked for."""

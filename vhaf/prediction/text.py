@@ -1,9 +1,13 @@
 """Users' texts as the tokenizer can take them, and in batches."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
+from typing import Any
 
-from vhaf.data.notes import quoted
+from vhaf.data.cells import cell_text
+from vhaf.data.columns import TEXT
+from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError
 
 BATCH_TEXTS = 256
@@ -21,16 +25,43 @@ def readable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def batches(texts: Iterable[str]) -> Iterator[list[str]]:
+def text_column(texts: Any) -> Iterable[Any]:
+    """Of a data frame or a mapping of columns, the one that the command would read."""
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        names = list(texts if isinstance(texts, Mapping) else texts.columns)
+        found = [0] if len(names) == 1 else TEXT.candidates(list(map(str, names)))
+        if len(found) != 1:
+            listed = some(map(quoted, names))
+            raise InputError(
+                f"cannot tell which of {listed} is the text; give that column, as in frame[name]"
+            )
+        texts = texts[names[found[0]]]
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise InputError(f"give a list of texts, not {quoted(texts)}")
+    return texts
+
+
+def as_text(cell: object, number: int) -> str:
+    """A blank cell is an empty text, and a number is written out."""
+    if isinstance(cell, str):
+        return cell
+    if type(cell).__name__ in ("NAType", "NaTType") or (
+        isinstance(cell, Real) and cell != cell
+    ):  # pandas' blanks
+        return ""
+    if cell is None or isinstance(cell, Real):
+        return cell_text(cell)
+    raise InputError(f"text {number} must be a string, not {quoted(cell)}")
+
+
+def batches(texts: Iterable[Any]) -> Iterator[list[str]]:
     """Where `texts` fails part of the way, the rows before the failure still come out."""
     batch: list[str] = []
     characters = 0
     try:
-        for number, text in enumerate(texts, 1):
-            if not isinstance(text, str):
-                raise InputError(f"text {number} must be a string, not {quoted(text)}")
-            batch.append(text)
-            characters += len(text)
+        for number, cell in enumerate(texts, 1):
+            batch.append(as_text(cell, number))
+            characters += len(batch[-1])
             if len(batch) == BATCH_TEXTS or characters >= _BATCH_CHARACTERS:
                 yield batch
                 batch, characters = [], 0

@@ -1,14 +1,17 @@
-"""File locks that end with their process."""
+"""File locks that end with their process, and files that appear whole or not at all."""
 
 import errno
+import fcntl
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_SCRATCH, _LOCK, _WORK = ".partial-vhaf-", "lock", "work"
 
 
 @contextmanager
@@ -27,13 +30,29 @@ def locked(path: Path, timeout: float = -1) -> Iterator[bool]:
 
 
 @contextmanager
+def scratch_beside(target: Path) -> Iterator[Path]:
+    """A path on the disk of `target`, to fill and rename. It clears away those of killed processes."""
+    for work in target.parent.glob(f"{_SCRATCH}*/{_WORK}"):
+        # Not `locked`, which would create the file anew in a folder that its owner is just removing.
+        with suppress(OSError), work.with_name(_LOCK).open("r+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(work.parent)
+    with (
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=_SCRATCH) as scratch,
+        locked(Path(scratch, _LOCK)),
+    ):
+        Path(scratch, _WORK).mkdir()  # only now, so that no one takes the folder for an abandoned one
+        yield Path(scratch, _WORK, target.name)
+
+
+@contextmanager
 def created_once(target: Path) -> Iterator[Path | None]:
     """A path to fill, which then becomes `target`, or None if that exists. Without locks, the first wins."""
     with locked(target.with_suffix(".lock")):
         if target.exists():
             yield None
             return
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
-            yield Path(scratch, target.name)
+        with scratch_beside(target) as partial:
+            yield partial
             if not target.exists():
-                Path(scratch, target.name).rename(target)
+                partial.rename(target)

@@ -1,7 +1,6 @@
 """A trained model as a folder that loads with no network and no other file."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,7 @@ from vhaf.own.fitted import Fitted
 from vhaf.own.tagger import Tagger
 from vhaf.storage import checkpoints
 from vhaf.storage.hashing import hash_file
+from vhaf.storage.locks import scratch_beside
 from vhaf.storage.manifest import (
     MANIFEST,
     OWN_FORMAT,
@@ -63,8 +63,7 @@ def _staging(folder: Path, network: Any, tokenizer: Any, **fields: Any) -> Itera
     """The folder appears whole or not at all."""
     check_free(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
-        staged = Path(scratch, "model")
+    with scratch_beside(folder.absolute()) as staged:
         network.save_pretrained(staged / "encoder")
         tokenizer.save_pretrained(staged / "encoder")
         for path in staged.glob("encoder/*.safetensors"):  # written for their owner alone

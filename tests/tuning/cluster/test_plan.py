@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -78,3 +80,12 @@ def test_a_gpu_type_and_labels_choose_the_nodes():
         plan(nodes, gpu_type="H100")
     with pytest.raises(InputError, match=r"resources\.node_labels: .* with spot=true"):
         plan(nodes, gpu_type="A100", node_labels={"spot": True})
+
+
+def test_this_machine_has_the_cores_that_the_process_may_use():
+    script = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+from tuning.cluster.embedded import this_machine
+print(this_machine()[1])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"

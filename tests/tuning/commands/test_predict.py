@@ -114,11 +114,15 @@ def classes_of(result):
     return list(json.loads(lines[0])["scores"])
 
 
-def test_a_reading_flag_holds_for_the_file_that_it_fits(predict):
+def test_a_reading_flag_holds_for_every_file_unless_the_support_has_its_own(predict):
     Path("input.csv").write_text("id,Kommentar\n1,Café\n", encoding="utf-8")
     Path("old.csv").write_text("text,labels\ndéjà vu,é\nfit,b\n", encoding="cp1252")
-    flags = ["--json", "--exact", "--text-column", "Kommentar", "--encoding", "cp1252"]
-    found = predict(*flags, source="input.csv", support="old.csv")
+    flags, own = (
+        ["--json", "--exact", "--text-column", "Kommentar"],
+        "--support-encoding cp1252 --support-text-column text",
+    )
+    assert own in predict(*flags, source="input.csv", support="old.csv")[2]
+    found = predict(*flags, *own.split(), source="input.csv", support="old.csv")
     assert (classes_of(found), json.loads(found[1][0])["text"]) == (["b", "é"], "Café")
     assert "absent" in predict("--text-column", "absent", source="input.csv")[2]
 

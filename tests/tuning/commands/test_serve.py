@@ -1,44 +1,139 @@
+import io
 import json
 import re
 import socket
+import time
+from contextlib import closing
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import pandas as pd
 import pytest
 
+from tests.tuning.launching import Machine
+from vhaf.export.recipe import ClassifierRecipe
 
-def test_an_export_is_served_with_ids_limits_and_refusals(machine, fitted_model, vhaf):
-    assert "model.onnx" in vhaf("export", fitted_model, "--out", machine.cwd / "export").out
-    assert "already exists" in vhaf("export", fitted_model, "--out", machine.cwd / "export", status=2).err
-    server = machine.start("vhaf", "serve", "export", "--port", 0)
-    address = server.wait_for(lambda: re.search(r"http://127\.0\.0\.1:\d+", server.output))[0]
-    opener = build_opener(ProxyHandler({}))
+LONG = 1234567890123456789
 
-    def ask(**body):
-        request = Request(
-            f"{address}/invocations", json.dumps(body).encode(), {"Content-Type": "application/json"}
-        )
-        return json.load(opener.open(request))["predictions"]
 
-    assert opener.open(f"{address}/health").status == 200
-    (row,) = ask(inputs={"id": ["a1"], "text": ["so price"]}, params={"threshold": 0, "top": 2})
-    assert (row["id"], row["labels"][0], len(row["labels"])) == ("a1", "cost", 2)
-    assert ask(dataframe_records=[{"id": 3, "text": "so price"}])[0]["id"] == 3
-    assert ask(inputs=["so price"])[0]["labels"] == ["cost"]
-    for body, cause in [
-        ({"inputs": ["fit"], "params": {"treshold": 0.5}}, "threshold"),
-        ({"inputs": ["fit"], "params": {"explain": True}}, "serve its model"),
-        ({"inputs": ["fit"] * 1001}, "limit of 1,000"),
-    ]:
-        with pytest.raises(HTTPError, match="400") as refusal:
-            ask(**body)
-        assert cause in refusal.value.read().decode()
-    too_long = Request(f"{address}/invocations", b"", {"Content-Length": "10000001"})
+class Served:
+    def __init__(self, machine, model):
+        self.launched = machine.start("vhaf", "serve", model, "--port", 0)
+        self.address = self.launched.wait_for(
+            lambda: re.search(r"http://127\.0\.0\.1:\d+", self.launched.output)
+        )[0]
+        self.open = build_opener(ProxyHandler({})).open
+        assert self.open(f"{self.address}/health").status == 200
+
+    def ask(self, body, kind="application/json"):
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        return json.load(self.open(Request(f"{self.address}/invocations", content, {"Content-Type": kind})))[
+            "predictions"
+        ]
+
+
+@pytest.fixture(scope="module")
+def export(fitted_model, tmp_path_factory):
+    ClassifierRecipe(fitted_model).export(folder := tmp_path_factory.mktemp("served") / "export")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server(export):
+    with closing(Machine(export.parent, {})) as machine:
+        yield Served(machine, export)
+
+
+def test_an_export_is_written_once(fitted_model, vhaf):
+    assert "model.onnx" in vhaf("export", fitted_model, "--out", "export").out
+    assert "already exists" in vhaf("export", fitted_model, "--out", "export", status=2).err
+
+
+IDS, TEXTS = ["007", LONG, None, {"a": 1}, [1, "b"]], ["so price", "so screen", None, "", "so price \ud83d"]
+RECORDS = [{"id": key, "text": text} for key, text in zip(IDS, TEXTS, strict=True)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"inputs": {"id": IDS, "text": TEXTS}},
+        *({key: RECORDS} for key in ("inputs", "instances", "dataframe_records")),
+        {
+            "dataframe_split": {
+                "columns": ["id", "text"],
+                "index": [0] * 5,
+                "data": list(zip(IDS, TEXTS, strict=True)),
+            }
+        },
+    ],
+)
+def test_every_form_of_request_gets_its_ids_back_as_they_were(server, body):
+    rows = server.ask(body)
+    assert json.dumps([row["id"] for row in rows]) == json.dumps(IDS)
+    assert [row["labels"] for row in rows] == [["cost"], ["display"], [], [], ["cost"]]
+
+
+def test_tables_and_plain_texts_are_taken_too(server):
+    (row,) = server.ask(b"id,postcode,text\r\n007,01234,so price\r\n", "text/csv; charset=UTF-8")
+    assert (row["id"], row["postcode"], row["labels"]) == ("007", "01234", ["cost"])
+    pd.DataFrame({"id": [LONG], "text": ["so price"]}).to_parquet(content := io.BytesIO())
+    assert server.ask(content.getvalue(), "application/vnd.apache.parquet")[0]["id"] == LONG
+    first, blank = server.ask({"inputs": ["so price", None], "params": {"threshold": 0, "top": 2}})
+    assert (first["labels"][0], len(first["labels"]), blank["labels"]) == ("cost", 2, [])
+
+
+def test_the_shared_requests_keep_their_ids(server, shared):
+    folder = shared / "data" / "ordinary"
+    rows = server.ask((folder / "serve-ids.csv").read_bytes(), "text/csv")
+    assert [(row["id"], row["postcode"]) for row in rows] == [("007", "01234"), ("008", "")]
+    assert [row["id"] for row in server.ask((folder / "serve-long-id.json").read_bytes())] == [LONG, None]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "status", "cause"),
+    [
+        ({"inputs": ["fit"], "params": {"treshold": 0.5}}, "application/json", 400, "threshold"),
+        ({"inputs": ["fit"], "params": {"explain": True}}, "application/json", 400, "serve its model"),
+        ({"inputs": ["fit"] * 1001}, "application/json", 400, "limit of 1,000"),
+        ({"inputs": [["fit"]]}, "application/json", 400, "must be a string"),
+        ({"text": "fit"}, "application/json", 400, "exactly one of"),
+        ({"dataframe_split": {"columns": ["text"], "data": [[1, 2]]}}, "application/json", 400, "2 cells"),
+        (b"{", "application/json", 400, "not readable"),
+        pytest.param(b"[" * 100_000, "application/json", 400, "not readable", id="deep"),
+        (b"text\n\xff", "text/csv", 400, "not readable"),
+        (b"text", "application/vnd.apache.parquet", 400, "not readable"),
+        (b"fit", "text/plain", 415, "application/json"),
+    ],
+)
+def test_a_bad_request_gets_its_cause_and_no_stack_trace(server, body, kind, status, cause):
+    with pytest.raises(HTTPError, match=str(status)) as refusal:
+        server.ask(body, kind)
+    reply = json.load(refusal.value)
+    assert (list(reply), cause in reply["message"]) == (["error_code", "message"], True)
+
+
+def test_a_request_takes_memory_by_its_size(server):
+    def peak():
+        status = Path(f"/proc/{server.launched.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024
+
+    server.ask({"inputs": ["so price"] * 1000})
+    before = peak()
+    assert len(server.ask({"inputs": ["so price. " * 50_000, *["fit"] * 999]})) == 1000
+    assert peak() - before < 100e6  # 1,000 rows as wide as the longest would be 2 GB
     with pytest.raises(HTTPError, match="413"):
-        opener.open(too_long)
-    server.process.terminate()
-    server.process.wait(20)
-    assert "Traceback" not in server.output
+        server.open(Request(f"{server.address}/invocations", b"", {"Content-Length": "10000001"}))
+
+
+def test_a_stalled_client_does_not_keep_the_server_from_stopping(machine, export):
+    server = Served(machine, export)
+    with socket.create_connection(("127.0.0.1", int(server.address.rpartition(":")[2]))) as stalled:
+        stalled.sendall(b"POST /invocations HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
+        time.sleep(0.5)
+        server.launched.process.terminate()
+        server.launched.process.wait(15)
+    assert "Traceback" not in server.launched.output
 
 
 def test_a_port_in_use_is_named(fitted_model, vhaf):

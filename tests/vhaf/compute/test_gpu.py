@@ -44,14 +44,15 @@ def test_a_granted_gpu_that_does_not_work_is_refused_with_the_remedy(machine, cu
     ("capability", "precision"),
     [((6, 0), "float32"), ((7, 0), "float16"), ((7, 5), "float16"), ((8, 0), "bfloat16")],
 )
-def test_each_generation_gets_its_fastest_precision_and_no_triton(
+def test_each_generation_gets_its_fastest_precision_and_neither_triton_nor_cudnn_attention(
     machine, monkeypatch, capability, precision
 ):
     machine("12.6", capability=capability)
     triton, disabled = torch.backends.python_native.triton, []
     monkeypatch.setattr(type(triton), "disable", lambda self: disabled.append(self.name))
+    torch.backends.cuda.enable_cudnn_sdp(True)
     assert str(Hardware.granted_gpu()) == f"cuda, {precision}"
-    assert disabled == ["triton"]
+    assert (disabled, torch.backends.cuda.cudnn_sdp_enabled()) == (["triton"], False)
 
 
 def test_work_that_falls_back_to_the_cpu_can_say_why(machine, monkeypatch, tmp_path):

@@ -1,4 +1,4 @@
-"""The bytes of files in binary formats."""
+"""The bytes of files in binary formats, and the texts that `predict` takes from a file."""
 
 import io
 import zipfile
@@ -8,6 +8,9 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xlwt
+
+from vhaf.data.inputs import Input
+from vhaf.data.options import DEFAULTS
 
 
 def workbook(**sheets):
@@ -55,3 +58,7 @@ def parquet(**columns):
     content = io.BytesIO()
     pq.write_table(pa.table(columns), content)
     return content.getvalue()
+
+
+def stream_texts(source, options=DEFAULTS):
+    return Input.open(source, options).texts()

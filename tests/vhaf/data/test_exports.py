@@ -17,8 +17,7 @@ from tests.vhaf.data.exported import (
     polarities,
     task,
 )
-from tests.vhaf.data.saved import workbook
-from vhaf.data.inputs import stream_texts
+from tests.vhaf.data.saved import stream_texts, workbook
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import read_labelled
 from vhaf.errors import InputError
@@ -120,9 +119,10 @@ def test_an_export_is_read_with_no_flag(save, name):
 
 
 QUALTRICS = [["ResponseId", "Q1", "T"], ["Response ID", "And?", "Topics"], ['{"ImportId":"a"}'] * 3]
+MOOD = annotation(["sad"], control="mood")["result"]
 ASKED = {
-    "polarity.csv": (polarities("pos", "neut"), "--absent=neut", {"absent": "neut"}),
-    "polarity-numbers.csv": (polarities(-1, 0), "--absent=0", {"absent": "0"}),
+    "polarity.csv": (polarities("pos", "neut"), "--absent neut", {"absent": "neut"}),
+    "polarity-numbers.csv": (polarities(-1, 0), "--absent 0", {"absent": "0"}),
     "vectors.jsonl": (VECTORS, "--class-names", {"class_names": "food,price,wifi"}),
     "vectors.csv": (
         grid([["text", "labels"], *each(lambda t, own: [t, " ".join(str(int(n in own)) for n in NAMES)])]),
@@ -140,7 +140,7 @@ ASKED = {
         {"answer_column": "value"},
     ),
     "two-controls.json": (
-        json.dumps(each(lambda t, own: task(t, annotation(own), annotation(["sad"], control="mood")))),
+        json.dumps(each(lambda t, own: task(t, {"result": annotation(own)["result"] + MOOD}))),
         "'about', 'mood'.*--labels-column",
         {"labels_column": "about"},
     ),

@@ -4,8 +4,7 @@ import tracemalloc
 
 import pytest
 
-from tests.vhaf.data.saved import parquet, workbook
-from vhaf.data.inputs import stream_texts
+from tests.vhaf.data.saved import parquet, stream_texts, workbook
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import read_descriptions
 from vhaf.errors import InputError

@@ -120,7 +120,7 @@ SETTLED = {
         .replace("慢,", "慢:")
         .replace("p,", "p:")
         .replace("o,", "o:"),
-        "--text-column",
+        "--delimiter ':'",
         {"delimiter": ":"},
     ),
 }
@@ -143,8 +143,8 @@ REFUSED = {
     "comma-unlabelled.csv": ("text,labels\nFine,a\nGood, hot,\n", "row 3: 3 cells"),
     "quote.csv": ('text,labels\nFine,a\n"Good,a\nBad,b\n', "row 3: a quoted cell.*--literal-quotes"),
     "late-byte.csv": (b"text,labels\n" + b"Fine,a\n" * 5000 + b"Caf\xe9,a\n", "line 5002: not UTF-8"),
-    "no-header.csv": ("Good food,food\nCheap,price\n", "row 1: .*add a header row"),
-    "twice.csv": ("text,text,labels\na,b,c\n", "rename all but one"),
+    "no-header.csv": ("Good food,food\nCheap,price\n", "row 1: .*--no-header"),
+    "twice.csv": ("text,text,labels\na,b,c\n", "--text-column 1 or --text-column 2"),
     "comma-name.csv": ('text,labels\na,wifi\nb,"Terms, fees"\n', "row 3: cannot tell whether ','"),
     "mixed.csv": ('text,labels\na,x;y\nb,"x,z"\n', "row 3: cannot tell whether ','"),
     "spaced.csv": ("text,labels\na,x\nb,y\nc,x y\nd,y x\n", "row 4: cannot tell whether ' '"),
@@ -153,7 +153,6 @@ REFUSED = {
     "either.csv": ("text,category,a,b,c\nw,toys,1,0,0\n", "'category' or in the 0/1 columns"),
     "spans.jsonl": ('{"text": "a", "label": [[0, 1]]}\n' * 2, "line 1: cannot read"),
     "broken.jsonl": (JSONL + '{"text": \n', "line 5: not valid JSON"),
-    "half-emoji.jsonl": (JSONL + '{"text": "\\ud83d"}\n', "line 5: not valid JSON"),
     "object.json": ('[{"text": {"en": "a"}, "labels": []}]', "record 1: expected text"),
     "fewasp.json": ('{"a": [[["x"], ["a"]], [["y"]]]}', "FewAsp's layout"),
     "empty.csv": ("", "no rows"),

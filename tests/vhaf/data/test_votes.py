@@ -1,10 +1,12 @@
 """Rows that several people labelled, or that were labelled one class at a time."""
 
+import json
+
 import pytest
 
 from tests.vhaf.data.exported import annotation, grid, lines, task
 from vhaf.data.options import ReadOptions
-from vhaf.data.readers import Reader, read_with_unknown
+from vhaf.data.readers import Reader, read_labelled, read_with_unknown
 
 
 @pytest.mark.parametrize("is_flat", [False, True])
@@ -30,3 +32,21 @@ def test_a_class_that_was_not_asked_about_is_unknown(save):
     answers = [("x", "a", "accept"), ("x", "b", "ignore"), ("y", "b", "accept"), ("y", "a", "reject")]
     path = save("a.csv", grid([["text", "label", "answer"], *answers]))
     assert read_with_unknown(path, ReadOptions()) == ([("x", ["a"]), ("y", ["b"])], {"x": {"b"}})
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "edited later"])
+def test_a_persons_correction_replaces_their_first_answer(save, form):
+    answers = [(["a", "b"], "2024-05-01T10:00:00Z"), (["c"], "2024-05-02T10:00:00Z")]
+    nested = [annotation(labels, updated_at=time) for labels, time in answers]
+    flat = [[at, 1, json.dumps({"choices": own}), time, "x"] for at, (own, time) in enumerate(answers, 1)]
+    path = (
+        save("a.csv", grid([["annotation_id", "annotator", "about", "updated_at", "text"], *flat]))
+        if form == "csv"
+        else save("a.json", json.dumps([task("x", *nested[:: 1 if form == "json" else -1])]))
+    )
+    assert read_labelled(path) == [("x", ["c"])]
+
+
+def test_a_persons_rows_of_one_label_each_add_up(save):
+    path = save("a.csv", "text,label,rater\nx,a,kim\nx,b,kim\ny,c,kim\n")
+    assert read_labelled(path) == [("x", ["a", "b"]), ("y", ["c"])]

@@ -6,10 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from sentencepiece import SentencePieceTrainer
 
 import vhaf
 from tests.vhaf.families import PACKED, STOCK, tiny_network
 from tests.vhaf.helpers import METHODS, sentences
+from tests.vhaf.own.cases import keyword_rows, save_trained
 from tests.vhaf.prediction.cases import save_untrained, score_table, support_rows
 from vhaf.errors import InputError
 from vhaf.export.recipe import ClassifierRecipe
@@ -95,6 +97,51 @@ def test_a_damaged_cache_entry_is_made_anew_and_a_damaged_export_is_named(fitted
     with pytest.raises(InputError, match="is damaged"):
         ClassifierRecipe(shutil.copytree(cached, tmp_path / "copy")).fastest()
     assert next(recipe.fastest().predict(["the price was so"])).labels == ["cost"]
+
+
+def test_the_cache_tells_apart_class_names_and_library_versions(fitted_model, tmp_path, monkeypatch):
+    renamed = shutil.copytree(fitted_model, tmp_path / "renamed")
+    (renamed / "model.json").write_text((renamed / "model.json").read_text().replace('"display"', '"screen"'))
+    assert [ClassifierRecipe(each).fastest().classes[-1] for each in (fitted_model, renamed)] == [
+        "display",
+        "screen",
+    ]
+    before = ClassifierRecipe(renamed).prepared(lambda: None)
+    monkeypatch.setattr("vhaf.export.recipe.version", lambda name: "0")
+    assert ClassifierRecipe(renamed).prepared(lambda: None) not in (None, before)
+
+
+def test_a_full_disk_is_not_remembered(fitted_model):
+    script = """
+import pathlib, resource, sys
+from vhaf.export.recipe import ClassifierRecipe
+recipe, (soft, hard) = ClassifierRecipe(pathlib.Path(sys.argv[1])), resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, hard))  # only the graph is larger
+assert recipe.prepared(lambda: None) is None
+resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+assert recipe.prepared(lambda: None)"""
+    subprocess.run([sys.executable, "-c", script, fitted_model], check=True)
+
+
+@pytest.mark.parametrize("family", ["electra", "albert"])
+def test_an_encoder_with_narrow_embeddings_fits_own_classes_and_takes_new_ones(family, tiny_bert, tmp_path):
+    encoder = tiny_network(family, tiny_bert, tmp_path / family).folder
+    recipe = ClassifierRecipe(save_trained(encoder, tmp_path / "m", keyword_rows(60), 2), SUPPORT)
+    assert_same(recipe, tmp_path / "export")
+    (found,) = recipe.fastest(explain=True).predict(["the price was so"], True, threshold=0)
+    assert len(found.explanation) == 6
+
+
+def test_a_sentencepiece_tokenizer_loads_and_is_exported(tiny_bert, tmp_path):
+    encoder = tiny_network("albert", tiny_bert, tmp_path / "albert").folder
+    for path in encoder.glob("tokenizer*"):
+        path.unlink()
+    with (encoder / "spiece.model").open("wb") as file:
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(sentences(200)), model_writer=file, vocab_size=120, pad_id=0, unk_id=1,
+            bos_id=-1, eos_id=-1, control_symbols=["[CLS]", "[SEP]", "[MASK]"], minloglevel=2,
+        )  # fmt: skip
+    assert_same(ClassifierRecipe(save_untrained(encoder, tmp_path / "m"), SUPPORT), tmp_path / "export")
 
 
 def test_a_prefix_is_read_before_each_text_and_explains_nothing(tiny_bert, tmp_path):

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.vhaf.helpers import sentences
@@ -144,10 +145,29 @@ def test_predicting_encodes_only_the_input(classifier, monkeypatch):
 
 
 def test_the_rows_before_a_bad_one_still_come_out(classifier):
-    predictions = classifier.predict(["fit", None])
+    predictions = classifier.predict(["fit", ["so"]])
     assert next(predictions).text == "fit"
     with pytest.raises(InputError, match="text 2 must be a string"):
         next(predictions)
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_a_frame_a_series_and_blank_cells_are_taken_as_the_command_takes_them(classifier, dtype):
+    frame = pd.DataFrame({"id": [1, 2, 3], "Review": pd.Series(["fit", None, "so price"], dtype=dtype)})
+    expected = list(classifier.predict(["fit", "", "so price"]))
+    alone = frame[["Review"]].rename(columns={"Review": "Satz"})
+    for given in frame, frame["Review"], alone, frame.to_dict("list"), ["fit", np.nan, "so price"]:
+        assert list(classifier.predict(given)) == expected
+    assert [each.text for each in classifier.predict(pd.Series([5, None]))] == ["5", ""]
+    with pytest.raises(InputError, match="which of 'id', 'Satz' is the text"):
+        classifier.predict(frame.rename(columns={"Review": "Satz"}))
+
+
+def test_a_rating_or_a_face_is_no_junk(classifier):
+    meant = ["10/10", "4.5 / 5", "5*", "A+", ":(", ":-)", ":D", "<3", "-_-"]
+    junk = ["5", "...", "-", "12/03/2024", "N/A", "asdf", "???"]
+    found = [each.text for each in classifier.predict(meant + junk) if any(each.scores.values())]
+    assert found == meant
 
 
 def test_one_string_is_not_taken_for_a_list_of_letters(classifier):

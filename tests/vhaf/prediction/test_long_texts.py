@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vhaf
+from tests.vhaf.data.saved import stream_texts
 from tests.vhaf.own.cases import KEYWORDS, keyword_rows, save_trained
 from vhaf.data.rows import Rows
 from vhaf.encoder.reader import TextReader
@@ -42,9 +43,31 @@ def test_sentences_are_found_in_any_script(sentences):
     assert TextReader(None, 100, special_tokens=True).passages(" ".join(sentences)).sentences == sentences
 
 
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("I took a medium\xa0. Too small.", ["I took a medium\xa0.", "Too small."]),
+        ("Tastes good\nCame on time\r\n- too sweet", ["Tastes good", "Came on time", "- too sweet"]),
+        ("tastes good\ncame on time", ["tastes good", "came on time"]),
+        ("Tastes good,\nand came on time", None),
+        ("This line was wrapped by a mail program at its margin and\ngoes on in the next one.", None),
+    ],
+)
+def test_a_line_break_ends_a_point_but_not_a_wrapped_sentence(text, sentences):
+    assert TextReader(None, 100, special_tokens=True).passages(text).sentences == (sentences or [text])
+
+
+def test_the_shared_review_with_a_point_a_line_has_five_sentences(shared):
+    texts = stream_texts(shared / "data" / "ordinary" / "one-point-a-line.jsonl")
+    assert [len(TextReader(None, 100, True).passages(text).sentences) for text in texts] == [5, 5]
+
+
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(
-    st.lists(st.sampled_from(["fit", "Price", " ", ". ", "!", "\n", '"', "(", "好", "。", "é"]), max_size=80)
+    st.lists(
+        st.sampled_from(["fit", "Price", " ", ". ", "!", "\n", '"', "(", "好", "。", "é", "\xa0", "."]),
+        max_size=80,
+    )
 )
 def test_no_character_is_lost_and_every_piece_fits(reader, parts):
     pieces = reader.passages(text := "".join(parts)).sentences

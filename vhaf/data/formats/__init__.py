@@ -39,4 +39,8 @@ def open_table(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
     table = opener(path, options, roles)
     if not any(table.columns):
         raise InputError(f"{path}: the file has no rows")
+    if (
+        table.alternatives and options.no_header and not options.header_row
+    ):  # it may be meant for another file
+        raise table.error(1, "this is a header, though the file is said to have none", *table.alternatives)
     return with_nested(without_question_rows(table), roles)

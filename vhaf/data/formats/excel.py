@@ -1,19 +1,22 @@
-"""Excel and OpenDocument workbooks, with every cell as text."""
+"""Excel and OpenDocument workbooks: every cell as text, and for a copy of the table as it is stored."""
 
 import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import fastexcel
-import pyarrow as pa
+from python_calamine import CalamineWorkbook
 
 from vhaf.data.columns import Role
-from vhaf.data.formats.table import HEAD_ROWS, Rows, Table, header_of, numbered
+from vhaf.data.formats.header import HEAD_ROWS, header_of
+from vhaf.data.formats.table import Rows, Table, numbered
 from vhaf.data.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS, check_limit
 from vhaf.data.notes import quoted, some
 from vhaf.data.options import ReadOptions
+from vhaf.data.questions import Answer, Question
 from vhaf.errors import InputError, first_line
 
 _BATCH_ROWS = 4096
@@ -36,11 +39,10 @@ def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
             name for name in workbook.sheet_names if name.casefold() == (options.sheet or name).casefold()
         ]
         if not names:
-            sheets = some(map(quoted, workbook.sheet_names))
-            raise InputError(f"{path}: no sheet is called {options.sheet!r}; give --sheet one of {sheets}")
+            raise _which(f"{path}: no sheet is called {options.sheet!r}, only", workbook.sheet_names)
         loaded = (workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
         tables = {
-            sheet.name: _as_table(path, workbook, sheet, roles, options)
+            sheet.name: _as_table(path, sheet, roles, options)
             for sheet in loaded
             if sheet.width and (options.sheet or sheet.visible == "visible")
         }
@@ -50,12 +52,14 @@ def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
         ) from None
     fitting = [name for name, table in tables.items() if roles[0].matches(table.columns)] or list(tables)
     if len(fitting) > 1:
-        raise InputError(
-            f"{path}: the data could be in {some(map(quoted, fitting))}; choose one with --sheet"
-        )
+        raise _which(f"{path}: the data could be in", fitting)
     if not fitting:
         raise InputError(f"{path}: the file has no rows")
     return tables[fitting[0]]
+
+
+def _which(cause: str, sheets: list[str]) -> Question:
+    return Question(f"{cause} {some(map(quoted, sheets))}", *(Answer({"sheet": name}) for name in sheets[:8]))
 
 
 def _check_size(path: Path) -> None:
@@ -75,13 +79,7 @@ def _check_size(path: Path) -> None:
                 check_limit(path, width * int(last[2]), MAX_SHEET_CELLS, unit)
 
 
-def _as_table(
-    path: Path,
-    workbook: fastexcel.ExcelReader,
-    sheet: fastexcel.ExcelSheet,
-    roles: Sequence[Role],
-    options: ReadOptions,
-) -> Table:
+def _as_table(path: Path, sheet: fastexcel.ExcelSheet, roles: Sequence[Role], options: ReadOptions) -> Table:
     grid, failures = sheet.to_arrow_with_errors()
     # A cell such as #N/A reads as it shows, and as it would in the sheet's CSV export.
     shown = {
@@ -89,7 +87,7 @@ def _as_table(
         for failure in (failures.errors if failures else [])
     }
     head = [[cell or "" for cell in row.values()] for row in grid.slice(0, HEAD_ROWS).to_pylist()]
-    header, header_row = header_of(head, roles, options)
+    header, header_row, _, alternatives = header_of(head, roles, options)
 
     def rows(positions: Sequence[int]) -> Rows:
         for start in range(header_row, grid.num_rows, _BATCH_ROWS):
@@ -102,20 +100,28 @@ def _as_table(
                 yield index + 1, cells
 
     def typed_rows() -> Rows:
-        """A column keeps its type where all of its cells have one, and is text otherwise."""
-        body = workbook.load_sheet(sheet.name, header_row=None, skip_rows=header_row, schema_sample_rows=None)
-        typed = body.to_arrow()
-        is_aligned = typed.shape == (grid.num_rows - header_row, grid.num_columns)
-        columns = [
-            at
-            for at in range(grid.num_columns)
-            if is_aligned and not pa.types.is_string(typed.schema.types[at])
-        ]
-        for index, (number, cells) in enumerate(rows(range(grid.num_columns))):
-            cells = list(cells)
-            for at in columns:
-                if (value := typed.column(at)[index].as_py()) is not None:
-                    cells[at] = int(value) if isinstance(value, float) and value.is_integer() else value
-            yield number, cells
+        """fastexcel gives a column one type. This reader types each cell, but shows no error such as #N/A."""
+        with CalamineWorkbook.from_path(path) as workbook:
+            stored = islice(workbook.get_sheet_by_name(sheet.name).iter_rows(), header_row, None)
+        for (number, texts), values in zip(rows(range(grid.num_columns)), stored, strict=True):
+            yield (
+                number,
+                [text if value == "" else _whole(value) for text, value in zip(texts, values, strict=True)],
+            )
 
-    return Table(path, numbered(header, grid.num_columns), rows, header_row=header_row, typed_rows=typed_rows)
+    columns = numbered(header, grid.num_columns)
+    return Table(
+        path,
+        columns,
+        rows,
+        "row",
+        header_row,
+        typed_rows=typed_rows,
+        sheet=sheet.name,
+        alternatives=alternatives,
+    )
+
+
+def _whole(value: object) -> object:
+    """A sheet has no integers."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 else value

@@ -1,5 +1,6 @@
 """JSON and JSON Lines, told apart by their content, since programs save either under both suffixes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from vhaf.data.options import ReadOptions
 from vhaf.errors import InputError
 
 _FEWASP = TypeAdapter(dict[str, list[tuple[list[str], list[str]]]])
+_HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
 
 def open_json(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table:
@@ -36,16 +38,21 @@ def read_document(path: Path, options: ReadOptions) -> Any:
         return None
     content = "".join(read_lines(path, options.encoding, MAX_FILE_BYTES))
     try:
-        return from_json(content) if content and not content.isspace() else []
+        return _parse(content) if content and not content.isspace() else []
     except ValueError as error:
         raise InputError(f"{path}: {_cause(str(error))}") from None
+
+
+def _parse(text: str) -> Any:
+    """Programs that shorten a text can cut an emoji in half. JSON allows that, and this parser does not."""
+    return from_json(_HALF_CHARACTER.sub(lambda found: found[1] or "\ufffd", text) if "\\u" in text else text)
 
 
 def _is_json_lines(path: Path, options: ReadOptions) -> bool:
     lines = (line for line in read_lines(path, options.encoding, MAX_FILE_BYTES) if not line.isspace())
     first, second = next(lines, ""), next(lines, "")
     try:
-        return bool(second) and from_json(first) is not None
+        return bool(second) and _parse(first) is not None
     except ValueError:
         return False
 
@@ -59,7 +66,7 @@ def _cause(error: str) -> str:
 def _line_values(path: Path, options: ReadOptions) -> Iterator[Any]:
     for number, line in enumerate(read_lines(path, options.encoding), 1):
         try:
-            yield None if line.isspace() else from_json(line.rstrip())
+            yield None if line.isspace() else _parse(line.rstrip())
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {_cause(str(error).replace('line 1 ', ''))}") from None
 

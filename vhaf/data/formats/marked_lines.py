@@ -6,7 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vhaf.data.formats.table import HEAD_ROWS, Rows, Table
+from vhaf.data.formats.header import HEAD_ROWS
+from vhaf.data.formats.table import Rows, Table
 from vhaf.data.formats.text import read_lines
 from vhaf.data.options import ReadOptions
 

@@ -31,7 +31,11 @@ def with_nested(table: Table, roles: Sequence[Role]) -> Table:
         for number, cells in table.rows([column for column, _ in wanted]):
             yield number, [_follow(cell, steps) for cell, (_, steps) in zip(cells, wanted, strict=True)]
 
-    return replace(table, columns=[*table.columns, *paths], rows=rows, typed_rows=None, schema=None)
+    def typed_rows() -> Rows:
+        for number, cells in table.whole_rows():
+            yield number, [*cells, *(_follow(cells[column], steps) for column, steps in paths.values())]
+
+    return replace(table, columns=[*table.columns, *paths], rows=rows, typed_rows=typed_rows, schema=None)
 
 
 def _path(table: Table, name: str) -> _Path | None:

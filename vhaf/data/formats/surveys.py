@@ -21,11 +21,10 @@ def without_question_rows(table: Table) -> Table:
     def below(rows: Rows) -> Rows:
         return dropwhile(lambda row: row[0] <= last, rows)
 
-    # Those rows have made text of every column, so there are no typed ones.
-    return (
-        replace(table, rows=lambda positions: below(table.rows(positions)), typed_rows=None)
-        if last
-        else table
+    return replace(
+        table,
+        rows=lambda positions: below(table.rows(positions)),
+        typed_rows=lambda: below(table.whole_rows()),
     )
 
 

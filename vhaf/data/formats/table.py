@@ -1,16 +1,19 @@
-"""What every format is read into, and where the header is in a grid of cells."""
+"""What every format is read into, and which of its columns plays a role."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vhaf.data.columns import LABELS, POSITIONS, TEXT, Role
-from vhaf.data.options import ReadOptions
+from vhaf.data.columns import LABELS, TEXT, Role
+from vhaf.data.notes import quoted, some
+from vhaf.data.questions import Answer, Question
 from vhaf.errors import InputError
 
-HEAD_ROWS = 50  # how far down the header may be
 _SAMPLE_ROWS = 1000
 
 Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number, as the user would count it, and its cells
@@ -26,6 +29,9 @@ class Table:
     fewasp: bool = False  # the columns are then those of a corpus
     typed_rows: Callable[[], Rows] | None = None  # every cell as stored, where `rows` has text for it
     schema: Any = None  # Arrow's, in a format that has one
+    delimiter: str | None = None
+    sheet: str | None = None
+    alternatives: Sequence[Answer] = ()  # other ways to cut the file into a header and cells
 
     @property
     def is_positional(self) -> bool:
@@ -35,60 +41,100 @@ class Table:
         """Enough rows to tell a layout by."""
         return [cells for _, cells in islice(self.rows(positions), _SAMPLE_ROWS)] if positions else []
 
+    def whole_rows(self) -> Rows:
+        return self.typed_rows() if self.typed_rows else self.rows(range(len(self.columns)))
+
     def named(self, *names: str) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each row's cells under those of `names` that are columns."""
         present = [name for name in dict.fromkeys(names) if name in self.columns]
         for number, cells in self.rows([self.columns.index(name) for name in present]):
             yield number, dict(zip(present, cells, strict=True))
 
-    def error(self, number: int, cause: object) -> InputError:
-        return InputError(
-            f"{self.path}, {self.unit} {number}: {cause}" if number else f"{self.path}: {cause}"
-        )
-
-    def positions(self, role: Role) -> list[int]:
-        try:
-            return role.positions(self.columns)
-        except ValueError as error:
-            raise self.error(self.header_row, error) from None
+    def error(self, number: int, cause: object, *answers: Answer) -> Question:
+        place = f"{self.path}, {self.unit} {number}" if number else self.path
+        return Question(f"{place}: {cause}", *answers)
 
     def position(self, role: Role) -> int:
-        try:
-            return role.position(self.columns)
-        except ValueError as error:
-            raise self.error(self.header_row, error) from None
+        if len(found := role.candidates(self.columns)) != 1:
+            raise self.which(role, found)
+        return found[0]
+
+    def positions(self, role: Role) -> list[int]:
+        """Of the stated list."""
+        found = []
+        for each in role.listed(self.columns):
+            found += each.candidates(self.columns) or [self.position(each)]
+        return list(dict.fromkeys(found))
+
+    def which(self, role: Role, candidates: Sequence[int] = (), text: int | None = None) -> Question:
+        """Asks for the column of a role, among several or because none was found."""
+        if candidates:
+            names = some(quoted(self.columns[at]) for at in candidates)
+            cause = f"the {role.name} could be in any of {names}"
+        else:
+            wanted = f"{role.name} column" if role.stated is None else f"column {quoted(role.stated)}"
+            cause = f"found no {wanted} among {some(map(quoted, filter(None, self.columns)), 12)}"
+        chosen = (candidates or self._likeliest(role, text)) if role.option else ()
+        answers = [Answer({role.option: self.reference(at)}) for at in chosen[:4]]
+        if role.name == LABELS.name and len(chosen) > 1:
+            answers.append(Answer({role.option: ",".join(map(self.reference, sorted(chosen)))}))
+        if role.name == TEXT.name and not candidates:
+            answers = (
+                [*self.alternatives, *answers] if len(self.columns) == 1 else [*answers, *self.alternatives]
+            )
+            is_like_data = any(name.isdecimal() or name.count(" ") > 2 for name in self.columns)
+            if self.header_row and (is_like_data or len(self.columns) < 3):
+                answers.append(Answer({"no_header": True}, "the first row is data"))
+        if role.option and not (answers or self.header_row):
+            cause += f"; name it with --{role.option.replace('_', '-')}, as a path if it is nested"
+        return self.error(self.header_row, cause, *answers)
+
+    def reference(self, at: int) -> str:
+        """How a flag names this column."""
+        name = self.columns[at]
+        is_plain = name and name.isprintable() and len(name) < 60 and self.columns.count(name) == 1
+        return name if is_plain else str(at + 1)
+
+    def values(self) -> list[Counter[str]]:
+        """The first rows' cells of each column that are text or integers, or lists of them."""
+        found = [Counter[str]() for _ in self.columns]
+        with suppress(InputError):  # reading the rows will say what is broken
+            for _, cells in islice(self.rows(range(len(self.columns))), _SAMPLE_ROWS):
+                for own, cell in zip(found, cells, strict=True):
+                    items = cell if isinstance(cell, list) else [cell]
+                    own.update(
+                        str(each) for each in items if isinstance(each, str | int) and str(each).strip()
+                    )
+        return found
+
+    def words(self) -> list[float]:
+        """How much prose each column holds. Scripts without spaces count by their bytes."""
+        return [
+            sum(
+                count * (cell.count(" ") + max(1, (len(cell.encode(errors="replace")) - len(cell)) / 4))
+                for cell, count in own.items()
+                if not cell.startswith(("[", "{")) and any(map(str.isalpha, cell))
+            )
+            for own in self.values()
+        ]
+
+    def _likeliest(self, role: Role, text: int | None) -> list[int]:
+        if usual := role.stating(None).matches(self.columns):
+            return usual
+        words, labels = self.words(), LABELS.candidates(self.columns)
+        named = [at for at, name in enumerate(self.columns) if name and at not in labels]
+        order = sorted(named, key=lambda at: -words[at])
+        if role.name == TEXT.name:
+            return [at for at in order if 2 * words[at] > words[order[0]]]
+        values, text = self.values(), order[0] if text is None and order else text
+        others = [at for at in (*labels, *named) if at != text and values[at]]
+        # Labels recur, also among others in a cell. Failing that, any column of words may hold them.
+        parts = {at: re.split(r"\s*[;,|]\s*", ",".join(values[at].elements())) for at in others}
+        recurring = [at for at in others if len(set(parts[at])) < len(parts[at])]
+        recurring.sort(key=lambda at: (not words[at], len(set(parts[at])) / len(parts[at])))
+        return recurring or [at for at in others if words[at]]
 
 
 def numbered(header: Sequence[str], width: int) -> list[str]:
     """Columns past the header go by their position."""
     return [*header, *map(str, range(len(header) + 1, width + 1))]
-
-
-def header_of(
-    head: Sequence[Sequence[str]], roles: Sequence[Role], options: ReadOptions
-) -> tuple[list[str], int]:
-    """The columns' names and their row, which is 0 where there is no header."""
-    # One flag holds for several files, of which some may plainly have a header.
-    if not head or (options.no_header and not (TEXT.matches(head[0]) and LABELS.matches(head[0]))):
-        return [], 0
-    likeness, index = find_header(head, roles)
-    if not likeness and any(POSITIONS.fullmatch(role.stated or "") for role in roles):
-        index = next((index for index, row in enumerate(head) if any(row)), 0)
-    return [name.strip() for name in head[index]], index + 1
-
-
-def find_header(head: Sequence[Sequence[str]], roles: Sequence[Role]) -> tuple[tuple[int, ...], int]:
-    """How much the best of the first rows looks like a header (empty if none does), and its index."""
-    widths = [max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0) for row in head]
-    best: tuple[tuple[int, ...], int] = (), widths.index(max(widths)) if head else 0
-    for index, row in enumerate(head):
-        if not (found := roles[0].matches(row)):
-            continue
-        complete = all(role.matches(row) for role in roles[1:])
-        certain = any(roles[0].is_certain(row[at]) for at in found)
-        # Below a row that is as wide, a word such as "comment" is more likely a value than a column's name.
-        if complete or certain or widths[index] > max(widths[:index], default=0):
-            filled = sum(bool(cell.strip()) for cell in row)
-            likeness = (complete * filled, widths[index], certain and widths[index] == 1)
-            best = max(best, (likeness, index), key=lambda candidate: candidate[0])
-    return best

@@ -1,11 +1,13 @@
 """Files as lines of text, in the stated encoding."""
 
+import codecs
 import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from vhaf.data.limits import MAX_FILE_BYTES, MAX_LINE_CHARACTERS, check_limit
+from vhaf.data.questions import Answer, Question
 from vhaf.errors import InputError
 
 
@@ -34,10 +36,11 @@ def read_lines(path: Path | None, encoding: str, longest: int = MAX_LINE_CHARACT
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):  # it is somewhere in the block that was read ahead
             number += len((error.object[: error.start] + b".").splitlines()) - 1
-        raise InputError(
-            f"{name}, line {number}: not {encoding.upper()} text; save the file as UTF-8, or state "
-            "its encoding, such as --encoding cp1252 (Excel on Windows) or --encoding utf-16"
-        ) from None
+        cause = f"{name}, line {number}: not {encoding.upper()} text; save it as UTF-8, or state its encoding"
+        if getattr(error, "object", b"")[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            raise Question(cause, Answer({"encoding": "utf-16"})) from None
+        usual = Answer({"encoding": "cp1252"}, "Excel on Western Windows wrote it")
+        raise Question(cause, usual if encoding == "utf-8" else Answer({"encoding": "utf-8"})) from None
     finally:
         if path:
             file.close()

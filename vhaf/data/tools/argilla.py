@@ -1,11 +1,12 @@
 """Argilla's records, nested or flattened. Suggestions, drafts and discarded responses are no labels."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
 from vhaf.data.formats.table import Table
-from vhaf.data.label_objects import is_denied, listed_labels, parsed
+from vhaf.data.label_objects import Labels, is_denied, listed_labels, parsed
 from vhaf.data.options import ReadOptions
 from vhaf.data.tools.votes import Task, Vote, chosen_questions
 
@@ -42,13 +43,16 @@ def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list
         return None
     wanted, tasks = chosen_questions(table, asked, stated if asked else None), []
     for number, cell, responses in rows:
-        votes = [
-            Vote(str(response.get("user_id") or f"#{place}"), listed_labels(response["value"]))
-            for question in wanted
-            for place, response in enumerate(each for name, each in responses if name == question)
-            if not is_denied({"status": response.get("status")})
-        ]
-        tasks.append(Task(number, cell, votes))
+        said = defaultdict[str, Labels](tuple)  # a person's answers to all questions are one vote
+        for question in wanted:
+            answers = {
+                str(response.get("user_id") or f"#{place}"): listed_labels(response["value"])
+                for place, response in enumerate(each for name, each in responses if name == question)
+                if not is_denied({"status": response.get("status")})
+            }
+            for person, labels in answers.items():
+                said[person] += labels
+        tasks.append(Task(number, cell, [Vote(*each) for each in said.items()]))
     return wanted, tasks
 
 

@@ -11,11 +11,16 @@ from vhaf.data.tools.votes import Task, Vote, chosen_questions
 _LISTS = ("annotations", "completions")
 _KINDS = ("choices", "taxonomy", "labels", "hypertextlabels", "paragraphlabels")
 _ABOUT_THE_TASK = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
+TIMES = ("updated_at", "created_at")
 
 
 def is_flat(table: Table) -> bool:
     """Its CSV, TSV and JSON_MIN exports."""
     return {"annotation_id", "annotator"} <= set(table.columns)
+
+
+def time_of(annotation: dict[str, Any]) -> str:
+    return str(next(filter(None, map(annotation.get, TIMES)), ""))
 
 
 def flat_controls(table: Table, columns: list[int]) -> list[int]:
@@ -30,7 +35,7 @@ def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list
     rows = [
         (number, row[text], _objects(row[listed]) if listed else [row])
         for number, row in table.named(
-            text, listed or "result", "completed_by", "was_cancelled", "ground_truth"
+            text, listed or "result", "completed_by", "was_cancelled", "ground_truth", *TIMES
         )
     ]
     if (
@@ -44,7 +49,7 @@ def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list
 
     def vote(annotation: dict[str, Any], place: int) -> Vote:
         labels = listed_labels([value for name, value in _answers(annotation) if name in wanted])
-        return Vote(str(annotation.get("completed_by") or f"#{place}"), labels)
+        return Vote(str(annotation.get("completed_by") or f"#{place}"), labels, when=time_of(annotation))
 
     return wanted, [
         Task(number, cell, [vote(each, at) for at, each in enumerate(own)]) for number, cell, own in rows

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vhaf.data.cells import tidy_text
 from vhaf.data.columns import LABELS
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels
-from vhaf.data.notes import Notes, quoted, some
+from vhaf.data.notes import Notes, quoted
 from vhaf.data.sentences import Sentences
 
 
@@ -16,6 +17,7 @@ class Vote(NamedTuple):
     person: Hashable
     yes: Labels
     about: Labels | None = None  # the classes that it judges, if not all
+    when: str = ""  # an ISO time, where the file has one
 
 
 class Task(NamedTuple):
@@ -69,10 +71,8 @@ def tally(table: Table, tasks: Iterable[Task], found: Sentences, notes: Notes) -
 def _count(votes: Sequence[Vote], classes: set[str]) -> tuple[int, Counter[str], Counter[str]]:
     """The people, and how many of them give and deny each class. A later answer replaces their own."""
     said = defaultdict[Hashable, dict[str, bool]](dict)
-    for person, yes, about in votes:
-        own = said[person]
-        denied = classes - own.keys() if about is None else about
-        own |= dict.fromkeys(denied, False) | dict.fromkeys(yes, True)
+    for person, yes, about, _ in sorted(votes, key=lambda vote: vote.when):
+        said[person] |= dict.fromkeys(classes if about is None else about, False) | dict.fromkeys(yes, True)
     pairs = [pair for own in said.values() for pair in own.items()]
     return (
         len(said),
@@ -83,16 +83,14 @@ def _count(votes: Sequence[Vote], classes: set[str]) -> tuple[int, Counter[str],
 
 def chosen_questions(table: Table, questions: Iterable[str], stated: str | None) -> list[str]:
     """Of a form's questions, those whose answers are the classes."""
-    names = list(dict.fromkeys(questions))
-    try:
-        if stated:
-            return [names[at] for at in LABELS.stating(stated).positions(names)]
-        usual = LABELS.matches(names)
-        if len(names) > 1 and len(usual) != 1:
-            raise ValueError(
-                f"the labels could be the answers to {some(map(quoted, names))}; "
-                "name one or more with --labels-column"
+    form = replace(table, columns=list(dict.fromkeys(questions)), rows=lambda _: iter(()), header_row=0)
+    everything, usual = list(range(len(form.columns))), LABELS.matches(form.columns)
+    if stated:
+        if not all(each.candidates(form.columns) for each in LABELS.stating(stated).listed(form.columns)):
+            raise form.error(
+                0, f"the form has no question {quoted(stated)}", *form.which(LABELS, everything).answers
             )
-    except ValueError as error:
-        raise table.error(0, error) from None
-    return [names[at] for at in usual] or names
+        return [form.columns[at] for at in form.positions(LABELS.stating(stated))]
+    if len(everything) > 1 and len(usual) != 1:
+        raise form.which(LABELS, everything)
+    return [form.columns[at] for at in usual or everything]

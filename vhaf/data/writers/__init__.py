@@ -1,0 +1,32 @@
+"""Writes a table with further columns. The file is whole or absent, and no text becomes a formula."""
+
+from pathlib import Path
+
+from vhaf.data.writers.output import Output
+from vhaf.data.writers.plain import write_csv, write_json_lines, write_parquet
+from vhaf.data.writers.workbook import write_workbook
+from vhaf.errors import InputError
+from vhaf.storage.locks import scratch_beside
+
+WRITERS = {
+    ".csv": write_csv,
+    ".tsv": write_csv,
+    ".xlsx": write_workbook,
+    ".parquet": write_parquet,
+    ".jsonl": write_json_lines,
+}
+
+
+def check_target(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"--out: cannot write {path.name}; end it in {', '.join(WRITERS)}")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(
+            f"--out: {path} is a folder" if path.is_dir() else f"--out: there is no folder {path.parent}"
+        )
+
+
+def write_table(path: Path, output: Output) -> None:
+    with scratch_beside(path) as partial:
+        WRITERS[path.suffix.lower()](partial, output)
+        partial.replace(path)
