@@ -110,13 +110,14 @@ def _run(
     # With one piece in flight each, busy workers would never reach Ray's own threshold for adding one.
     context.autoscaling_config.actor_pool_util_upscaling_threshold = 1
     logging.getLogger("ray.data").setLevel(logging.WARNING)
+    logging.getLogger("ray.data._internal.progress").setLevel(logging.ERROR)  # it warns that bars are off
     at_once = max(1, min(most, plan.slots(cluster.nodes)))
     labelled = (
         ray.data.from_items(list(wanted), override_num_blocks=len(wanted))
         .map_batches(
             partial(_cut, job=job, wanted=wanted),
             batch_size=None,
-            compute=ray.data.TaskPoolStrategy(size=most),
+            compute=ray.data.TaskPoolStrategy(size=min(most, len(wanted))),
             num_cpus=0,  # the workers hold every core
         )
         .map(
@@ -124,7 +125,7 @@ def _run(
             fn_constructor_args=(job, recipe, [contents]),  # in a list, or Ray Data would copy it
             fn_constructor_kwargs={"on_gpu": on_gpu, "exact": exact},
             compute=ray.data.ActorPoolStrategy(
-                min_size=1, initial_size=at_once, max_size=most, max_tasks_in_flight_per_actor=1
+                min_size=at_once, max_size=most, max_tasks_in_flight_per_actor=1
             ),
             num_cpus=plan.cpus,
             num_gpus=plan.gpus,
