@@ -22,7 +22,8 @@ from stand_in_trials import Tensors, search_with_stand_ins
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder, StorageError
 from tuning.record.record import Record
-from tuning.tasks.task import Practice, Workbench
+from tuning.tasks.task import Training
+from tuning.worker.worker import Worker
 from vhaf.training.config import BERT_BASE
 from vhaf.training.steps import Step
 
@@ -34,17 +35,17 @@ _FIGURES: dict[str, Any] = dict.fromkeys(["val_auc", "val_auc_margin", "val_f1",
 _UNSCORED = Step(episodes=0, train_loss=0, seconds=0, thresholds=[{"val_f1": 0}], **_FIGURES)
 
 
-def _real_tensors(practice: Practice, trial: Trial, bench: Workbench) -> Tensors:
+def _real_tensors(training: Training, trial: Trial, worker: Worker) -> Tensors:
     """Made once for each worker, since a trial's start is not what is measured."""
     if not _MADE:
-        trainer = practice.trainer(trial, bench)
+        trainer = training.trainer(trial, worker)
         trainer.train(1)  # for the optimiser's moments
         _MADE.append((trainer.checkpoint(_UNSCORED), trainer.state()))
     return _MADE[0]
 
 
-def _shrunken_tensors(practice: Practice, trial: Trial, bench: Workbench) -> Tensors:
-    count = sum(each.numel() for each in practice.trainer(trial, bench).checkpoint(_UNSCORED).values())
+def _shrunken_tensors(training: Training, trial: Trial, worker: Worker) -> Tensors:
+    count = sum(each.numel() for each in training.trainer(trial, worker).checkpoint(_UNSCORED).values())
     copies = 3 + bool(trial.params["averaging"])
     return {"all": torch.zeros(count // _SHRINKING)}, {"all": torch.zeros(copies * count // _SHRINKING)}
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 import vhaf
+from vhaf.augmentation.labels import plain_labels
 from vhaf.compute.hardware import Hardware
 from vhaf.data.readers import read_labelled
 from vhaf.data.rows import Rows
-from vhaf.own.labels import plain_labels
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.model import Model
 from vhaf.scoring.answers import Answers
@@ -64,7 +64,7 @@ def _names(model: Model, rows: Rows, nli: str | None) -> dict[str, float]:
 
         judge, labels = (
             pipeline("zero-shot-classification", nli, dtype=Hardware.detect().dtype),
-            plain_labels(rows),
+            plain_labels(rows.classes, rows.descriptions),
         )
         template = "This sentence is about {}."
         results = judge(

@@ -8,7 +8,7 @@ import transformers
 from sklearn.metrics import f1_score, roc_auc_score
 from torch import Tensor
 
-from vhaf.augmentation.labels import plain_label
+from vhaf.augmentation.labels import plain_labels
 from vhaf.compute.hardware import Hardware
 from vhaf.data.episodes import Episode
 from vhaf.encoder.pretrained import layers_of
@@ -62,7 +62,7 @@ class PlainProcedure:
     def _output(self, episode: Episode) -> Output:
         support = episode.support
         # The label texts are encoded apart and never padded to `max_tokens`, which favours this baseline.
-        labels = self._encode([plain_label(name, support) for name in support.classes], "longest")
+        labels = self._encode(plain_labels(support.classes, support.descriptions), "longest")
         sentences, queries = (
             self._encode(texts, self._padding) for texts in (support.texts, episode.queries)
         )

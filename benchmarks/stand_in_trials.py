@@ -10,22 +10,24 @@ from unittest.mock import patch
 import numpy as np
 import ray.cloudpickle
 import torch
+from ray import tune
 from torch import Tensor
 
 from tuning.cli import main
-from tuning.driver import search, trials
+from tuning.driver import search, selection
 from tuning.record.entries import Trial
-from tuning.tasks.task import Practice, Weights, Workbench
-from tuning.worker.workload import Kit, Workload
+from tuning.studies.study import Study
+from tuning.tasks.task import Training, Weights
+from tuning.worker.worker import Worker
 from vhaf.training.steps import Step
 
 _TICK_SECONDS = 0.01
 
 Tensors = tuple[dict[str, Tensor], dict[str, Tensor]]  # a checkpoint and a resume state
-TensorMaker = Callable[[Practice, Trial, Workbench], Tensors]
+TensorMaker = Callable[[Training, Trial, Worker], Tensors]
 
 
-def tiny_tensors(practice: Practice, trial: Trial, bench: Workbench) -> Tensors:
+def tiny_tensors(training: Training, trial: Trial, worker: Worker) -> Tensors:
     return {"weights": torch.zeros(250)}, {"state": torch.zeros(1000)}
 
 
@@ -50,18 +52,19 @@ class StandInTrainer:
 
 
 @dataclass(frozen=True)
-class StandInPractice:
+class StandInTraining:
     """Every step improves, which is the most that storage can be asked for."""
 
-    real: Practice
+    real: Training
     make_tensors: TensorMaker
     step_seconds: float
 
-    def prompts(self, voters: Any) -> Any:
-        return self.real.prompts(voters)
+    @property
+    def study(self) -> Study:
+        return self.real.study
 
-    def trainer(self, trial: Trial, bench: Workbench) -> StandInTrainer:
-        return StandInTrainer(trial.number, self.make_tensors(self.real, trial, bench))
+    def trainer(self, trial: Trial, worker: Worker) -> StandInTrainer:
+        return StandInTrainer(trial.number, self.make_tensors(self.real, trial, worker))
 
     def step(self, trainer: StandInTrainer, episodes: int) -> Step:
         started = time.perf_counter()
@@ -84,17 +87,19 @@ def search_with_stand_ins(
 ) -> None:
     """It ends before the winner's test, for which there is no model."""
 
-    def workload(kit: Kit, practice: Practice) -> Workload:
-        stand_in: Any = StandInPractice(practice, make_tensors, step_seconds)
-        return Workload(kit, stand_in)
+    def with_stand_in(trainable: Any, training: Training, **rest: Any) -> Any:
+        return with_parameters(
+            trainable, training=StandInTraining(training, make_tensors, step_seconds), **rest
+        )
 
+    with_parameters = tune.with_parameters
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with (
-        patch.object(trials, "Workload", workload),
-        patch.multiple(search, score_to_beat=_nothing, challenge=_nothing, crown=_nothing),
-        patch("tuning.driver.confirmation.score_afresh"),
-        patch("tuning.driver.confirmation._read_scores"),
-        patch("tuning.driver.confirmation.Verdict.reach", return_value=None),
+        patch.object(tune, "with_parameters", with_stand_in),
+        patch.object(search, "score_to_beat", _nothing),
+        patch.multiple(selection, _compare_with_untrained=_nothing, _export_winner=_nothing),
+        patch.object(selection, "_fresh_scores", return_value={}),
+        patch.object(selection.Verdict, "reach", return_value=None),
     ):
         try:
             main(["search", *arguments])

@@ -1,7 +1,7 @@
 # A classifier for your own classes: vhaf search own --data reviews.csv --time 15m
 # A value is fixed, a list is a choice, and {int: …}, {float: …} and {log: …} are ranges.
 
-format: 2
+format: 3
 task: own                          # split by row; every class is decided on its own
 objective: ap                      # average precision; or auc, or f1
 data: sample

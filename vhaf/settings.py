@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from vhaf.errors import InputError
 
@@ -15,11 +15,6 @@ def unknown(kind: str, name: object, allowed: Iterable[str]) -> str:
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return f"unknown {kind} {name!r}{hint}; choose from {', '.join(names)}"
-
-
-def optional(default: Any, **limits: Any) -> Any:
-    """A field that format 1 lacks. At its default it is not written, so such a file stays of format 1."""
-    return Field(default, exclude_if=lambda value: value == default, **limits)
 
 
 class Settings(BaseModel):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
 from vhaf.own.config import MINILM, OwnConfig, untrained_params
 from vhaf.own.fitted import Fitted, LeftOut
-from vhaf.own.training import FoldTrainer, Recipe, refit
+from vhaf.own.tagger import Tagger
+from vhaf.own.training import FoldTrainer, refit
 from vhaf.scoring.classifiers import answers_of
 
 from .corpora import write_rows
@@ -32,15 +34,12 @@ def calibrated(rows: Rows, texts: list[str]) -> np.ndarray:
         OwnConfig.from_params(untrained_params(MINILM, 6, 128)),
         RowSplit.of({"train": rows}, SplitOptions(), 0, Notes()),
     )
-    recipe = Recipe(config, resolve(MINILM), Hardware.detect(), seed=0, horizon=1, candidates={})
-    trainer = FoldTrainer(recipe, split.folds, "ap")
+    new_tagger = partial(Tagger, config, resolve(MINILM), Hardware.detect(), len(rows.classes))
+    trainer = FoldTrainer(new_tagger, split.folds, "ap")
     first = Fitted.from_tensors(trainer.checkpoint(trainer.step(0)))
-    on_test = first.tagger(config, recipe.encoder, recipe.hardware).evidence(split.test.texts)
-    final = refit(recipe, split.all_rows, 0, first.left_out + LeftOut.of(split.test, on_test))
-    return (
-        final.calibration(final.tagger(config, recipe.encoder, recipe.hardware).evidence(texts))
-        >= final.thresholds_N
-    )
+    on_test = first.load_into(new_tagger()).evidence(split.test.texts)
+    final = refit(new_tagger(), split.all_rows, 0, None, first.left_out + LeftOut.of(split.test, on_test))
+    return final.calibration(final.load_into(new_tagger()).evidence(texts)) >= final.thresholds_N
 
 
 def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np.ndarray, dict[str, Any]]:

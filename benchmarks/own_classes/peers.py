@@ -14,6 +14,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_union
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize
 
+from vhaf.augmentation.labels import plain_labels
 from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.encoder import Encoder
@@ -23,7 +24,6 @@ from vhaf.episodic.config import Config, untrained_params
 from vhaf.episodic.detector import Detector
 from vhaf.models.attention import attend, mean_pool
 from vhaf.own.config import MINILM
-from vhaf.own.labels import plain_labels
 from vhaf.prediction.model import Model
 from vhaf.training.config import TrainingParams
 from vhaf.training.optimisation import linear_schedule
@@ -70,7 +70,7 @@ def tf_idf(rows: Rows, texts: list[str]) -> np.ndarray:
 def fine_tune(rows: Rows, texts: list[str]) -> np.ndarray:
     """An attention query and an output vector for each class, both started from its name. Not tuned."""
     torch.manual_seed(0)
-    hardware, names = Hardware.detect(allow_gpu=False), plain_labels(rows)
+    hardware, names = Hardware.detect(allow_gpu=False), plain_labels(rows.classes, rows.descriptions)
     params = TrainingParams(frozen_layers=0, special_tokens=True, max_tokens=128)
     encoder = Encoder(load_encoder(resolve(MINILM), hardware.device), params, hardware)
     start_ND = normalize(mean_pool(encoder(names).tokens([names]))[0]).detach()

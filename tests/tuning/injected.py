@@ -15,24 +15,24 @@ from pathlib import Path
 import psutil
 import ray
 import torch
+from ray import tune
 
 from tuning.cli import main
-from tuning.driver import trials
-from tuning.worker.workload import Workload
 
 FAULTS = json.loads(os.environ["FAULTS"])
 EVENTS = Path(FAULTS["events"])
 
 
 @dataclass(frozen=True)
-class FaultyPractice:
+class FaultyTraining:
     real: object
 
-    def prompts(self, voters):
-        return self.real.prompts(voters)
+    @property
+    def study(self):
+        return self.real.study
 
-    def trainer(self, trial, bench):
-        trainer = self.real.trainer(trial, bench)
+    def trainer(self, trial, worker):
+        trainer = self.real.trainer(trial, worker)
         trainer.trial = trial
         return trainer
 
@@ -113,8 +113,10 @@ def pretend_gpus_work():
 
 
 if __name__ == "__main__":
-    assert trials.Workload is Workload
-    trials.Workload = lambda kit, practice: Workload(kit, FaultyPractice(practice))
+    with_parameters = tune.with_parameters
+    tune.with_parameters = lambda trainable, training, **rest: with_parameters(
+        trainable, training=FaultyTraining(training), **rest
+    )
     if FAULTS.get("gpus"):
         ray.init = partial(ray.init, runtime_env={"worker_process_setup_hook": pretend_gpus_work})
     main(["search", *sys.argv[1:]])

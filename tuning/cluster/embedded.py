@@ -4,7 +4,6 @@ import os
 import secrets
 import socket
 from typing import Any
-from unittest.mock import patch
 
 import ray
 from joblib import cpu_count
@@ -40,5 +39,9 @@ def start(**options: Any) -> None:
     os.environ.setdefault("RAY_worker_niceness", "0")  # at Ray's 15, other programs starve the trials
     ray._config.initialize("")  # older versions read the mode only when they are imported
     # The API server asks cloud metadata services where it runs, even with usage statistics off.
-    with patch.object(RayNode, "start_api_server"):
+    start_api_server = RayNode.start_api_server
+    RayNode.start_api_server = lambda *arguments, **named: None  # type: ignore[method-assign]
+    try:
         ray.init("local", num_cpus=_cores(), include_dashboard=False, object_store_memory=2**30, **options)
+    finally:
+        RayNode.start_api_server = start_api_server  # type: ignore[method-assign]

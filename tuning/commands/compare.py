@@ -3,7 +3,7 @@
 import re
 import sys
 from contextlib import redirect_stdout
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -40,7 +40,7 @@ def compare(
     read: ReadFlags,
 ) -> None:
     """Train and test methods on a fixed grid, and print their table. The same command again resumes it."""
-    flags: dict[str, object] = {"data": data, "compare.models": model_names(models)}
+    flags: dict[str, Any] = {"data": data, "compare.models": model_names(models)}
     flags |= {"compare.seeds": seeds, "compare.against": against}
     own = [re.sub(r"^\s*seeds\s*=", "compare.seeds=", each) for each in assignments or ()]
     if data or any(re.match(r"\s*data\s*=", each) for each in own):

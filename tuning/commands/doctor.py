@@ -43,7 +43,7 @@ def doctor(
         redirect_stdout(sys.stderr) if as_json else nullcontext(),
     ):
         from tuning.cluster.nodes import Cluster
-        from tuning.driver.examination import examine
+        from tuning.driver.checkup import run_checks
         from tuning.record.folder import Folder
         from tuning.record.storage import storage_root
 
@@ -52,7 +52,7 @@ def doctor(
         name, reason = named_study(study_name) or default_study(cluster.offers_gpus())
         study = study_with_flags(name, assignments, read, data=data, model=model_names(models))
         say(f"Study:     {name}{reason}")
-        found = examine(name, study, cluster, Folder.at(out) if out else storage_root(), interruption)
+        found = run_checks(name, study, cluster, Folder.at(out) if out else storage_root(), interruption)
     if as_json:
         print(json.dumps(found.as_json()))
     if found.problems:

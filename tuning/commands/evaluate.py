@@ -1,6 +1,7 @@
 """`vhaf evaluate`."""
 
 import json
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -32,7 +33,6 @@ def evaluate(
 ) -> None:
     """Score a model on fixed episodes: macro AUC and F1 with 95% intervals."""
     from tuning.worker.label_words import candidates_for
-    from vhaf.augmentation.labels import prompts_of
     from vhaf.compute.hardware import Hardware
     from vhaf.data.dataset import load_split
     from vhaf.data.episodes import EpisodeSampler
@@ -53,8 +53,7 @@ def evaluate(
         complain(f"warning: the model was trained on {len(seen)} of these classes, such as {seen[0]!r}")
     detector = load_model(folder, Hardware.detect())
     if mlm := detector.label_writer.mlm:
-        prompts = prompts_of(sampler, episodes, detector.config.label_words_from)
-        detector.label_writer.learn(candidates_for(prompts, mlm, detector.hardware))
+        detector.label_writer.find = partial(candidates_for, mlm=mlm, hardware=detector.hardware)
     scored = evaluation.evaluate(detector, sampler.first(episodes), corpus)
     if as_json:
         print(json.dumps({**scored.figures(), "split": split, **shape.model_dump(), "episodes": episodes}))

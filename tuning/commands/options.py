@@ -71,7 +71,10 @@ def default_study(has_gpus: bool) -> tuple[str, str]:
     return ("fewasp", " (the default with GPUs)") if has_gpus else ("quick", " (the default without a GPU)")
 
 
-def study_with_flags(name: str, assignments: Sequence[str] | None, read: ReadFlags, **flags: Any) -> "Study":
+def study_with_flags(
+    name: str, assignments: Sequence[str] | None, read: ReadFlags, begun: "Study | None" = None, **flags: Any
+) -> "Study":
     from tuning.studies.files import load_study
 
-    return load_study(name, assignments or (), flags | {f"read.{key}": value for key, value in read.items()})
+    flags |= {f"read.{key}": value for key, value in read.items()}
+    return load_study(name, assignments or (), flags, begun)

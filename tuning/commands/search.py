@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,7 +22,6 @@ from tuning.commands.options import (
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import Interruption, interruptible
 from tuning.terminal import say
-from vhaf.errors import InputError
 
 if TYPE_CHECKING:
     from tuning.studies.study import Study
@@ -79,6 +78,7 @@ def _search(
     interruption: Interruption,
 ) -> dict[str, Any]:
     from tuning.cluster.nodes import Cluster
+    from tuning.record.lookup import begun_study
 
     # A named study is checked before any cluster is asked, so that a typing error shows at once.
     named = named_study(study_name)
@@ -86,7 +86,7 @@ def _search(
     name, reason = named or default_study(cluster is not None and cluster.offers_gpus())
 
     def study_named(name: str) -> "Study":
-        return study_with_flags(name, assignments, read, **flags)
+        return study_with_flags(name, assignments, read, begun_study(out, name), **flags)
 
     if named:
         study = study_named(name)
@@ -95,15 +95,15 @@ def _search(
     from tuning.cluster.plan import Plan
     from tuning.driver import outline
     from tuning.driver.estimates import print_estimates
+    from tuning.driver.launch import Launch, store_for_launch
     from tuning.driver.progress import tally
     from tuning.driver.search import drive
-    from tuning.driver.setup import Setup, store_for_launch
     from tuning.record.lock import exclusive
     from tuning.record.opening import check_same_search, open_or_create
     from tuning.record.pinned import Pinned
     from tuning.record.summary import summarise
     from tuning.record.warm_start import best_configurations
-    from tuning.studies.files import earlier_files, to_yaml
+    from tuning.studies.files import to_yaml
     from tuning.tasks import task_type
     from tuning.tasks.choosing import default_task, settled
 
@@ -112,30 +112,26 @@ def _search(
     cluster = cluster or Cluster.find()
     interruption.listen()
     has_gpus = Plan.make(task.study, cluster, 0).gpus > 0  # refuses before any download
-    earlier_versions = []
-    for path in earlier_files(name):
-        with suppress(InputError):  # the flags may not fit it
-            earlier_versions.append(study_named(path))
-    task, found = settled(task, name, earlier_versions, out, has_gpus=has_gpus)
+    task, found = settled(task, name, out, has_gpus=has_gpus)
     study, folder, fingerprint = task.study, found.folder, task.fingerprint()
     earlier = check_same_search(folder, study, fingerprint, found.moved)
     store = store_for_launch(folder)
     pinned = Pinned(folder, earlier.revisions if earlier else {}, found.moved)
-    setup = Setup.prepare(task, folder, cluster, interruption, pinned)
-    outline.print_plan(setup, store)
+    launch = Launch.prepare(task, folder, cluster, interruption, pinned)
+    outline.print_plan(launch, store)
     outline.warn_of_vocabulary(task)
     if tried_first:
         say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
     if dry_run:
-        print_estimates(setup)
+        print_estimates(launch)
         say(f"\n{to_yaml(study)}")
         return {"folder": str(folder), "study": study.model_dump()}
-    with exclusive(folder, interruption.request) as holds_folder:
-        record = open_or_create(folder, task, fingerprint, setup.pretrained)
+    with exclusive(folder, interruption.request) as guard:
+        record = open_or_create(folder, name, task, fingerprint, launch.pretrained, guard)
         if tried_first:
             record.update_search(warm_start=tried_first)
         if record.trials:
             say(f"So far:    {tally(record.trials)}")
-        drive(setup, store, record, holds_folder)
+        drive(launch, record, store)
     outline.print_outcome(record, study, store)
     return summarise(record) | {"folder": str(folder)}

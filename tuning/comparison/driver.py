@@ -9,8 +9,8 @@ from tuning.comparison.grid import Method, column_studies, methods_of, reference
 from tuning.comparison.tables import Table, results_of
 from tuning.driver import outline
 from tuning.driver.estimates import print_estimates
+from tuning.driver.launch import Launch, store_for_launch
 from tuning.driver.lifecycle import launched, mirrored
-from tuning.driver.setup import Setup, store_for_launch
 from tuning.driver.signals import Interruption
 from tuning.record.entries import Trial
 from tuning.record.lock import exclusive
@@ -50,24 +50,26 @@ def compare(
             column.earlier.revisions if column.earlier else {},
             [each.study for each in methods],
         )
-        setup = Setup.prepare(
+        launch = Launch.prepare(
             column.task, column.folder, cluster, interruption, Pinned(column.folder, pinned), narrowed
         )
-        pretrained = setup.pretrained
-        outline.print_plan(setup, store)
+        pretrained = launch.pretrained
+        outline.print_plan(launch, store)
         if dry_run:
-            print_estimates(setup, is_pruned=False)
+            print_estimates(launch, is_pruned=False)
             continue
         claim(folder)
-        with exclusive(column.folder, interruption.request) as holds_folder:
-            record = open_or_create(column.folder, column.task, column.fingerprint, pretrained)
+        with exclusive(column.folder, interruption.request) as guard:
+            record = open_or_create(
+                column.folder, study_name, column.task, column.fingerprint, pretrained, guard
+            )
             record.update_search(revisions=pinned | pretrained.revisions())
             wanted = _Wanted(record, column.study, methods, pretrained)
-            with mirrored(record, store, holds_folder, interruption):
+            with mirrored(record, store, interruption):
                 if record.search.state != "finished" or not all(map(runs.is_done, wanted.runs())):
-                    with launched(setup, record, holds_folder) as launch:
-                        runs.train(launch, column.task, wanted.runs())
-                        runs.score_on_test(launch, column.task, wanted.runs())
+                    with launched(launch, record) as launch:
+                        runs.train(launch, record, wanted.runs())
+                        runs.score_on_test(launch, record, column.task, wanted.runs())
         scores = {name: runs.scores_by_seed(record, own) for name, own in wanted.by_method().items()}
         results += results_of(data_name(column.study, studies), column.study.episode, scores, against)
         failed += [trial for trial in wanted.runs() if trial.has_failed]

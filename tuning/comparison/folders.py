@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import Self
 
 from tuning.record.entries import Entry, Search
-from tuning.record.finding import choose_folder
 from tuning.record.folder import Folder
+from tuning.record.lookup import choose_folder
 from tuning.record.opening import check_is_unused, check_same_search
 from tuning.studies.study import Study
 from tuning.tasks.episodes import EpisodeTask

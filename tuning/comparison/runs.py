@@ -1,11 +1,11 @@
 """Trains and tests the runs of one column, as the trials of a search that samples and prunes nothing."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from tuning.comparison.grid import Method, seeds_of
 from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
-from tuning.driver.on_workers import evaluate_on_workers
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
 from tuning.record.episode_scores import TEST, read_scores, write_scores
@@ -13,7 +13,7 @@ from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.tasks.episodes import EpisodeTask
 from tuning.terminal import say
-from vhaf.episodic.config import Config
+from tuning.worker.jobs import score_on_episodes
 from vhaf.episodic.evaluation import Evaluation
 from vhaf.storage.hashing import hash_json
 
@@ -22,10 +22,7 @@ def wanted_runs(
     record: Record, study: Study, methods: Sequence[Method], depths: Mapping[str, int]
 ) -> dict[str, list[Trial]]:
     """Each method's runs: as recorded, or else new and not yet numbered. Equal methods share theirs."""
-    # An earlier release recorded fewer parameters.
-    known = {
-        hash_json([Config.from_params(trial.params).params(), trial.seed]): trial for trial in record.trials
-    }
+    known = {hash_json([trial.params, trial.seed]): trial for trial in record.trials}
 
     def run(method: Method, seed: int) -> Trial:
         params = method.params(study.episode, depths)
@@ -45,19 +42,18 @@ def is_done(trial: Trial) -> bool:
     return bool(trial.test) or trial.has_failed
 
 
-def train(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:
+def train(launch: Launch, record: Record, runs: list[Trial]) -> None:
     if unfinished := [trial for trial in runs if not trial.has_ended]:
-        run_trials(launch, Agenda.of_list(unfinished), task.practice)
+        run_trials(launch, record, Agenda.of_list(unfinished))
 
 
-def score_on_test(launch: Launch, task: EpisodeTask, runs: list[Trial]) -> None:
-    study, record = launch.study, launch.record
+def score_on_test(launch: Launch, record: Record, task: EpisodeTask, runs: list[Trial]) -> None:
     if not (unscored := [trial for trial in runs if trial.awaits_test]):
         return
-    say(f"Scoring {len(unscored)} runs on {study.evaluation.test_episodes} test episodes")
-    for trial, scored in evaluate_on_workers(
-        launch, unscored, task.sampler("test"), study.evaluation.test_episodes
-    ):
+    count = launch.study.evaluation.test_episodes
+    say(f"Scoring {len(unscored)} runs on {count} test episodes")
+    job = partial(score_on_episodes, record.folder, task.sampler("test"), count)
+    for trial, scored in launch.run(record, job, unscored):
         write_scores(record.folder / TEST, trial, scored)
         record.save_trial(trial.but(test=scored.figures("test_")))
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from tuning.cluster.plan import Plan
-from tuning.driver.rehearsing import measured_plan, rehearse_without_starting
-from tuning.driver.setup import Setup
+from tuning.driver.launch import Launch
+from tuning.driver.rehearsing import measured, rehearse_without_starting
 from tuning.studies.duration import format_duration
 from tuning.studies.study import Study
 from tuning.terminal import say
@@ -16,15 +16,15 @@ from tuning.worker.rehearsal import Pace
 _HEAD_BYTES = 0.9  # for each byte of one encoder layer: VHAF's on BERT-base, at the largest shipped d3
 
 
-def print_estimates(setup: Setup, *, is_pruned: bool = True) -> None:
-    rehearsals = rehearse_without_starting(setup)
-    plan, study = measured_plan(setup, rehearsals), setup.study
+def print_estimates(launch: Launch, *, is_pruned: bool = True) -> None:
+    rehearsals = rehearse_without_starting(launch)
+    plan, study = measured(launch, rehearsals).plan, launch.study
     steps = likely_steps(study) if is_pruned else study.asha.max_steps
     if paces := [pace for each in rehearsals for pace in each.paces]:
-        _print_time(study, plan.live_limit(setup.cluster.nodes), paces, steps)
+        _print_time(study, plan.live_limit(launch.cluster.nodes), paces, steps)
     else:
         say("Time:      unknown until a node has run the models; `vhaf doctor` asks for one")
-    _print_disk(setup, plan, steps)
+    _print_disk(launch, plan, steps)
 
 
 def likely_steps(study: Study) -> float:
@@ -53,8 +53,8 @@ def _roughly(seconds: float) -> str:
     return format_duration(unit * max(1, round(seconds / unit)))
 
 
-def _print_disk(setup: Setup, plan: Plan, steps: float) -> None:
-    study, pretrained = setup.study, setup.pretrained
+def _print_disk(launch: Launch, plan: Plan, steps: float) -> None:
+    study, pretrained = launch.study, launch.pretrained
     head = _HEAD_BYTES * max(pretrained.layer_bytes.values())
     usual, largest = pretrained.usual_trainable_bytes + head, pretrained.trainable_bytes + head
     winner = sum(path.stat().st_size for source in pretrained.sources.values() for path in source.files())
@@ -64,11 +64,11 @@ def _print_disk(setup: Setup, plan: Plan, steps: float) -> None:
         likely_count, most_count = trials * steps + study.reruns * full, most_count * full
     likely, most = winner + likely_count * usual, winner + most_count * largest
     # A resume state holds each model's weights, their two moments and their average.
-    copies = 3 + any(params["averaging"] for params in setup.heaviest)
-    resuming = copies * largest * setup.task.models_per_trial * plan.concurrent
+    copies = 3 + any(params["averaging"] for params in launch.heaviest)
+    resuming = copies * largest * launch.task.models_per_trial * plan.concurrent
     say(f"Disk:      about {likely / 1e9:.1f} GB, at most {most / 1e9:.1f} GB")
     say("           as much again in MLflow, unless it shares this disk or bucket")
     say(f"           up to {resuming / 1e9:.1f} GB more while trials run, for resuming them")
-    if path := setup.folder.on_disk:
+    if path := launch.folder.on_disk:
         existing = next(each for each in (path, *path.parents) if each.exists())
         say(f"           {shutil.disk_usage(existing).free / 1e9:.0f} GB is free")

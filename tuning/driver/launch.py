@@ -1,37 +1,88 @@
-"""What the stages of one launch share."""
+"""What the driver knows during one launch, and how it has workers do all model work outside the trials."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
+from tuning.cluster.nodes import Cluster, live_nodes
 from tuning.cluster.plan import Plan
+from tuning.cluster.probe import check_nodes
 from tuning.cluster.remote import Call, run_calls
 from tuning.cluster.shipping import Shipment
 from tuning.driver.signals import Interruption
-from tuning.record.lock import Guard
-from tuning.record.record import Record
+from tuning.record.entries import Trial
+from tuning.record.folder import Folder
+from tuning.record.record import Record, read_links
+from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
-from tuning.worker.workload import Kit
+from tuning.tasks.task import Task
+from tuning.tracking.store import Store
+from tuning.worker.jobs import Job, run_job
+from tuning.worker.worker import Worker, plan_for
+from vhaf.encoder.source import ModelSource, resolve
 
 
 @dataclass(frozen=True)
 class Launch:
-    study: Study
-    record: Record
-    plan: Plan
-    models: Shipment
+    task: Task
+    folder: Folder
+    cluster: Cluster
+    pretrained: PretrainedModels
+    heaviest: Sequence[Mapping[str, Any]]  # a configuration of each model that will run
     interruption: Interruption
-    holds_folder: Guard
+    trials_per_gpu: int | None = None  # that its memory holds, once that is measured
+
+    @classmethod
+    def prepare(
+        cls,
+        task: Task,
+        folder: Folder,
+        cluster: Cluster,
+        interruption: Interruption,
+        find: Callable[[str], ModelSource] = resolve,
+        studies: Sequence[Study] = (),
+    ) -> Self:
+        """It checks all that it can, and writes nothing. Trials come from the `studies`, if any."""
+        check_nodes(cluster, Plan.make(task.study, cluster, 0), folder)
+        studies = studies or [task.study]
+        pretrained = PretrainedModels.fetch(*studies, find=find)
+        heaviest = {each["model"]: each for study in studies for each in pretrained.heaviest(study)}
+        return cls(task, folder, cluster, pretrained, list(heaviest.values()), interruption)
 
     @property
-    def kit(self) -> Kit:
-        return Kit(self.study, self.plan, self.models.__getitem__, self.record.folder)
+    def study(self) -> Study:
+        return self.task.study
 
-    def run(self, works: Sequence[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
-        """(position in `works`, result) as each ends on a worker."""
+    @cached_property
+    def plan(self) -> Plan:
+        trainable = self.task.models_per_trial * self.pretrained.trainable_bytes
+        return Plan.make(self.study, self.cluster, trainable, self.trials_per_gpu)
+
+    @cached_property
+    def worker(self) -> Worker:
+        """Ray must be running."""
+        models = Shipment.of(self.pretrained.sources)
+        return Worker(models.__getitem__, self.study.resources, self.plan, self.folder)
+
+    def run(self, record: Record, job: Job, trials: Sequence[Trial]) -> Iterator[tuple[Trial, Any]]:
+        """Each trial with the job's result for it, as it ends. The driver's own node may have no GPU."""
 
         def guard() -> None:
             self.interruption.check()
-            self.holds_folder()
+            record.guard()
 
-        return run_calls(list(map(Call, works)), self.plan, self.study.resources.retries, guard)
+        plan = max((plan_for(trial, self.plan) for trial in trials), key=lambda plan: plan.gpus)
+        plan = plan.for_one_task(live_nodes()) if len(trials) == 1 else plan
+        calls = [Call(partial(run_job, job, trial, replace(self.worker, plan=plan))) for trial in trials]
+        for position, result in run_calls(calls, plan, self.study.resources.retries, guard):
+            yield trials[position], result
+
+
+def store_for_launch(folder: Folder) -> Store:
+    """An MLflow that has never answered this search is a mistake. One that has is only away."""
+    recorded = read_links(folder).tracking_uri
+    store = Store.in_use(recorded)
+    if recorded != str(store):
+        store.check()
+    return store

@@ -5,14 +5,11 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tuning.cluster.shipping import Shipment
 from tuning.driver.launch import Launch
-from tuning.driver.rehearsing import measured_plan, rehearse_for_launch
-from tuning.driver.setup import Setup
+from tuning.driver.rehearsing import measured, rehearse_for_launch
 from tuning.driver.signals import Interruption
 from tuning.record.entries import SearchState
 from tuning.record.folder import StorageError
-from tuning.record.lock import Guard
 from tuning.record.record import Record
 from tuning.record.summary import summary_kept_current, write_summary
 from tuning.redaction import redact
@@ -25,18 +22,18 @@ from vhaf.errors import first_line
 
 
 @contextmanager
-def launched(setup: Setup, record: Record, holds_folder: Guard) -> Iterator[Launch]:
-    with _recording_the_end(record, setup.study, holds_folder):
-        setup.cluster.start()
-        setup.interruption.listen()
-        plan, models = measured_plan(setup, rehearse_for_launch(setup)), Shipment.of(setup.pretrained.sources)
-        yield Launch(setup.study, record, plan, models, setup.interruption, holds_folder)
+def launched(launch: Launch, record: Record) -> Iterator[Launch]:
+    """With Ray running, and a plan that the nodes have tried."""
+    with _recording_the_end(record, launch.study):
+        launch.cluster.start()
+        launch.interruption.listen()
+        yield measured(launch, rehearse_for_launch(launch))
 
 
 @contextmanager
-def _recording_the_end(record: Record, study: Study, holds_folder: Guard) -> Iterator[None]:
+def _recording_the_end(record: Record, study: Study) -> Iterator[None]:
     def end(state: SearchState, error: str | None = None) -> None:
-        holds_folder()
+        record.guard()
         record.end(state, error)
 
     record.update_search(
@@ -55,14 +52,14 @@ def _recording_the_end(record: Record, study: Study, holds_folder: Guard) -> Ite
 
 
 @contextmanager
-def mirrored(record: Record, store: Store, holds_folder: Guard, interruption: Interruption) -> Iterator[None]:
+def mirrored(record: Record, store: Store, interruption: Interruption) -> Iterator[None]:
     """Keeps the summary and MLflow current, and completes both however the launch ends."""
     mirror = Mirror(record, store)
     try:
         with summary_kept_current(record):
             yield
     finally:
-        holds_folder()
+        record.guard()
         _write_summary_if_possible(record)
         try:
             is_whole = mirror.close(interruption.grace_seconds if interruption.signal else math.inf)

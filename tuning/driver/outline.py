@@ -3,8 +3,8 @@
 import shlex
 from contextlib import suppress
 
+from tuning.driver.launch import Launch
 from tuning.driver.progress import print_leaderboard
-from tuning.driver.setup import Setup
 from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import BEST, REPORT, Record
 from tuning.studies.duration import format_duration
@@ -18,8 +18,8 @@ from vhaf.data.vocabulary import misfit, plain_tokenizer
 from vhaf.errors import InputError
 
 
-def print_plan(setup: Setup, store: Store) -> None:
-    task, study, cluster, plan = setup.task, setup.study, setup.cluster, setup.plan()
+def print_plan(launch: Launch, store: Store) -> None:
+    task, study, cluster, plan = launch.task, launch.study, launch.cluster, launch.plan
     say(f"Data:      {study.data}: {task}")
     for note in task.notes:
         if note.startswith(WARNING):
@@ -36,7 +36,7 @@ def print_plan(setup: Setup, store: Store) -> None:
     if plan.awaits_measurement:
         sharing = "trials share the GPUs as far as their memory allows"
     say(f"Resources: {cluster}; {sharing}")
-    say(f"Folder:    {setup.folder}")
+    say(f"Folder:    {launch.folder}")
     say(f"MLflow:    {store}")
     if (
         not (cluster.address or plan.gpus)

@@ -8,60 +8,55 @@ from functools import partial
 import torch
 
 from tuning.cluster.nodes import Node, live_nodes
-from tuning.cluster.plan import Plan
 from tuning.cluster.remote import Call, run_calls
-from tuning.cluster.shipping import Shipment
-from tuning.driver.setup import Setup
+from tuning.driver.launch import Launch
 from tuning.terminal import complain, say
 from tuning.worker.rehearsal import Rehearsal, RoundTrip, rehearse
-from tuning.worker.workload import Kit
+from tuning.worker.worker import Worker
 from vhaf.encoder.pretrained import load_encoder
 
 _PATIENCE_SECONDS = 60  # for a kind of node that other work holds
 
 
-def rehearse_on_nodes(setup: Setup, round_trip: RoundTrip | None = None) -> list[Rehearsal]:
+def rehearse_on_nodes(launch: Launch, round_trip: RoundTrip | None = None) -> list[Rehearsal]:
     """Ray must be running. Where no node is up yet, this makes an autoscaler add one."""
-    plan, kinds = setup.plan(), defaultdict[object, list[Node]](list)
+    plan, kinds = launch.plan, defaultdict[object, list[Node]](list)
     for node in plan.usable(live_nodes()):
         kinds[node.kind].append(node)
-    kit = Kit(setup.study, plan, Shipment.of(setup.pretrained.sources).__getitem__)
-    work = partial(rehearse, kit, setup.task.practice, setup.heaviest, round_trip)
+    work = partial(rehearse, launch.worker, launch.task.training, launch.heaviest, round_trip)
     calls = [Call(work, nodes) for nodes in kinds.values()] if len(kinds) > 1 else [Call(work)]
-    at_once, retries = replace(plan, concurrent=len(calls)), setup.study.resources.retries
-    found = dict(run_calls(calls, at_once, retries, setup.interruption.check, _PATIENCE_SECONDS))
+    at_once, retries = replace(plan, concurrent=len(calls)), launch.study.resources.retries
+    found = dict(run_calls(calls, at_once, retries, launch.interruption.check, _PATIENCE_SECONDS))
     for position in sorted(set(range(len(calls))) - found.keys()):
         complain(f"warning: the nodes like {calls[position].among[0].host} are busy, and were not tried")
     return [found[position] for position in sorted(found)]
 
 
-def rehearse_for_launch(setup: Setup) -> list[Rehearsal]:
+def rehearse_for_launch(launch: Launch) -> list[Rehearsal]:
     """One machine's CPU is tried here, which saves starting a worker. A GPU must be left to them."""
-    return rehearse_on_nodes(setup) if setup.cluster.address or setup.plan().gpus else _rehearse_here(setup)
+    return rehearse_on_nodes(launch) if launch.cluster.address or launch.plan.gpus else _rehearse_here(launch)
 
 
-def rehearse_without_starting(setup: Setup) -> list[Rehearsal]:
+def rehearse_without_starting(launch: Launch) -> list[Rehearsal]:
     """For a dry run, which starts neither Ray nor a node."""
-    if not setup.cluster.address:
-        return _rehearse_here(setup)
-    return rehearse_on_nodes(setup) if setup.plan().usable(setup.cluster.nodes) else []
+    if not launch.cluster.address:
+        return _rehearse_here(launch)
+    return rehearse_on_nodes(launch) if launch.plan.usable(launch.cluster.nodes) else []
 
 
-def _rehearse_here(setup: Setup) -> list[Rehearsal]:
-    threads, kit = (
-        torch.get_num_threads(),
-        Kit(setup.study, setup.plan(), setup.pretrained.sources.__getitem__),
-    )
+def _rehearse_here(launch: Launch) -> list[Rehearsal]:
+    threads = torch.get_num_threads()
+    worker = Worker(launch.pretrained.sources.__getitem__, launch.study.resources, launch.plan)
     try:
-        return [rehearse(kit, setup.task.practice, setup.heaviest)]
+        return [rehearse(worker, launch.task.training, launch.heaviest)]
     finally:
         load_encoder.cache_clear()
         torch.set_num_threads(threads)
 
 
-def measured_plan(setup: Setup, rehearsals: Sequence[Rehearsal]) -> Plan:
-    """It says what it has found out about the GPUs."""
-    plan, cache_gb = setup.plan(), setup.study.resources.cache_gb
+def measured(launch: Launch, rehearsals: Sequence[Rehearsal]) -> Launch:
+    """With a plan that fits the GPUs. It says what it has found out about them."""
+    plan, cache_gb = launch.plan, launch.study.resources.cache_gb
     for each in rehearsals:
         if each.ran_out:
             models = " and ".join(each.ran_out)
@@ -72,6 +67,6 @@ def measured_plan(setup: Setup, rehearsals: Sequence[Rehearsal]) -> Plan:
             needed = f"{each.needed_bytes(cache_gb) / 1e9:.1f} of {each.total_bytes / 1e9:.0f} GB"
             say(f"GPU:       {each.device}, {each.precision}; a trial needs up to {needed}")
     if rehearsals and plan.awaits_measurement:
-        plan = setup.plan(min(each.trials_that_fit(cache_gb) for each in rehearsals))
-        say(f"           so each trial gets {plan.need}")
-    return plan
+        launch = replace(launch, trials_per_gpu=min(each.trials_that_fit(cache_gb) for each in rehearsals))
+        say(f"           so each trial gets {launch.plan.need}")
+    return launch

@@ -17,10 +17,11 @@ from tuning.driver.progress import Progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.scheduler import Scheduler
 from tuning.record.entries import Trial, now, ranked
+from tuning.record.record import Record
 from tuning.redaction import redact
 from tuning.terminal import say
 from tuning.worker.trial import Report, Start
-from tuning.worker.workload import plan_for
+from tuning.worker.worker import plan_for
 from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.errors import VhafError
 
@@ -35,13 +36,13 @@ def all_failed(trials: list[Trial]) -> VhafError:
 
 
 class Supervisor(tune.Callback):
-    def __init__(self, launch: Launch, agenda: Agenda, progress: Progress, recorder: Recorder) -> None:
+    def __init__(
+        self, launch: Launch, record: Record, agenda: Agenda, progress: Progress, recorder: Recorder
+    ) -> None:
         self._study, self._plan, self._interruption = launch.study, launch.plan, launch.interruption
         self._agenda, self._progress, self._recorder = agenda, progress, recorder
         self._trials = recorder.latest
-        self.scheduler = Scheduler(
-            launch.study.asha, launch.record.searched, self._is_out_of_time, agenda.untrained
-        )
+        self.scheduler = Scheduler(launch.study.asha, record.searched, self._is_out_of_time, agenda.untrained)
         self.space_is_exhausted = False
         self._count_at_launch = len(self._trials)
         self._unfinished = deque(agenda.unfinished)

@@ -15,10 +15,9 @@ from tuning.driver.launch import Launch
 from tuning.driver.progress import show_progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.supervisor import Halt, NextTrial, Supervisor
-from tuning.tasks.task import Practice
+from tuning.record.record import Record
 from tuning.terminal import say
 from tuning.worker.trial import TrialWorker, resources_for
-from tuning.worker.workload import Workload
 from vhaf.errors import VhafError
 
 _TUNE_SETTINGS = {
@@ -31,28 +30,28 @@ _TUNE_SETTINGS = {
 }
 
 
-def run_trials(launch: Launch, agenda: Agenda, practice: Practice) -> None:
-    workload = Workload(launch.kit, practice)
-    if lost := _tune(launch, agenda, workload):
+def run_trials(launch: Launch, record: Record, agenda: Agenda) -> None:
+    if lost := _tune(launch, record, agenda):
         say(f"The last step of trial {', '.join(map(str, lost))} did not reach the folder, and runs again")
-        # Now a write that fails is reported with its step, which tells the cause.
-        again = replace(agenda, unfinished=lost, room=0, is_repair=True)
-        if _tune(launch, again, replace(workload, waits_for_storage=True)):
-            raise VhafError(f"the workers' files do not appear in {launch.record.folder}; {SHARED_STORAGE}")
+        if _tune(launch, record, replace(agenda, unfinished=lost, room=0, is_repair=True)):
+            raise VhafError(f"the workers' files do not appear in {record.folder}; {SHARED_STORAGE}")
 
 
-def _tune(launch: Launch, agenda: Agenda, workload: Workload) -> list[int]:
+def _tune(launch: Launch, record: Record, agenda: Agenda) -> list[int]:
     """The trials whose last files were lost."""
-    study, record = launch.study, launch.record
+    study = launch.study
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(launch.plan.concurrent))
     logging.getLogger("ray").setLevel(logging.CRITICAL)
-    trainable = tune.with_parameters(TrialWorker, folder=record.folder, workload=workload)
+    # In a repair, a write that fails is reported with its step, which tells the cause.
+    trainable = tune.with_parameters(
+        TrialWorker, training=launch.task.training, worker=launch.worker, waits_for_storage=agenda.is_repair
+    )
     with (
         tempfile.TemporaryDirectory(prefix="vhaf-tune-", ignore_cleanup_errors=True) as scratch,
         show_progress(record, study) as progress,
     ):
-        recorder = Recorder(record, launch.holds_folder)
-        supervisor = Supervisor(launch, agenda, progress, recorder)
+        recorder = Recorder(record, record.guard)
+        supervisor = Supervisor(launch, record, agenda, progress, recorder)
         tuner = tune.Tuner(
             tune.with_resources(trainable, partial(resources_for, launch.plan)),
             tune_config=tune.TuneConfig(

@@ -17,11 +17,11 @@ from tuning.record.folder import StorageError
 from tuning.record.pinned import Pinned
 from tuning.record.record import BEST, Record
 from tuning.record.weights import best_checkpoint
-from tuning.studies.study import Study
+from tuning.studies.study import Resources, Study
 from tuning.tasks import task_type
 from tuning.tasks.provenance import provenance_of
-from tuning.tasks.task import Weights, Workbench
-from vhaf.compute.hardware import Hardware
+from tuning.tasks.task import Weights
+from tuning.worker.worker import Worker
 from vhaf.errors import InputError
 from vhaf.storage.hashing import hash_json
 from vhaf.storage.manifest import MANIFEST
@@ -95,11 +95,9 @@ class Candidate:
             for name in model_files(best):
                 best.download(name, folder / name)
         else:
-            bench = Workbench(
-                Pinned(self.record.folder, search.revisions), Hardware.detect(allow_gpu=False), {}
-            )
+            worker = Worker(Pinned(self.record.folder, search.revisions), Resources(gpus_per_trial=0))
             provenance = provenance_of(search, self.trial, self.test_scores)
-            task_type(self._study).export(self.trial, self.weights, provenance, bench, folder)
+            task_type(self._study).export(self.trial, self.weights, provenance, worker, folder)
         return folder
 
     @property

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
@@ -31,6 +30,7 @@ FORMAT_TAG = "vhaf.format"
 SUPPORT_TAG = "vhaf.support"  # a hash of the support set that was fixed at promotion
 CLASSES_TAG = "vhaf.classes"  # how many a model was fitted to
 _REMEMBERED_HOLDERS = 200
+_STORE_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")
 
 
 def check_names(name: str, alias: str) -> None:
@@ -130,13 +130,16 @@ class Registry:
 @contextmanager
 def changing(store: Store, name: str) -> Iterator[Registry]:
     """MLflow has no transactions, so at least this machine changes a model one command at a time."""
-    with (
-        store.connected() as client,
-        locked(vhaf_home() / "locks" / hash_json([str(store), name])[:16]),
-        # Parts of MLflow ignore the client's store, and would make one in the current folder.
-        patch.dict(os.environ, MLFLOW_TRACKING_URI=store.uri, MLFLOW_REGISTRY_URI=store.uri),
-    ):
-        yield Registry(store, client, name)
+    # Parts of MLflow ignore the client's store, and would make one in the current folder.
+    before = {key: os.environ[key] for key in _STORE_VARIABLES if key in os.environ}
+    os.environ.update(dict.fromkeys(_STORE_VARIABLES, store.uri))
+    try:
+        with store.connected() as client, locked(vhaf_home() / "locks" / hash_json([str(store), name])[:16]):
+            yield Registry(store, client, name)
+    finally:
+        for variable in _STORE_VARIABLES:
+            del os.environ[variable]
+        os.environ.update(before)
 
 
 def fetch_model(uri: str) -> Located:

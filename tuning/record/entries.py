@@ -8,15 +8,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from tuning.formats import FORMAT, READABLE, upgraded_entry
 from tuning.record.folder import Folder
 from tuning.record.playoff import Checkpoint, Playoff
 from tuning.record.verdict import Verdict
 from vhaf.errors import InputError, first_line
-from vhaf.settings import optional
 from vhaf.training.steps import Step, best_index
-
-FORMAT = 1
-_READABLE = (1, 2)  # a search's format is its study's
 
 SearchState = Literal["running", "finished", "interrupted", "failed"]
 TrialState = Literal[SearchState, "pruned", "diverged"]
@@ -47,12 +44,12 @@ class Entry(BaseModel):
     def read(cls, folder: Folder, name: str) -> Self:
         try:
             fields = _read_json(folder, name)
-            if fields["format"] in _READABLE:
-                return cls.model_validate(fields)
+            if fields["format"] in READABLE:
+                return cls.model_validate(upgraded_entry(fields))
         except (ValueError, KeyError, TypeError) as error:
             raise Damaged(f"{folder / name} is damaged: {first_line(error)}") from None
         raise InputError(
-            f"{folder / name} has format {fields['format']}, and this vhaf reads 1 and 2; upgrade it"
+            f"{folder / name} has format {fields['format']}, and this vhaf reads up to {FORMAT}; upgrade it"
         )
 
     def write(self, folder: Folder, name: str) -> None:
@@ -73,7 +70,7 @@ class Trial(Entry):
     seed: int = 0
     role: Literal["search", "rerun", "reference", "compared", "untrained", "average"] = "search"
     origin: int | None = None  # the trial whose configuration a rerun has
-    averages: list[Checkpoint] = optional([])  # of an average; the first gave its head
+    averages: list[Checkpoint] = []  # of an average; the first gave its head
     method: str | None = None  # its row in a comparison
     state: TrialState = "running"
     started: int
@@ -110,12 +107,6 @@ class Trial(Entry):
     @property
     def confirms(self) -> bool:
         return self.role in ("rerun", "reference")
-
-    @property
-    def voters(self) -> list[tuple[str, str | None, int]]:
-        """What decides its label words, if it has any."""
-        params = self.params
-        return [(params["mlm"], params.get("label_words_from"), self.seed)] if params["m"] else []
 
     @property
     def awaits_test(self) -> bool:
@@ -175,6 +166,7 @@ class Search(Entry):
     id: str
     name: str
     study: dict[str, Any]
+    study_name: str | None = None  # as the command gave it, where that is known
     data_fingerprint: str
     classes: dict[str, list[str]]  # of each split
     revisions: dict[str, str]  # of the pretrained models
@@ -186,7 +178,7 @@ class Search(Entry):
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
     verdict: Verdict | None = None
-    playoff: Playoff | None = optional(None)
+    playoff: Playoff | None = None
     untrained: Trial | None = None  # not numbered; where it beats every trial, a copy is
     winner: Winner | None = None
     reported: int | None = None  # when the latest launch wrote the report

@@ -70,7 +70,7 @@ def exclusive(folder: Folder, on_stop: Callable[[], None] | None = None) -> Iter
             raise _in_use(folder) from None
         guard = held.enter_context(_named(folder, me) if has_lock else _lease(folder, me))
         if on_stop:
-            held.enter_context(_heeding(folder, me, on_stop))
+            held.enter_context(_watching_for_stop(folder, me, on_stop))
         yield guard
 
 
@@ -95,7 +95,7 @@ def ask_to_stop(folder: Folder, holder: Holder) -> None:
 
 
 @contextmanager
-def _heeding(folder: Folder, me: Holder, on_stop: Callable[[], None]) -> Iterator[None]:
+def _watching_for_stop(folder: Folder, me: Holder, on_stop: Callable[[], None]) -> Iterator[None]:
     ending = threading.Event()
 
     def watch() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tuning.record.entries import Search, now
 from tuning.record.folder import PARTIAL, Folder
-from tuning.record.lock import HOLDER, LOCK, STOP
+from tuning.record.lock import HOLDER, LOCK, STOP, Guard
 from tuning.record.pinned import keep_local_models
 from tuning.record.record import IGNORE, IGNORED, SEARCH, VALIDATION, Record
 from tuning.record.tables import is_of_a_search
@@ -65,15 +65,17 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any], where: str
             yield f"{where}{key} was {old} and is now {new}"
 
 
-def open_or_create(folder: Folder, task: Task, fingerprint: str, pretrained: PretrainedModels) -> Record:
-    """Call this with the folder locked."""
+def open_or_create(
+    folder: Folder, study_name: str, task: Task, fingerprint: str, pretrained: PretrainedModels, guard: Guard
+) -> Record:
+    """`guard` is that of the folder's lock, which must be held."""
     study = task.study
     if not (check_same_search(folder, study, fingerprint, pretrained.sources)):
         search = Search(
-            format=study.format,
             id=uuid.uuid4().hex,
             name=folder.name,
             study=study.model_dump(),
+            study_name=study_name,
             data_fingerprint=fingerprint,
             classes=task.classes(),
             revisions=pretrained.revisions(),
@@ -83,6 +85,7 @@ def open_or_create(folder: Folder, task: Task, fingerprint: str, pretrained: Pre
         record = Record.create(folder, search, task.validation())
     else:
         record = Record.open(folder)
+    record.guard = guard
     if folder.on_disk and not folder.exists(IGNORE):
         folder.write(IGNORE, IGNORED)
     keep_local_models(folder, pretrained.sources)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
@@ -69,6 +69,7 @@ class Record:
     def __init__(self, folder: Folder, search: Search) -> None:
         self.folder, self.search = folder, search
         self.links = Links()
+        self.guard: Callable[[], None] = lambda: None  # raises if the folder has passed to another process
         self.changes = 0
         self._trials: dict[int, Trial] = {}
 
@@ -119,7 +120,7 @@ class Record:
 
     @property
     def ships(self) -> str:
-        return self.search.study.get("ships", "better")
+        return self.search.study["ships"]
 
     def leaderboard(self, most: int) -> list[Trial]:
         """The best trials, and the untrained encoder in its place."""

@@ -9,11 +9,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from tuning.record.entries import FORMAT, Trial
+from tuning.record.entries import Trial
 from tuning.record.folder import StorageError
 from tuning.record.record import LINKS, SUMMARY, TRIALS_TABLE, Record
 from tuning.record.tables import write_table
 
+_FORMAT = 1
 _FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
 _REST_PER_WRITE = 50  # so that a long summary takes no more of the driver's time than a short one
 
@@ -53,7 +54,7 @@ def summarise(record: Record) -> dict[str, Any]:
     if leader := record.leader:
         best = _tested(leader, winner.test if winner else {}, record)
     return {
-        "format": FORMAT,
+        "format": _FORMAT,
         "state": search.state,
         "error": search.error,
         "mlflow": record.links.model_dump(include={"tracking_uri", "experiment_id", "run_id"}),

@@ -5,13 +5,14 @@ import io
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tuning.record.entries import FORMAT
 from tuning.record.folder import Folder
+
+_FORMAT = 1
 
 
 def write_table(folder: Folder, name: str, table: pa.Table, **about: str) -> None:
     content = io.BytesIO()
-    pq.write_table(table.replace_schema_metadata({"vhaf_format": str(FORMAT), **about}), content)
+    pq.write_table(table.replace_schema_metadata({"vhaf_format": str(_FORMAT), **about}), content)
     folder.write(name, content.getvalue())
 
 

@@ -5,7 +5,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from tuning.record.entries import Trial
-from tuning.record.findings import Findings
+from tuning.record.error_analysis import ErrorAnalysis
 from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import REPORT, Record
 from tuning.report import parameters, progress_figures, winner_figures
@@ -23,7 +23,7 @@ def write_report(record: Record) -> None:
 
 def render(record: Record) -> str:
     study, leader, trials = Study.parse(record.search.study), record.leader, record.searched
-    findings, best = Findings.of_leader(record) or Findings(), record.best_trained
+    findings, best = ErrorAnalysis.of_leader(record) or ErrorAnalysis(), record.best_trained
     figures = _figures(record, study, best, findings.analysis) if best else {}
     trained = sum(trial.episodes for trial in trials)
     saved = sum(study.asha.max_episodes - trial.episodes for trial in trials if trial.state == "pruned")

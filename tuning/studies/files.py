@@ -13,13 +13,22 @@ from tuning.studies.study import Study
 from vhaf.errors import InputError, first_line
 
 SHIPPED = {path.stem: path for path in sorted(Path(search_spaces.__file__).parent.glob("*.yaml"))}
-_EARLIER = Path(search_spaces.__file__).with_name("earlier")
 MAX_BYTES = 100_000
 
 
-def load_study(name: str, assignments: Sequence[str] = (), flags: Mapping[str, Any] | None = None) -> Study:
-    """`name` is a shipped study or a file. `flags` that are not None win over the KEY=VALUE `assignments`."""
+def load_study(
+    name: str,
+    assignments: Sequence[str] = (),
+    flags: Mapping[str, Any] | None = None,
+    begun: Study | None = None,
+) -> Study:
+    """`name` is a shipped study or a file. `flags` that are not None win over the KEY=VALUE `assignments`.
+
+    Shipped studies change between releases, so a search that was `begun` with one keeps its own settings.
+    """
     written = _read(name)
+    if begun and name in SHIPPED and begun.task == written.get("task", "episodes"):
+        written |= begun.deciding()
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
@@ -29,11 +38,6 @@ def load_study(name: str, assignments: Sequence[str] = (), flags: Mapping[str, A
         if value is not None:
             override(written, key, value)
     return Study.parse(written)
-
-
-def earlier_files(name: str) -> list[str]:
-    """What a shipped study was in earlier releases, for the searches that began then."""
-    return sorted(map(str, _EARLIER.glob(f"{name}.*.yaml")), reverse=True) if name in SHIPPED else []
 
 
 def to_yaml(study: Study) -> str:

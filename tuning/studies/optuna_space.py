@@ -1,6 +1,5 @@
 """A study's space in Optuna's terms."""
 
-import copy
 from typing import Any
 
 import optuna
@@ -39,16 +38,6 @@ def suggest(asked: optuna.Trial, key: str, dimension: Dimension) -> Any:
     return dimension.rounded(value)
 
 
-class _Settled(FrozenTrial):
-    """Optuna copies and checks each trial that a study is given, which would be most of a choice's time."""
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> FrozenTrial:
-        return copy.copy(self)
-
-    def _validate(self) -> None:
-        pass
-
-
 class OptunaSpace:
     """The parameters that can move AUC, as Optuna knows them. A model's own has a name of its own."""
 
@@ -74,8 +63,6 @@ class OptunaSpace:
         named = {
             key: _for_optuna(found, params[name]) for name, (key, found) in self.dimensions[model].items()
         }
-        made = optuna.trial.create_trial(
+        return optuna.trial.create_trial(
             params={"model": model} | named, distributions=self._distributions[model], **outcome
         )
-        made.__class__ = _Settled
-        return made

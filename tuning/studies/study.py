@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from tuning.formats import upgraded_study
 from tuning.studies.dimensions import Dimension
 from tuning.studies.duration import Duration
 from tuning.studies.space import Space
@@ -19,7 +20,7 @@ from vhaf.episodic.config import Config
 from vhaf.models import HEADS
 from vhaf.own.batches import BATCH_ROWS
 from vhaf.own.config import OwnConfig
-from vhaf.settings import Settings, optional, unknown
+from vhaf.settings import Settings, unknown
 from vhaf.training.config import Configuration
 from vhaf.training.objective import LABELS, Objective
 
@@ -39,8 +40,8 @@ class Resources(Settings):
     """None leaves the choice to `tuning.cluster.plan`."""
 
     gpus_per_trial: float | Literal["fit"] | None = None  # "fit" is the share that a trial's memory needs
-    gpu_type: str | None = optional(None)
-    node_labels: dict[str, str] = optional({})
+    gpu_type: str | None = None
+    node_labels: dict[str, str] = Field(default_factory=dict)
     cpus_per_trial: int | None = Field(None, ge=1)
     concurrent_trials: int | None = Field(None, ge=1)
     autoscaling: bool | None = None
@@ -48,8 +49,8 @@ class Resources(Settings):
     precision: Precision = "auto"
     retries: int = Field(2, ge=0)
     cache_gb: float = Field(1.0, ge=0)
-    save_every: Duration = optional(300.0)
-    keep_checkpoints: Literal["best", "all"] = optional("best")
+    save_every: Duration = 300.0
+    keep_checkpoints: Literal["best", "all"] = "best"
 
     @field_validator("gpus_per_trial", mode="before")
     @classmethod
@@ -66,7 +67,9 @@ class Resources(Settings):
             raise ValueError("give labels and their values, as in {pool: training}")
         return {key: value if isinstance(value, str) else json.dumps(value) for key, value in labels.items()}
 
-    @field_validator("gpus_per_trial", "cpus_per_trial", "concurrent_trials", "autoscaling", mode="before")
+    @field_validator(
+        "gpus_per_trial", "gpu_type", "cpus_per_trial", "concurrent_trials", "autoscaling", mode="before"
+    )
     @classmethod
     def _auto(cls, value: Any) -> Any:
         return None if value == "auto" else value
@@ -109,7 +112,7 @@ class Confirmation(Settings):
     top: int = Field(0, ge=0)
     seeds: int = Field(3, ge=2)
     reference: bool = False
-    playoff: int = optional(0, ge=0, le=16)  # at most so many close runs, and their average
+    playoff: int = Field(0, ge=0, le=16)  # at most so many close runs, and their average
 
 
 class Comparison(Settings):
@@ -147,16 +150,16 @@ class Comparison(Settings):
 
 
 class Study(Settings):
-    format: Literal[1, 2] = 1
-    task: Literal["episodes", "own"] = optional("episodes")
-    objective: Objective = optional("auc")
-    ships: Literal["better", "trained"] = optional("better")  # of the winner and the untrained encoder
-    first: Literal["portfolio", "papers", "both"] = optional("portfolio")  # the settings to begin with
+    format: Literal[3] = 3
+    task: Literal["episodes", "own"] = "episodes"
+    objective: Objective = "auc"
+    ships: Literal["better", "trained"] = "better"  # of the winner and the untrained encoder
+    first: Literal["portfolio", "papers", "both"] = "portfolio"  # the settings to begin with
     data: str | dict[str, str] = "sample"
-    added: list[str] = optional([])  # files of further classes
+    added: list[str] = Field(default_factory=list)  # files of further classes
     read: ReadOptions = ReadOptions()
     episode: EpisodeShape = EpisodeShape()
-    split: SplitOptions = optional(SplitOptions())
+    split: SplitOptions = SplitOptions()
     seed: int = Field(0, ge=0, lt=2**32)
     budget: Budget = Budget()
     resources: Resources = Resources()
@@ -164,7 +167,7 @@ class Study(Settings):
     evaluation: EvaluationEpisodes = EvaluationEpisodes()
     compare: Comparison = Comparison()
     confirmation: Confirmation = Confirmation()  # after `compare`, so that `--set seeds` means its own
-    gpu_encoders: list[str] = optional([])
+    gpu_encoders: list[str] = Field(default_factory=list)
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -183,14 +186,13 @@ class Study(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _format_of_task(cls, written: Any) -> Any:
-        is_own = isinstance(written, dict) and written.get("task") == "own"
-        return written | {"format": 2} if is_own and written.get("format", 1) == 1 else written
+    def _upgraded(cls, written: Any) -> Any:
+        return upgraded_study(written) if isinstance(written, dict) else written
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
-        for name, default in ((name, Study.model_fields[name].default) for name in _NOT_OF_TASK[self.task]):
-            if getattr(self, name) != default:
+        for name in _NOT_OF_TASK[self.task]:
+            if getattr(self, name) != Study.model_fields[name].get_default(call_default_factory=True):
                 raise ValueError(f"{name}: has no effect with task: {self.task}; leave it out")
         return self
 

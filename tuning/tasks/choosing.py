@@ -1,8 +1,8 @@
 """Which study a search runs, where that depends on the data or on the cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from tuning.record.finding import Found, choose_folder, find_search
+from tuning.record.lookup import Found, choose_folder, find_search
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.tasks.task import Task
@@ -31,12 +31,9 @@ def default_task(name: str, reason: str, study_named: Callable[[str], Study]) ->
     return name, task
 
 
-def settled(
-    task: Task, name: str, earlier_versions: Sequence[Study], out: str | None, *, has_gpus: bool
-) -> tuple[Task, Found]:
-    """A search keeps what it began with, wherever it resumes: its encoders, and its study's version."""
-    plain = [task.study, *(task.under(study).study for study in earlier_versions)]
-    meanings = [each for study in plain for each in (study, study.on_gpus())]
+def settled(task: Task, name: str, out: str | None, *, has_gpus: bool) -> tuple[Task, Found]:
+    """A search keeps the encoders that it began with, wherever it resumes."""
+    meanings = [task.study, task.study.on_gpus()]
     if not (found := find_search(out, name, meanings, fingerprint := task.fingerprint())):
         study = task.study.on_gpus() if has_gpus else task.study
         found = Found(choose_folder(out, name, task.study, fingerprint), study)

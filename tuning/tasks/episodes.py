@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from tuning.record.entries import Search, Trial
-from tuning.record.findings import Findings
+from tuning.record.error_analysis import ErrorAnalysis
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
 from tuning.tasks.provenance import provenance_of
-from tuning.tasks.task import Figures, Shipped, Task, Voters, Weights, Workbench
+from tuning.tasks.task import Figures, Shipped, Task, Weights
 from tuning.tasks.trainers import trainer_for
-from vhaf.augmentation.candidates import Prompt
-from vhaf.augmentation.labels import prompts_of
+from tuning.worker.worker import Worker
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import Episode, EpisodeSampler
@@ -33,50 +32,35 @@ _ANALYSED_EPISODES = 200
 _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
 
 
-def new_detector(params: Mapping[str, Any], seed: int, bench: Workbench) -> Detector:
-    sources = sources_for(params, bench.find)
-    detector = Detector(
+def new_detector(trial: Trial, params: Mapping[str, Any], worker: Worker) -> Detector:
+    return Detector(
         Config.from_params(params),
-        sources,
-        bench.hardware,
-        seed=seed,
-        cache=bench.cache,
-        candidates=bench.candidates.get(params["mlm"]),
+        sources_for(params, worker.find),
+        worker.hardware(trial),
+        seed=trial.seed,
+        cache=worker.cache,
+        find_candidates=worker.candidate_finder(trial),
     )
-    if (more := bench.more_candidates) and params["m"]:
-        detector.label_writer.finder = lambda prompts: more(prompts, sources["mlm"], bench.hardware)
-    return detector
 
 
 def _distinct_sentences(episodes: Iterable[Episode]) -> int:
     return len({text for episode in episodes for text in (*episode.support.texts, *episode.queries)})
 
 
-def restore(trial: Trial, checkpoint: Weights, bench: Workbench) -> Detector:
-    detector = new_detector(trial.kept_params, trial.seed, bench)
+def restore(trial: Trial, checkpoint: Weights, worker: Worker) -> Detector:
+    detector = new_detector(trial, trial.kept_params, worker)
     detector.load_trainable(checkpoint)
     return detector
 
 
 @dataclass
-class EpisodePractice:
+class EpisodeTraining:
     study: Study
     train: Corpus
     val: Corpus
 
-    def prompts(self, voters: Iterable[Voters]) -> dict[str, set[Prompt]]:
-        study, prompts = self.study, dict[str, set[Prompt]]()
-        val = EpisodeSampler(self.val, study.episode, "val")
-        for mlm, source, seed in set(voters):
-            train = EpisodeSampler(self.train, study.episode, "train", seed)
-            prompts.setdefault(mlm, set()).update(
-                prompts_of(train, study.asha.episodes_per_step, str(source)),
-                prompts_of(val, study.evaluation.val_episodes, str(source)),
-            )
-        return prompts
-
-    def trainer(self, trial: Trial, bench: Workbench) -> Trainer:
-        detector = new_detector(trial.params, trial.seed, bench)
+    def trainer(self, trial: Trial, worker: Worker) -> Trainer:
+        detector = new_detector(trial, trial.params, worker)
         if trial.role == "untrained":
             sampler = EpisodeSampler(self.train, self.study.episode, "train")
             return Trainer(detector, sampler, thresholds=_UNTRAINED_THRESHOLDS)
@@ -86,7 +70,7 @@ class EpisodePractice:
     def step(self, trainer: Trainer, episodes: int) -> Step:
         return trainer.step(episodes, self._validation, self.val)
 
-    def abridged(self, sentences: int) -> tuple["EpisodePractice", float]:
+    def abridged(self, sentences: int) -> tuple["EpisodeTraining", float]:
         study, shape = self.study, self.study.episode
         count = min(
             study.evaluation.val_episodes, sentences // (shape.ways * (shape.shots + shape.queries)) + 1
@@ -104,7 +88,10 @@ class EpisodePractice:
 class EpisodeTask(Task):
     def __init__(self, study: Study, dataset: Dataset) -> None:
         self.study, self.dataset, self.notes = study, dataset, dataset.notes
-        self.practice = EpisodePractice(study, dataset.train, dataset.val)
+
+    @cached_property
+    def training(self) -> EpisodeTraining:
+        return EpisodeTraining(self.study, self.dataset.train, self.dataset.val)
 
     @classmethod
     def load(cls, study: Study) -> Self:
@@ -142,26 +129,19 @@ class EpisodeTask(Task):
         refines = "vhaf" in space.models and True in space.extremes("vhaf", "refinement", self.study.episode)
         return untrained_params(like["encoder"], depth, like["max_tokens"], refinement=refines)
 
-    def test(self, trial: Trial, checkpoint: Weights, bench: Workbench) -> Figures:
-        return self._test(restore(trial, checkpoint, bench))
+    def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures:
+        return self._test(restore(trial, checkpoint, worker))
 
-    def shipping_prompts(self, trial: Trial) -> set[Prompt]:
-        counts, source = self.study.evaluation, trial.params["label_words_from"]
-        on_val = prompts_of(self.sampler("val"), self._analysed, source)
-        return on_val | prompts_of(self.sampler("test"), counts.test_episodes, source)
-
-    def ship(self, search: Search, trial: Trial, checkpoint: Weights, bench: Workbench, out: Path) -> Shipped:
-        detector = restore(trial, checkpoint, bench)
+    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
+        detector = restore(trial, checkpoint, worker)
         test = self._test(detector)
         save_model(detector, provenance_of(search, trial, test), out)
         analysis = analyse(detector, self.sampler("val").first(self._analysed), self.dataset.val)
-        return Shipped(test, Findings(analysis=analysis))
+        return Shipped(test, ErrorAnalysis(analysis=analysis))
 
     @staticmethod
-    def export(
-        trial: Trial, checkpoint: Weights, provenance: Provenance, bench: Workbench, out: Path
-    ) -> None:
-        save_model(restore(trial, checkpoint, bench), provenance, out)
+    def export(trial: Trial, checkpoint: Weights, provenance: Provenance, worker: Worker, out: Path) -> None:
+        save_model(restore(trial, checkpoint, worker), provenance, out)
 
     @property
     def _analysed(self) -> int:

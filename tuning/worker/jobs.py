@@ -13,9 +13,8 @@ from tuning.record.folder import Folder
 from tuning.record.record import BEST, UNTRAINED, trial_folder
 from tuning.record.weights import best_checkpoint, write_weights
 from tuning.tasks.episodes import new_detector, restore
-from tuning.tasks.task import Shipped, Task, Workbench
-from tuning.worker.workload import Kit
-from vhaf.augmentation.candidates import Prompt
+from tuning.tasks.task import Shipped, Task
+from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.data.episodes import EpisodeSampler
@@ -25,14 +24,14 @@ from vhaf.training.averaging import mean_encoder
 
 UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
 
-Work = Callable[[Trial, Workbench], Any]
+Job = Callable[[Trial, Worker], Any]
 
 
-def do(kit: Kit, work: Work, trial: Trial, prompts: set[Prompt]) -> Any:
+def run_job(job: Job, trial: Trial, worker: Worker) -> Any:
     """In smaller pieces, if memory runs out."""
     while True:
         try:
-            return work(trial, kit.bench(trial, prompts))
+            return job(trial, worker)
         except (MemoryError, RuntimeError) as error:
             if not memory.has_run_out(error) or trial.ran_out >= len(PIECE_TOKENS):
                 raise
@@ -41,9 +40,9 @@ def do(kit: Kit, work: Work, trial: Trial, prompts: set[Prompt]) -> Any:
 
 
 def score_on_episodes(
-    folder: Folder, sampler: EpisodeSampler, episodes: int, trial: Trial, bench: Workbench
+    folder: Folder, sampler: EpisodeSampler, episodes: int, trial: Trial, worker: Worker
 ) -> Evaluation:
-    detector = restore(trial, best_checkpoint(folder, trial), bench)
+    detector = restore(trial, best_checkpoint(folder, trial), worker)
     return evaluate(detector, sampler.first(episodes), sampler.corpus)
 
 
@@ -53,10 +52,10 @@ def score_average(
     episodes: int,
     runs: Sequence[Trial],
     trial: Trial,
-    bench: Workbench,
+    worker: Worker,
 ) -> Trial:
     """`trial` gets the mean of the `runs`' encoders, and the first one's head."""
-    detector = new_detector(trial.params, trial.seed, bench)
+    detector = new_detector(trial, trial.params, worker)
     name = f"checkpoint-{uuid.uuid4().hex}.safetensors"
     detector.load_trainable(
         mean_encoder(detector.trainable(), [best_checkpoint(folder, run) for run in runs])
@@ -69,18 +68,18 @@ def score_average(
     return trial.but(state="finished", steps=[step], ended=now())
 
 
-def score_untrained(task: Task, folder: Folder, trial: Trial, bench: Workbench) -> Trial:
-    trainer = task.practice.trainer(trial, bench)
-    step = task.practice.step(trainer, 0)
+def score_untrained(task: Task, folder: Folder, trial: Trial, worker: Worker) -> Trial:
+    trainer = task.training.trainer(trial, worker)
+    step = task.training.step(trainer, 0)
     write_weights(folder, UNTRAINED, checkpoint := trainer.checkpoint(step))
     recorded = RecordedStep(**step.model_dump(), at=now(), checkpoint=UNTRAINED_CHECKPOINT)
     trial = trial.but(state="finished", steps=[recorded], ended=now())
-    return trial.but(test=task.test(trial, checkpoint, bench))
+    return trial.but(test=task.test(trial, checkpoint, worker))
 
 
-def ship(task: Task, folder: Folder, search: Search, trial: Trial, bench: Workbench) -> Shipped:
+def ship(task: Task, folder: Folder, search: Search, trial: Trial, worker: Worker) -> Shipped:
     with tempfile.TemporaryDirectory(prefix="vhaf-best-") as scratch:
-        shipped = task.ship(search, trial, best_checkpoint(folder, trial), bench, Path(scratch, BEST))
+        shipped = task.ship(search, trial, best_checkpoint(folder, trial), worker, Path(scratch, BEST))
         _replace(folder / BEST, Path(scratch, BEST))
     return shipped
 

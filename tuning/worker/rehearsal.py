@@ -6,7 +6,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ import vhaf
 from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
 from tuning.record.weights import read_weights, write_weights
-from tuning.tasks.task import Practice, Task, Trainer, Workbench
+from tuning.tasks.task import Task, Trainer, Training
 from tuning.worker.trial import describe
-from tuning.worker.workload import Kit
+from tuning.worker.worker import Worker
 from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.compute import memory
 from vhaf.encoder.cache import EncoderCache
@@ -67,42 +67,46 @@ class RoundTrip:
     task: Task
     scratch: Folder
 
-    def __call__(self, trial: Trial, bench: Workbench, trainer: Trainer, step: Step) -> None:
-        self._export_and_predict(trial, bench, trainer, step)
+    def __call__(self, trial: Trial, worker: Worker, trainer: Trainer, step: Step) -> None:
+        self._export_and_predict(trial, worker, trainer, step)
         name, size = f"{secrets.token_hex(4)}.safetensors", trial.params["episodes_per_update"]
         write_weights(self.scratch, name, trainer.state())
         expected = [trainer.train(size) for _ in range(2)]
         trainer.load_state(read_weights(self.scratch, name))
         self.scratch.delete(name)
         found = [trainer.train(size) for _ in range(2)]
-        if not np.allclose(found, expected, rtol=0.02 if bench.hardware.is_gpu else 0, atol=0):
+        if not np.allclose(found, expected, rtol=0.02 if worker.hardware(trial).is_gpu else 0, atol=0):
             raise VhafError(f"its losses are {found} after a resume, and {expected} without one")
 
-    def _export_and_predict(self, trial: Trial, bench: Workbench, trainer: Trainer, step: Step) -> None:
+    def _export_and_predict(self, trial: Trial, worker: Worker, trainer: Trainer, step: Step) -> None:
         about = Provenance(seed=0, episodes=0, data_fingerprint="", classes=self.task.classes(), metrics={})
         trial = trial.but(steps=[RecordedStep(**step.model_dump(), at=0)])
         with tempfile.TemporaryDirectory(prefix="vhaf-doctor-") as scratch:
-            self.task.export(trial, trainer.checkpoint(step), about, bench, Path(scratch, "model"))
+            self.task.export(trial, trainer.checkpoint(step), about, worker, Path(scratch, "model"))
             (answer,) = vhaf.load(Path(scratch, "model")).with_support(_EXAMPLES).predict(["Good soup."])
         if not all(0 <= score <= 1 for score in answer.scores.values()):
             raise VhafError(f"its exported model scores {answer.scores}")
 
 
 def rehearse(
-    kit: Kit,
-    practice: Practice,
+    worker: Worker,
+    training: Training,
     configurations: Sequence[Mapping[str, Any]],
     round_trip: RoundTrip | None = None,
 ) -> Rehearsal:
-    hardware, host = kit.hardware(), socket.gethostname()
-    short, scale = practice.abridged(_VALIDATED_SENTENCES[hardware.is_gpu])
+    trials = [Trial(number=0, params={**params, **_HARMLESS}, started=0) for params in configurations]
+    worker, hardware, host = (
+        replace(worker, cache=EncoderCache(0)),
+        worker.hardware(trials[0]),
+        socket.gethostname(),
+    )
+    short, scale = training.abridged(_VALIDATED_SENTENCES[hardware.is_gpu])
     paces, ran_out = [], []
-    for params in configurations:
-        trial = Trial(number=0, params={**params, **_HARMLESS}, started=0)
+    for params, trial in zip(configurations, trials, strict=True):
         try:
             if round_trip and params["m"]:
-                CandidateModel(kit.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
-            paces.append(_pace(short, scale, trial, kit.bench(trial, (), EncoderCache(0)), round_trip))
+                CandidateModel(worker.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
+            paces.append(_pace(short, scale, trial, worker, round_trip))
         except InputError:
             raise
         except Exception as error:
@@ -114,14 +118,14 @@ def rehearse(
     return Rehearsal(host, hardware.device_name, hardware.precision, paces, ran_out, peak, total)
 
 
-def _pace(practice: Practice, scale: float, trial: Trial, bench: Workbench, then: RoundTrip | None) -> Pace:
-    episodes = _UPDATES[bench.hardware.is_gpu] * trial.params["episodes_per_update"]
-    trainer = practice.trainer(trial, bench)
+def _pace(training: Training, scale: float, trial: Trial, worker: Worker, then: RoundTrip | None) -> Pace:
+    episodes = _UPDATES[worker.hardware(trial).is_gpu] * trial.params["episodes_per_update"]
+    trainer = training.trainer(trial, worker)
     trainer.train(episodes)
     started = time.perf_counter()
     trainer.train(episodes)
     seconds = time.perf_counter() - started
-    step = practice.step(trainer, 0)
+    step = training.step(trainer, 0)
     if then:
-        then(trial, bench, trainer, step)
+        then(trial, worker, trainer, step)
     return Pace(trial.model, episodes / seconds, scale * step.seconds)

@@ -4,7 +4,7 @@ import gc
 import socket
 import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -14,12 +14,13 @@ from tuning.cluster.plan import Plan
 from tuning.record.entries import RecordedStep, Trial, now
 from tuning.record.folder import Folder, StorageError
 from tuning.record.record import trial_folder
+from tuning.record.weights import read_weights
 from tuning.redaction import redact
-from tuning.tasks.task import Trainer
+from tuning.tasks.task import Trainer, Training
 from tuning.worker.saving import MOST_HELD, Saver
-from tuning.worker.workload import Workload, has_remedy, plan_for
+from tuning.worker.worker import Worker, plan_for
 from vhaf.compute import gpu, memory
-from vhaf.compute.hardware import Hardware
+from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import DivergedError, VhafError, first_line
 from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
@@ -57,13 +58,30 @@ def describe(error: BaseException) -> str:
     return redact(text if isinstance(error, VhafError) else f"{type(error).__name__}: {text}")
 
 
+def resumed(training: Training, trial: Trial, worker: Worker, folder: Folder) -> Trainer:
+    """The trial as it stood after its last recorded step."""
+    if trial.ran_out and worker.cache is not None:
+        worker.cache.clear()
+        worker = replace(worker, cache=EncoderCache(0))
+    trainer = training.trainer(trial, worker)
+    if trial.resume:
+        trainer.load_state(read_weights(folder, trial.resume))
+    # Steps since that state are trained again. Their scores are known, and scoring changes no weight.
+    for step in trial.steps:
+        if step.episodes > trainer.episodes:
+            trainer.train(step.episodes - trainer.episodes)
+    return trainer
+
+
 class TrialWorker(tune.Trainable):
     """An error in a trial is reported, not raised, so Tune retries only what has ruined a worker."""
 
-    def setup(self, config: dict[str, Any], folder: Folder, workload: Workload) -> None:  # type: ignore[override]
-        self._search_folder, self._workload, self._saver = folder, workload, Saver()
-        self._study = workload.kit.study
-        self._running: tuple[Trainer, Hardware] | None = None
+    def setup(  # type: ignore[override]
+        self, config: dict[str, Any], training: Training, worker: Worker, waits_for_storage: bool
+    ) -> None:
+        self._training, self._study, self._waits_for_storage = training, training.study, waits_for_storage
+        self._worker, self._saver = replace(worker, cache=EncoderCache(worker.resources.cache_gb)), Saver()
+        self._running: Trainer | None = None
         self.reset_config(config)
         gc.collect()
         gc.freeze()  # or the collection between two trials would walk all that was imported, for 0.3 s
@@ -83,7 +101,7 @@ class TrialWorker(tune.Trainable):
     def step(self) -> dict[str, Any]:
         try:
             report = self._attempt()
-            self._saver.settle(0 if self._workload.waits_for_storage else MOST_HELD)
+            self._saver.settle(0 if self._waits_for_storage else MOST_HELD)
         except StorageError as error:
             report = Report(problem=f"a worker on {socket.gethostname()} {error}")
         except gpu.UnusableGpu as error:
@@ -112,21 +130,21 @@ class TrialWorker(tune.Trainable):
         return Report(self._trial)
 
     def _after_failure(self, trial: Trial, error: Exception) -> Report:
-        plan = self._workload.kit.plan
-        if plan.gpus and gpu.is_broken():
+        if self._worker.plan and self._worker.plan.gpus and gpu.is_broken():
             raise error  # Tune then ends this process, and gives the trial a new one
-        if memory.has_run_out(error) and has_remedy(trial, plan):
+        if memory.has_run_out(error) and self._worker.has_remedy(trial):
             return Report(trial.but(ran_out=trial.ran_out + 1), wants_restart=True)
         return Report(
             trial.but(state="failed", error=describe(error), traceback=redact(traceback.format_exc()))
         )
 
     def _advanced(self, trial: Trial) -> Trial:
-        folder, asha = trial_folder(self._search_folder, trial.number), self._study.asha
-        trainer, hardware = self._running = self._running or self._workload.start(trial, folder)
-        step = self._workload.practice.step(trainer, asha.episodes_per_step)
+        assert self._worker.folder
+        folder, asha = trial_folder(self._worker.folder, trial.number), self._study.asha
+        trainer = self._running = self._running or resumed(self._training, trial, self._worker, folder)
+        step = self._training.step(trainer, asha.episodes_per_step)
         steps = self._with_checkpoint(trial, step, trainer, folder)
-        trial = trial.but(steps=steps, hardware=f"{socket.gethostname()}, {hardware}")
+        trial = trial.but(steps=steps, hardware=f"{socket.gethostname()}, {self._worker.hardware(trial)}")
         if is_complete(steps, asha.max_steps, trial.params["patience"]):
             return trial.but(state="finished")
         state = trainer.state()

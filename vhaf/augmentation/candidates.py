@@ -1,7 +1,8 @@
 """Eq. 4: the words that a masked language model offers for a sentence and its label."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,15 @@ class Prompt(NamedTuple):
 
 
 Candidates = list[tuple[str, float]]  # (word, probability), the most probable first
+
+
+CandidateFinder = Callable[[Collection[Prompt]], Mapping[Prompt, Candidates]]
+
+
+def computing(mlm: ModelSource, hardware: Hardware) -> CandidateFinder:
+    """One that keeps nothing of what it reads. It loads the model when it is first asked."""
+    model = cache(partial(CandidateModel, mlm, hardware))
+    return lambda prompts: dict(zip(ordered := sorted(prompts), model()(ordered), strict=True))
 
 
 class CandidateModel:

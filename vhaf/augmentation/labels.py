@@ -2,18 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
-from itertools import chain
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
-from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
-from vhaf.compute.hardware import Hardware
+from vhaf.augmentation.candidates import CandidateFinder, Candidates, Prompt
 from vhaf.data.corpus import Corpus
-from vhaf.data.episodes import EpisodeSampler, SupportSet
+from vhaf.data.episodes import SupportSet
 from vhaf.encoder.source import ModelSource
-from vhaf.episodic.config import CommonParams
 
 _PAPER_VOTERS = 2000
 
@@ -22,8 +19,8 @@ def plain_name(name: str) -> str:
     return " ".join(re.sub(r"[_#/]", " ", name).split()) or name
 
 
-def plain_label(name: str, support: SupportSet) -> str:
-    return support.descriptions.get(name) or plain_name(name)
+def plain_labels(classes: Iterable[str], descriptions: Mapping[str, str]) -> list[str]:
+    return [descriptions.get(name) or plain_name(name) for name in classes]
 
 
 def vote(ballots: Iterable[Candidates], m: int) -> list[str]:
@@ -37,82 +34,53 @@ def vote(ballots: Iterable[Candidates], m: int) -> list[str]:
     return sorted(votes, key=lambda word: (-votes[word], -mass[word], word))[:m]
 
 
-def voters(support: SupportSet, label_words_from: str, corpus: Corpus | None) -> list[list[Prompt]]:
-    """For each class, the prompts that choose its words. Without a corpus there is only the support set."""
-    pool = corpus if label_words_from == "query" else None
-    return [_class_voters(support, index, pool) for index in range(len(support.classes))]
-
-
-def prompts_of(sampler: EpisodeSampler, episodes: int, label_words_from: str) -> set[Prompt]:
-    """Only those that the first `episodes` ask about: a short search needs a fraction of a corpus."""
-    prompts: set[Prompt] = set()
-    seen: set[str] = set()
-    for index in range(episodes):
-        support = sampler.episode(index).support
-        if label_words_from == "support" or not seen.issuperset(support.classes):
-            prompts.update(chain.from_iterable(voters(support, label_words_from, sampler.corpus)))
-            seen.update(support.classes)
-    return prompts
-
-
-def _class_voters(support: SupportSet, index: int, pool: Corpus | None) -> list[Prompt]:
-    name = support.classes[index]
-    if pool is None:
-        sentences = support.examples(index)
-    else:
-        sentences = pool.texts(np.random.default_rng(0).permutation(pool.examples[name])[:_PAPER_VOTERS])
-    label = plain_label(name, support)
-    return [Prompt(sentence, label) for sentence in sentences]
+def label_texts(
+    labels: Sequence[str], examples: Sequence[Sequence[str]], m: int, find: CandidateFinder | None
+) -> list[str]:
+    """Each label, followed by the m words that its examples vote for."""
+    prompts = [[Prompt(text, label) for text in own] for label, own in zip(labels, examples, strict=True)]
+    if not (m and any(prompts)):
+        return list(labels)
+    assert find, "m > 0 needs a masked language model"
+    found = find({prompt for own in prompts for prompt in own})
+    return [
+        " ".join([label, *vote(map(found.__getitem__, own), m)])
+        for label, own in zip(labels, prompts, strict=True)
+    ]
 
 
 class LabelWriter:
-    """Candidates that are not `known` beforehand are asked of `finder` when first needed, or computed."""
-
-    finder: Callable[[Collection[Prompt]], Mapping[Prompt, Candidates]] | None = None
+    """The label texts of episodes. It asks `find` once about each sentence and label."""
 
     def __init__(
-        self,
-        params: CommonParams,
-        mlm: ModelSource | None,
-        hardware: Hardware,
-        known: Mapping[Prompt, Candidates] | None = None,
+        self, m: int, words_from: str, mlm: ModelSource | None, find: CandidateFinder | None
     ) -> None:
-        self.mlm = mlm
-        self._params, self._hardware = params, hardware
-        self._known = dict(known or {})
-        self._by_corpus: dict[int, tuple[Corpus, dict[Hashable, str]]] = {}  # held, so that no id is reused
-
-    def learn(self, known: Mapping[Prompt, Candidates]) -> None:
-        self._known.update(known)
+        self.mlm, self.find, self._m, self._words_from = mlm, find, m, words_from
+        self._known: dict[Prompt, Candidates] = {}
+        self._by_corpus: dict[int, tuple[Corpus, dict[str, str]]] = {}  # held, so that no id is reused
 
     def __call__(self, supports: Sequence[SupportSet], corpus: Corpus | None = None) -> list[list[str]]:
-        """The label texts of each support set, which was drawn from `corpus`."""
-        if self._params.m == 0:
-            return [[plain_label(name, support) for name in support.classes] for support in supports]
-        pool = corpus if self._params.label_words_from == "query" else None
-        # Drawn from a corpus, a class's many voters are the same in every episode, and so is its text.
-        texts = {} if pool is None else self._by_corpus.setdefault(id(pool), (pool, {}))[1]
-        electorates: dict[Hashable, list[Prompt]] = {}
-        keys: list[list[Hashable]] = [[] for _ in supports]
-        for number, support in enumerate(supports):
-            for index, name in enumerate(support.classes):
-                key = (number, name) if pool is None else (name, plain_label(name, support))
-                if key not in texts and key not in electorates:
-                    electorates[key] = _class_voters(support, index, pool)
-                keys[number].append(key)
-        asked = chain.from_iterable(electorates.values())
-        if missing := sorted({prompt for prompt in asked if prompt not in self._known}):
-            found = self.finder(missing) if self.finder else zip(missing, self._model(missing), strict=True)
-            self._known.update(found)
-        texts.update({key: self._augment(prompts) for key, prompts in electorates.items()})
-        return [[texts[key] for key in classes] for classes in keys]
+        """For each support set, which was drawn from `corpus`. Without that, it is all that there is."""
+        if self._m and self._words_from == "query" and corpus is not None:
+            texts = self._of_corpus(corpus, {name for support in supports for name in support.classes})
+            return [[texts[name] for name in support.classes] for support in supports]
+        labels = [label for each in supports for label in plain_labels(each.classes, each.descriptions)]
+        examples = [
+            each.examples(at) if self._m else () for each in supports for at in range(len(each.classes))
+        ]
+        found = iter(label_texts(labels, examples, self._m, self._remembering))
+        return [list(islice(found, len(support.classes))) for support in supports]
 
-    def _augment(self, prompts: list[Prompt]) -> str:
-        return " ".join(
-            [prompts[0].label, *vote((self._known[prompt] for prompt in prompts), self._params.m)]
-        )
+    def _of_corpus(self, corpus: Corpus, classes: set[str]) -> dict[str, str]:
+        """The paper's way: many of a class's sentences vote, so its text is the same in every episode."""
+        texts = self._by_corpus.setdefault(id(corpus), (corpus, {}))[1]
+        new = sorted(classes - texts.keys())
+        rows = (np.random.default_rng(0).permutation(corpus.examples[name])[:_PAPER_VOTERS] for name in new)
+        labels, examples = plain_labels(new, corpus.descriptions), list(map(corpus.texts, rows))
+        texts.update(zip(new, label_texts(labels, examples, self._m, self._remembering), strict=True))
+        return texts
 
-    @cached_property
-    def _model(self) -> CandidateModel:
-        assert self.mlm is not None, "m > 0 needs a masked language model"
-        return CandidateModel(self.mlm, self._hardware)
+    def _remembering(self, prompts: Collection[Prompt]) -> Mapping[Prompt, Candidates]:
+        if self.find and (missing := set(prompts) - self._known.keys()):
+            self._known.update(self.find(missing))
+        return self._known

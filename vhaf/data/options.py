@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator
 
-from vhaf.settings import Settings, optional
+from vhaf.settings import Settings
 
 NO_DELIMITER = "\x1f"  # no file has it
 _DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "none": NO_DELIMITER}
@@ -19,12 +19,12 @@ class ReadOptions(Settings):
 
     text_column: str | None = None
     labels_column: str | None = None  # or several, separated by commas
-    ignore_columns: str | None = optional(None)  # separated by commas
-    answer_column: str | None = optional(None)  # says whether the row's label holds
-    absent: str | None = optional(None)  # what a cell holds where a row lacks the class
-    class_names: str | None = optional(None)  # a file, or names separated by commas
-    no_header: bool = optional(False)
-    header_row: int | None = optional(None, ge=1)  # it wins over `no_header`
+    ignore_columns: str | None = None  # separated by commas
+    answer_column: str | None = None  # says whether the row's label holds
+    absent: str | None = None  # what a cell holds where a row lacks the class
+    class_names: str | None = None  # a file, or names separated by commas
+    no_header: bool = False
+    header_row: int | None = Field(None, ge=1)  # it wins over `no_header`
     label_separator: str | None = Field(default=None, min_length=1)  # "none" where a cell is always one label
     delimiter: str | None = None
     literal_quotes: bool = False  # quotes in a CSV or TSV file are text, and enclose nothing

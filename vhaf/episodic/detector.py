@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vhaf.augmentation.candidates import Candidates, Prompt
+from vhaf.augmentation.candidates import CandidateFinder, computing
 from vhaf.augmentation.labels import LabelWriter
 from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
@@ -32,11 +32,13 @@ class Detector(EncoderWithHead):
         *,
         seed: int = 0,
         cache: EncoderCache | None = None,
-        candidates: Mapping[Prompt, Candidates] | None = None,
+        find_candidates: CandidateFinder | None = None,
     ) -> None:
         """`sources` holds the files of the "encoder" and, with m > 0, of the "mlm"."""
         super().__init__(config, sources["encoder"], hardware, cache)
-        self.label_writer = LabelWriter(config, sources["mlm"] if config.m else None, hardware, candidates)
+        mlm = sources["mlm"] if config.m else None
+        find = find_candidates or (computing(mlm, hardware) if mlm else None)
+        self.label_writer = LabelWriter(config.m, config.label_words_from, mlm, find)
         self.head = cast(Head[Any], self._new_head(seed))
         self.eval()
 

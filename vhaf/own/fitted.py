@@ -9,11 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
-from vhaf.encoder.source import ModelSource
 from vhaf.own.calibration import Calibration, prior_logits, thresholds
-from vhaf.own.config import OwnConfig
 from vhaf.own.tagger import Tagger
 from vhaf.scoring.answers import Answers
 from vhaf.training.optimisation import under, within
@@ -90,8 +87,7 @@ class Fitted:
             found |= {f"{part}/{name}": torch.from_numpy(array) for name, array in arrays.items()}
         return found
 
-    def tagger(self, config: OwnConfig, encoder: ModelSource, hardware: Hardware) -> Tagger:
-        tagger = Tagger(config, encoder, hardware, len(self.seen.counts_N))
+    def load_into(self, tagger: Tagger) -> Tagger:
         tagger.load_trainable(self.weights)
         tagger.load_ridge(self.ridge)
         return tagger

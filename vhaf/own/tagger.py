@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from vhaf.augmentation import labels
+from vhaf.augmentation.candidates import CandidateFinder
 from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.encoded import Tokens
@@ -21,6 +23,7 @@ from vhaf.own.heads import OwnHead
 from vhaf.training.trainable import EncoderWithHead
 
 _EXAMPLES = 8  # of a class, to start its vector from
+_VOTERS = 5  # for a class's label words, as in the papers' episodes
 _ENCODED_AT_ONCE, _READ_AT_ONCE = 512, 32
 _RIDGE_ROWS_OF_STATES = 20_000  # encoding more would take longer than a trial
 
@@ -39,16 +42,32 @@ class Tagger(EncoderWithHead):
     coefficients_FN: Tensor
 
     def __init__(
-        self, config: OwnConfig, source: ModelSource, hardware: Hardware, classes: int, seed: int = 0
+        self,
+        config: OwnConfig,
+        source: ModelSource,
+        hardware: Hardware,
+        classes: int,
+        seed: int = 0,
+        find_candidates: CandidateFinder | None = None,
     ) -> None:
         super().__init__(config, source, hardware, None)  # augmented rows never recur, so nothing is cached
         self.head = cast(OwnHead, self._new_head(seed, classes))
+        self.seed, self._find_candidates = seed, find_candidates
         self._is_frozen = config.frozen_layers == self.encoder.pretrained.depth
         self.usual_sentences = 1.0  # of a training row
         self.eval()
 
     def units(self, text: str) -> list[str]:
         return self.encoder.reader.passages(text).units
+
+    def label_texts(self, rows: Rows) -> list[str]:
+        examples = [[rows.texts[row] for row in rows.examples(n, _VOTERS)] for n in range(len(rows.classes))]
+        return labels.label_texts(
+            labels.plain_labels(rows.classes, rows.descriptions),
+            examples,
+            self.config.m,
+            self._find_candidates,
+        )
 
     @torch.no_grad()
     def start_head(self, rows: Rows, label_texts: Sequence[str]) -> None:
@@ -98,7 +117,7 @@ class Tagger(EncoderWithHead):
 
     def load_ridge(self, tensors: Mapping[str, Tensor]) -> None:
         self.centres_VD, self.coefficients_FN = tensors["centres"], tensors["coefficients"]
-        self.usual_sentences = float(tensors.get("sentences", 1))
+        self.usual_sentences = float(tensors["sentences"])
 
     def forward(self, rows: Sequence[Sequence[str]]) -> Tensor:
         """[Q, N]: the head's logits for rows that are given as units. A row has what any unit has."""

@@ -1,22 +1,17 @@
 """Training on rows, once or once for each fold."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vhaf.augmentation.candidates import Candidates, Prompt
-from vhaf.compute.hardware import Hardware
 from vhaf.data.row_split import Folds
 from vhaf.data.rows import Rows
-from vhaf.encoder.source import ModelSource
 from vhaf.own.batches import BatchSampler
-from vhaf.own.config import OwnConfig
 from vhaf.own.fitted import Fitted, LeftOut
-from vhaf.own.labels import label_texts
 from vhaf.own.tagger import Tagger
 from vhaf.training.objective import Objective
 from vhaf.training.optimisation import Optimisation, under, within
@@ -25,40 +20,23 @@ from vhaf.training.steps import Step
 _WARM_UP_EPISODES = 20
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """All that decides a training run but its rows."""
-
-    config: OwnConfig
-    encoder: ModelSource
-    hardware: Hardware
-    seed: int
-    horizon: int  # episodes, for a schedule
-    candidates: Mapping[Prompt, Candidates]
-
-    def tagger(self, rows: Rows) -> Tagger:
-        return Tagger(self.config, self.encoder, self.hardware, len(rows.classes), self.seed)
-
-    def label_texts(self, rows: Rows) -> list[str]:
-        return label_texts(rows, self.config.m, self.candidates)
-
-
 class RowTrainer(Optimisation):
-    def __init__(self, recipe: Recipe, rows: Rows) -> None:
-        self.tagger, config, names = recipe.tagger(rows), recipe.config, recipe.label_texts(rows)
+    def __init__(self, tagger: Tagger, rows: Rows, horizon: int | None = None) -> None:
+        """A schedule runs over `horizon` batches."""
+        self.tagger, config, names = tagger, tagger.config, tagger.label_texts(rows)
         self.tagger.start_head(rows, names)
         self.tagger.fit_ridge(rows, names)
         # Each label text is one more example, so no class is without one.
         rows += replace(rows, texts=names, labels_RN=np.eye(len(names), dtype=bool))
-        self._sampler = BatchSampler(rows, config, recipe.seed, self.tagger.encoder.reader)
+        self._sampler = BatchSampler(rows, config, tagger.seed, self.tagger.encoder.reader)
         rarity_N = len(rows) / rows.labels_RN.sum(0) - 1
         self._positive_weight_N = (
-            torch.tensor(rarity_N**config.rarity_weight).float().to(recipe.hardware.device)
+            torch.tensor(rarity_N**config.rarity_weight).float().to(tagger.hardware.device)
         )
         head = self.tagger.head
         layers = [weight for layer in head.children() for weight in layer.parameters()]
         groups = [(head.class_parameters(), config.head_lr), (layers, config.lr)]
-        super().__init__(self.tagger, recipe.seed, recipe.horizon, groups)
+        super().__init__(self.tagger, tagger.seed, horizon, groups)
 
     def evidence(self, texts: Sequence[str]) -> np.ndarray:
         with self._average.applied():
@@ -82,13 +60,17 @@ class RowTrainer(Optimisation):
 class FoldTrainer:
     """A trial. The folds' models go in step, and the checkpoint is the mean of their weights."""
 
-    def __init__(self, recipe: Recipe, folds: Folds, objective: Objective) -> None:
+    def __init__(
+        self, new_tagger: Callable[[], Tagger], folds: Folds, objective: Objective, horizon: int | None = None
+    ) -> None:
         self._folds, self._objective = folds, objective
-        self.trainers = [RowTrainer(recipe, folds.training(fold)) for fold in range(len(folds))]
+        self.trainers = [
+            RowTrainer(new_tagger(), folds.training(fold), horizon) for fold in range(len(folds))
+        ]
         self._trained, whole = folds.trained, self.trainers[0].tagger
         if len(folds) > 1:
-            whole = recipe.tagger(self._trained)
-            names = recipe.label_texts(self._trained)
+            whole = new_tagger()
+            names = whole.label_texts(self._trained)
             if self._trained.unknown:
                 whole.start_head(self._trained, names)
             whole.fit_ridge(self._trained, names)
@@ -130,8 +112,8 @@ class FoldTrainer:
             trainer.load_state(within(f"{fold}/", state))
 
 
-def refit(recipe: Recipe, rows: Rows, episodes: int, left_out: LeftOut) -> Fitted:
-    """A model of all `rows`. It has none to be calibrated on, so it takes the `left_out` of its like."""
-    trainer = RowTrainer(recipe, rows)
+def refit(tagger: Tagger, rows: Rows, episodes: int, horizon: int | None, left_out: LeftOut) -> Fitted:
+    """The refitted model has no held-out rows, so it is calibrated on the evidence of the one before it."""
+    trainer = RowTrainer(tagger, rows, horizon)
     trainer.train(episodes)
     return Fitted.calibrated(trainer.weights(), trainer.tagger.ridge(), rows, left_out)

@@ -8,12 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from vhaf.augmentation.labels import plain_name
+from vhaf.augmentation.labels import plain_labels, plain_name
 from vhaf.data.rows import Rows
 from vhaf.encoder.encoded import EncodedTexts, Tokens
 from vhaf.models.attention import mean_pool
 from vhaf.models.features import views, views_of
-from vhaf.own.labels import plain_labels
 from vhaf.prediction.decider import Classes
 from vhaf.prediction.decision import Evidence, rule_with_unknown
 from vhaf.prediction.in_torch import TorchDecider
@@ -140,7 +139,7 @@ def _as_sentences(network: Network, rows: Rows) -> Rows:
     units = [network.encoder.reader.passages(text).units for text in rows.texts]
     if all(len(own) == 1 for own in units):
         return rows
-    names_ND, labelled = directions(plain_labels(rows)), dict[str, set[str]]()
+    names_ND, labelled = directions(plain_labels(rows.classes, rows.descriptions)), dict[str, set[str]]()
     for own, labels_N in zip(units, rows.labels_RN, strict=True):
         for sentence in own[: 0 if labels_N.any() else _BACKGROUND_SENTENCES]:
             labelled.setdefault(sentence, set())

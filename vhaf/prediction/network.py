@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from vhaf.augmentation.candidates import CandidateModel, Prompt
-from vhaf.augmentation.labels import vote
+from vhaf.augmentation.candidates import computing
+from vhaf.augmentation.labels import label_texts, plain_labels
 from vhaf.data.rows import Rows
 from vhaf.encoder.encoder import TOKENIZER_LOCK
 from vhaf.episodic.detector import Detector
-from vhaf.own.labels import plain_labels
 
 
 class Network:
@@ -16,13 +15,11 @@ class Network:
         self.device = detector.hardware.device
         # Not the detector's label writer, which remembers every sentence that it has seen.
         mlm = detector.label_writer.mlm
-        self._candidates = CandidateModel(mlm, detector.hardware) if mlm else None
+        self._find = computing(mlm, detector.hardware) if mlm else None
 
     def label_texts(self, rows: Rows, examples: Sequence[Sequence[str]]) -> list[str]:
         """Each class's name or description, and the m words that its `examples` vote for."""
-        texts = []
-        for label, own in zip(plain_labels(rows), examples, strict=True):
-            with TOKENIZER_LOCK:
-                ballots = self._candidates([Prompt(text, label) for text in own]) if self._candidates else []
-            texts.append(" ".join([label, *vote(ballots, self.config.m)]))
-        return texts
+        with TOKENIZER_LOCK:
+            return label_texts(
+                plain_labels(rows.classes, rows.descriptions), examples, self.config.m, self._find
+            )

@@ -92,7 +92,10 @@ def load_fitted(folder: Path, hardware: Hardware) -> tuple[Tagger, Fitted]:
     fitted = read_fitted(folder)
     if not manifest.own or len(manifest.own.classes) != len(fitted.seen.counts_N):
         raise damaged(folder, f"{MANIFEST} does not fit the weights")
-    return fitted.tagger(OwnConfig.from_params(manifest.params), sources["encoder"], hardware), fitted
+    tagger = Tagger(
+        OwnConfig.from_params(manifest.params), sources["encoder"], hardware, len(manifest.own.classes)
+    )
+    return fitted.load_into(tagger), fitted
 
 
 def read_fitted(folder: Path) -> Fitted:

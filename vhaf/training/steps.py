@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from vhaf.settings import Settings, optional
+from vhaf.settings import Settings
 from vhaf.training.objective import LABELS, Objective, metric_name
 
 
@@ -15,9 +15,9 @@ class Step(Settings):
     val_auc_margin: float
     val_f1: float
     val_f1_margin: float
-    val_ap: float | None = optional(None)  # average precision, which episodes do not report
-    val_ap_margin: float | None = optional(None)
-    objective: Objective = optional("auc")
+    val_ap: float | None = None  # average precision, which episodes do not report
+    val_ap_margin: float | None = None
+    objective: Objective = "auc"
     seconds: float  # of training and validation
     thresholds: list[dict[str, float]] = Field(default_factory=list)  # each setting, with its `val_f1`
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.tuning.records import add_trial, assert_mirrored, make_record
-from tuning.driver.playoff import close_runs, is_played_off
+from tuning.driver.selection import close_runs, is_played_off
 from tuning.record.folder import Folder
 from tuning.record.playoff import Playoff
 from tuning.record.verdict import Reruns, Verdict

@@ -27,10 +27,12 @@ class Loop:
         study = Study.parse({"budget": budget, "asha": asha, "space": space})
         self.record, self.errors = make_record(Folder.at(folder), study), folder / "errors.txt"
         plan = Plan(cpus=1, gpus=0, concurrent=1, autoscaling=False, wait=60)
-        launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption(), record=self.record)
+        launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption())
         agenda = Agenda.of_search(self.record, study, Sampler(study, {BERT_BASE: 12}))
         self.recorder = Recorder(self.record, lambda: None)
-        self.supervisor = Supervisor(launch, agenda, Progress(study, every_step=True), self.recorder)
+        self.supervisor = Supervisor(
+            launch, self.record, agenda, Progress(study, every_step=True), self.recorder
+        )
 
     def start(self):
         if (config := self.supervisor.next_config()) in (None, Searcher.FINISHED):

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.tuning.launching import tiny_study
 from tests.tuning.records import add_trial, make_record
-from tuning.record.findings import Findings
+from tuning.record.error_analysis import ErrorAnalysis
 from tuning.record.folder import Folder
 from tuning.record.record import ANALYSIS, Record
 from tuning.report.page import write_report
@@ -100,7 +100,7 @@ def test_users_classes_and_rows_stay_text_in_the_diagnosis(finished_own, browse,
     rows = Rows.of([(MARKUP, ["<b>a"]), ("one", ["<b>a"]), ("two", ["<i>b"])], ["<b>a", "<i>b"])
     scores = np.array([[0.0, 1], [1, 0], [0, 1]])
     diagnosis = Diagnosis.of(rows, Answers(scores, scores > 0, rows.labels_RN), np.full(2, 0.5), np.ones(2))
-    Findings(winner_at=record.search.winner.at, diagnosis=diagnosis).write(record.folder, ANALYSIS)
+    ErrorAnalysis(winner_at=record.search.winner.at, diagnosis=diagnosis).write(record.folder, ANALYSIS)
     write_report(record)
     page = browse(tmp_path / "search" / "report.html")
     assert page.inner_text("#mislabelled td") == MARKUP

@@ -3,7 +3,9 @@ import pytest
 from tests.tuning.records import make_record
 from tests.vhaf.own.cases import keyword_rows, write_csv
 from tuning.record.folder import Folder
-from tuning.studies.files import earlier_files, load_study
+from tuning.record.lookup import begun_study
+from tuning.record.record import Record
+from tuning.studies.files import load_study
 from tuning.tasks.choosing import default_task, settled
 from tuning.tasks.episodes import EpisodeTask
 from tuning.tasks.own import OwnTask
@@ -34,21 +36,19 @@ def begin(folder, task, study):
     make_record(Folder.at(folder), study).update_search(data_fingerprint=task.fingerprint())
 
 
-@pytest.mark.parametrize("name", ["quick", "fewasp"])
-def test_a_search_keeps_the_version_of_the_shipped_study_that_it_began_with(name, home):
-    now, then = (load_study(each, ["data=sample"]) for each in (name, earlier_files(name)[-1]))
-    task, released = EpisodeTask.load(now), home / "searches" / f"{name}-0123456789"
-    assert now.deciding() != then.deciding()
-    assert settled(task, name, [then], None, has_gpus=False)[0].study == now
-    begin(released, task, then)
-    for out in (None, str(released)):
-        resumed, found = settled(task, name, [then], out, has_gpus=False)
-        assert (resumed.study, found.folder.on_disk) == (then, released)
+def test_a_folder_resumes_from_its_own_study_after_the_shipped_one_has_changed(tmp_path):
+    then, now = load_study("quick", ["data=sample", "lr=1e-3"]), load_study("quick", ["data=sample"])
+    begin(tmp_path, EpisodeTask.load(now), then)
+    Record.open(Folder.at(tmp_path)).update_search(study_name="quick")
+    resumed = load_study("quick", ["data=sample", "trials=50"], begun=begun_study(str(tmp_path), "quick"))
+    assert resumed.deciding() == then.deciding() != now.deciding()
+    assert resumed.budget.trials == 50
+    assert begun_study(str(tmp_path), "fewasp") is None
 
 
 def test_gpus_widen_the_encoders_unless_the_user_chose_one_or_the_search_began_without(tmp_path):
     def encoders(task, has_gpus):
-        study = settled(task, "own", [], str(tmp_path), has_gpus=has_gpus)[0].study
+        study = settled(task, "own", str(tmp_path), has_gpus=has_gpus)[0].study
         return len(study.search_space.extremes("vhaf", "encoder", study.episode))
 
     task = OwnTask.load(load_study("own"))

@@ -11,7 +11,7 @@ from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.worker import rehearsal
 from tuning.worker.rehearsal import RoundTrip, rehearse
-from tuning.worker.workload import Kit
+from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.errors import VhafError
 from vhaf.models.vhaf import VHAF
@@ -27,8 +27,8 @@ def stage(tiny_bert, tmp_path, monkeypatch):
         written = tiny_study(tiny_bert) if task == "episodes" else tiny_own_study(tiny_bert, rows)
         study = Study.parse(written | {"space": written["space"] | space})
         loaded, pretrained = task_type(study).load(study), PretrainedModels.fetch(study)
-        kit = Kit(loaded.study, Plan(1, 0, 1, False, 1), pretrained.sources.__getitem__)
-        return kit, loaded, pretrained.heaviest(study)
+        worker = Worker(pretrained.sources.__getitem__, study.resources, Plan(1, 0, 1, False, 1))
+        return worker, loaded, pretrained.heaviest(study)
 
     return build
 
@@ -40,23 +40,23 @@ def test_the_heaviest_configuration_is_rehearsed(stage):
 
 @pytest.mark.parametrize("task", ["episodes", "own"])
 def test_the_memory_estimate_covers_a_longer_trial_without_much_to_spare(stage, monkeypatch, task):
-    kit, loaded, heaviest = stage(task, m=0, frozen_layers=0, model="vhaf")
+    worker, loaded, heaviest = stage(task, m=0, frozen_layers=0, model="vhaf")
     # As on a GPU, where tensors are what is counted and all of the validation is rehearsed.
     monkeypatch.setitem(rehearsal._VALIDATED_SENTENCES, False, 100_000)
     monkeypatch.setitem(rehearsal._UPDATES, False, 2)
     with Meter("cpu") as rehearsed:
         monkeypatch.setattr(memory, "peak_bytes", lambda hardware: rehearsed.peak)
-        estimate = rehearse(kit, loaded.practice, heaviest).needed_bytes(0) - memory.CONTEXT_BYTES
+        estimate = rehearse(worker, loaded.training, heaviest).needed_bytes(0) - memory.CONTEXT_BYTES
     trial = Trial(number=0, params=heaviest[0], seed=5, started=0)
     with Meter("cpu") as measured:
-        loaded.practice.step(loaded.practice.trainer(trial, kit.bench(trial, {})), 20)
+        loaded.training.step(loaded.training.trainer(trial, worker), 20)
     assert measured.peak < estimate < 1.5 * measured.peak
 
 
 @pytest.mark.parametrize("task", ["episodes", "own"])
 def test_a_round_trip_passes_and_finds_a_broken_resume(stage, task, tmp_path, monkeypatch):
-    kit, loaded, heaviest = stage(task)
-    arguments = kit, loaded.practice, heaviest, RoundTrip(loaded, Folder.at(tmp_path / "scratch"))
+    worker, loaded, heaviest = stage(task)
+    arguments = worker, loaded.training, heaviest, RoundTrip(loaded, Folder.at(tmp_path / "scratch"))
     assert [pace.model for pace in rehearse(*arguments).paces] == ["vhaf", "proto-slwla"]
     monkeypatch.setattr(Optimisation, "load_state", lambda self, state: None)
     with pytest.raises(VhafError, match=r"vhaf fails on .* after a resume"):
@@ -67,7 +67,7 @@ def test_a_model_that_does_not_fit_gets_a_whole_gpu_and_is_not_refused(stage, mo
     def run_out(*arguments):
         raise MemoryError
 
-    kit, loaded, heaviest = stage()
+    worker, loaded, heaviest = stage()
     monkeypatch.setattr(VHAF, "loss", run_out)
-    found = rehearse(kit, loaded.practice, heaviest)
+    found = rehearse(worker, loaded.training, heaviest)
     assert (found.ran_out, found.trials_that_fit(0)) == (["vhaf"], 1)

@@ -6,15 +6,16 @@ import torch
 
 import vhaf
 from tests.vhaf.helpers import build_detector, sample, sampler, sentences, snapshot
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, recipe
+from tests.vhaf.own.cases import KEYWORDS, keyword_rows, new_tagger, row_trainer
 from vhaf.compute import memory
 from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.cache import EncoderCache
+from vhaf.encoder.source import resolve
 from vhaf.episodic.evaluation import evaluate
 from vhaf.episodic.training import Trainer
 from vhaf.own.fitted import LeftOut
-from vhaf.own.training import RowTrainer, refit
+from vhaf.own.training import refit
 from vhaf.storage import checkpoints
 from vhaf.storage.manifest import OwnClasses, Provenance
 from vhaf.storage.model_folder import load_model, save_fitted, save_model
@@ -40,7 +41,7 @@ def test_a_resumed_run_goes_on_as_an_uninterrupted_one(tiny_bert, detect, precis
 
     def build():
         if task == "rows":
-            return RowTrainer(recipe(tiny_bert, hardware), ROWS)
+            return row_trainer(tiny_bert, ROWS, hardware)
         return Trainer(build_detector(tiny_bert, hardware=hardware, cache=EncoderCache(1)), sampler())
 
     whole, resumed = build(), build()
@@ -96,12 +97,16 @@ def test_an_episodic_model_is_exported_and_predicts(tiny_bert, detect, model, tm
 
 
 def test_a_fitted_model_is_exported_and_predicts(tiny_bert, detect, tmp_path):
-    rows, how = ROWS, recipe(tiny_bert, detect("float32"))
-    fitted = refit(how, rows, 2, LeftOut.of(rows, RowTrainer(how, rows).evidence(rows.texts)))
+    rows, hardware = ROWS, detect("float32")
+    tagger, evidence = (
+        new_tagger(tiny_bert, hardware),
+        row_trainer(tiny_bert, rows, hardware).evidence(rows.texts),
+    )
+    fitted = refit(tagger, rows, 2, None, LeftOut.of(rows, evidence))
     own = OwnClasses(classes=rows.classes, is_refitted=True)
-    save_fitted(fitted, how.config.params(), how.encoder, own, PROVENANCE, tmp_path / "model")
+    save_fitted(fitted, tagger.config.params(), resolve(str(tiny_bert)), own, PROVENANCE, tmp_path / "model")
     served = [list(answer.scores.values()) for answer in vhaf.load(tmp_path / "model").predict(rows.texts)]
-    evidence = fitted.tagger(how.config, how.encoder, how.hardware).evidence(rows.texts)
+    evidence = fitted.load_into(new_tagger(tiny_bert, hardware)).evidence(rows.texts)
     np.testing.assert_allclose(served, fitted.calibration(evidence), atol=1e-3)
 
 

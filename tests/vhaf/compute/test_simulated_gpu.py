@@ -5,12 +5,11 @@ import torch
 
 from tests.vhaf.compute.simulated import META, simulated_gpu
 from tests.vhaf.helpers import METHODS, build_detector, sampler
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, recipe
+from tests.vhaf.own.cases import KEYWORDS, keyword_rows, row_trainer
 from vhaf.data.rows import Rows
 from vhaf.encoder.cache import EncoderCache
 from vhaf.episodic.evaluation import batch_size_for
 from vhaf.episodic.training import Trainer
-from vhaf.own.training import RowTrainer
 
 
 def waits_of(work, gpu):
@@ -33,7 +32,7 @@ def test_the_host_waits_twice_in_training_and_thrice_for_each_validation_batch(t
 @pytest.mark.parametrize("model", ["vhaf", "proto-slwla"])
 def test_the_host_waits_twice_in_training_on_rows(tiny_bert, model):
     with simulated_gpu() as gpu:
-        trainer = RowTrainer(recipe(tiny_bert, META, model=model), Rows.of(keyword_rows(40), list(KEYWORDS)))
+        trainer = row_trainer(tiny_bert, Rows.of(keyword_rows(40), list(KEYWORDS)), META, model=model)
         assert waits_of(lambda: trainer.train(3), gpu) == 2
 
 

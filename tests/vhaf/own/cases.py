@@ -1,6 +1,7 @@
 """A task that a tiny random encoder can learn: a row has a class if it has that class's keyword."""
 
 import csv
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
 from vhaf.own.config import OwnConfig
 from vhaf.own.fitted import Fitted
-from vhaf.own.training import FoldTrainer, Recipe
+from vhaf.own.tagger import Tagger
+from vhaf.own.training import FoldTrainer, RowTrainer
 from vhaf.storage.manifest import OwnClasses, Provenance
 from vhaf.storage.model_folder import save_fitted
 
 KEYWORDS = {"battery": "battery", "cost": "price", "display": "screen"}
+HORIZON = 100
 FILLERS = "the a was and it very but we my is for so not this with too".split()  # noqa: SIM905
 
 
@@ -49,16 +52,27 @@ def split_of(rows, **options):
     return RowSplit.of({"train": Rows.of(rows, classes)}, SplitOptions(**options), 0, Notes())
 
 
-def recipe(encoder, hardware=CPU, **params):
+def new_tagger(encoder, hardware=CPU, classes=3, **params):
     fast = {"model": "vhaf", "encoder": str(encoder), "lr": 3e-3, "head_lr": 1e-2, "averaging": 10}
-    return Recipe(OwnConfig.from_params(fast | params), resolve(str(encoder)), hardware, 0, 100, {})
+    return Tagger(OwnConfig.from_params(fast | params), resolve(str(encoder)), hardware, classes)
+
+
+def row_trainer(encoder, rows, hardware=CPU, **params):
+    return RowTrainer(new_tagger(encoder, hardware, len(rows.classes), **params), rows, HORIZON)
+
+
+def fold_trainer(encoder, folds, hardware=CPU, objective="ap", **params):
+    taggers = partial(new_tagger, encoder, hardware, len(folds.rows.classes), **params)
+    return FoldTrainer(taggers, folds, objective, HORIZON)
 
 
 def save_trained(encoder, folder, rows, episodes=60, **params):
-    made, split = recipe(encoder, **params), split_of(rows, folds=1, val_share=0.5)
-    trainer = FoldTrainer(made, split.folds, "ap")
+    split = split_of(rows, folds=1, val_share=0.5)
+    trainer = fold_trainer(encoder, split.folds, **params)
     fitted = Fitted.from_tensors(trainer.checkpoint(trainer.step(episodes)))
     own = OwnClasses(classes=split.test.classes, is_refitted=False)
     provenance = Provenance(seed=0, episodes=episodes, data_fingerprint="", classes={}, metrics={})
-    save_fitted(fitted, made.config.params(), made.encoder, own, provenance, folder)
+    save_fitted(
+        fitted, trainer.trainers[0].tagger.config.params(), resolve(str(encoder)), own, provenance, folder
+    )
     return folder

@@ -7,28 +7,38 @@ from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 from tokenizers.pre_tokenizers import Whitespace
 
-from tests.vhaf.helpers import differing, snapshot
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, recipe, split_of, write_csv
+from tests.vhaf.helpers import CPU, differing, snapshot
+from tests.vhaf.own.cases import (
+    HORIZON,
+    KEYWORDS,
+    fold_trainer,
+    keyword_rows,
+    new_tagger,
+    row_trainer,
+    split_of,
+    write_csv,
+)
 from vhaf.compute.hardware import Hardware
 from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
 from vhaf.encoder.reader import TextReader
+from vhaf.encoder.source import resolve
 from vhaf.own.batches import BATCH_ROWS, BatchSampler
-from vhaf.own.config import OwnParams
+from vhaf.own.config import OwnConfig, OwnParams
 from vhaf.own.fitted import Fitted, LeftOut
 from vhaf.own.heads import HEADS
-from vhaf.own.labels import class_voters, label_texts
-from vhaf.own.training import FoldTrainer, RowTrainer, refit
+from vhaf.own.tagger import Tagger
+from vhaf.own.training import refit
 from vhaf.storage import checkpoints
 
 SPLIT = split_of(keyword_rows(150))
 
 
-def assert_learns(made):
-    trainer = FoldTrainer(made, SPLIT.folds, "ap")
+def assert_learns(encoder, hardware, model):
+    trainer = fold_trainer(encoder, SPLIT.folds, hardware, model=model)
     steps = trainer.step(0), trainer.step(60)
     fitted = Fitted.from_tensors(trainer.checkpoint(steps[1]))
-    evidence = fitted.tagger(made.config, made.encoder, made.hardware).evidence(SPLIT.test.texts)
+    evidence = fitted.load_into(new_tagger(encoder, hardware, model=model)).evidence(SPLIT.test.texts)
     answers = fitted.answers(LeftOut.of(SPLIT.test, evidence))
     head_alone = replace(answers, scores_RN=evidence[..., 0])
     assert answers.macro_f1.mean > 0.95
@@ -37,20 +47,19 @@ def assert_learns(made):
 
 @pytest.mark.parametrize("model", HEADS)
 def test_a_small_task_is_learnt(tiny_bert, model):
-    assert_learns(recipe(tiny_bert, model=model))
+    assert_learns(tiny_bert, CPU, model)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
 @pytest.mark.parametrize("model", HEADS)
 def test_a_small_task_is_learnt_on_cuda(tiny_bert, model, precision):
-    assert_learns(recipe(tiny_bert, Hardware.detect(precision), model=model))
+    assert_learns(tiny_bert, Hardware.detect(precision), model)
 
 
 @pytest.mark.parametrize("model", HEADS)
 def test_a_resumed_trial_equals_an_uninterrupted_one(tiny_bert, tmp_path, model):
-    made = recipe(tiny_bert, model=model)
-    whole, resumed = (FoldTrainer(made, SPLIT.folds, "ap") for _ in range(2))
+    whole, resumed = (fold_trainer(tiny_bert, SPLIT.folds, model=model) for _ in range(2))
     whole.step(3)
     checkpoints.save(whole.state(), tmp_path / "state")
     resumed.load_state(checkpoints.load(tmp_path / "state", "state"))
@@ -74,7 +83,7 @@ def test_a_resumed_trial_equals_an_uninterrupted_one(tiny_bert, tmp_path, model)
 )
 def test_each_parameter_acts_on_the_encoder(tiny_bert, change):
     def trained(**params):
-        trainer = RowTrainer(recipe(tiny_bert, **params), SPLIT.test)
+        trainer = row_trainer(tiny_bert, SPLIT.test, **params)
         trainer.train(3)
         return snapshot(trainer.tagger.encoder.named_parameters())
 
@@ -87,27 +96,29 @@ def test_no_row_is_judged_by_a_model_that_trained_on_it(tiny_bert):
     words = dict(enumerate(["battery", "price", "screen", "food", "staff", "room", "late", "good"]))
     rows = [(text, [generator.choice(["a", "b"])]) for text, _ in keyword_rows(200, keywords=words)]
     folds = split_of(rows).folds
-    trainer, trained = FoldTrainer(recipe(tiny_bert), folds, "auc"), folds.training(0)
+    trainer, trained = fold_trainer(tiny_bert, folds, objective="auc"), folds.training(0)
     left_out = Fitted.from_tensors(trainer.checkpoint(trainer.step(100))).left_out
     by_heart = roc_auc_score(trained.labels_RN[:, 0], trainer.trainers[0].evidence(trained.texts)[:, 0, 0])
     assert roc_auc_score(left_out.labels_RN[:, 0], left_out.evidence_RN2[:, 0, 0]) < 0.6 < 0.7 < by_heart
 
 
 def test_a_refit_has_seen_every_row_and_keeps_the_left_out_evidence(tiny_bert):
-    trainer = FoldTrainer(recipe(tiny_bert), SPLIT.folds, "ap")
+    trainer = fold_trainer(tiny_bert, SPLIT.folds)
     first = Fitted.from_tensors(trainer.checkpoint(trainer.step(2)))
-    final = refit(recipe(tiny_bert), SPLIT.all_rows, 2, first.left_out)
+    final = refit(new_tagger(tiny_bert), SPLIT.all_rows, 2, HORIZON, first.left_out)
     assert not np.isin(SPLIT.test.keys_R, first.seen.keys_R).any()
     assert set(final.seen.keys_R) == set(SPLIT.all_rows.keys_R)
     assert np.array_equal(final.left_out.evidence_RN2, first.left_out.evidence_RN2)
 
 
-def test_label_words_come_from_a_classs_own_rows():
+def test_label_words_come_from_a_classs_own_rows(tiny_bert):
+    def echo(prompts):
+        return {prompt: [(f"{prompt.sentence}!", 1.0)] for prompt in prompts}
+
     rows = Rows.of([("one", ["a_b"]), ("two", ["c"])], ["a_b", "c", "none"])
-    candidates = {
-        prompt: [(f"{prompt.sentence}!", 1.0)] for prompts in class_voters(rows) for prompt in prompts
-    }
-    assert label_texts(rows, 1, candidates) == ["a b one!", "c two!", "none"]
+    config = OwnConfig.from_params({"model": "vhaf", "encoder": str(tiny_bert), "m": 1})
+    tagger = Tagger(config, resolve(str(tiny_bert)), CPU, 3, find_candidates=echo)
+    assert tagger.label_texts(rows) == ["a b one!", "c two!", "none"]
 
 
 def batches(count, **params):
@@ -141,7 +152,7 @@ def test_a_row_that_is_unknown_for_a_class_does_not_count_against_it(tiny_bert, 
     assert rows.unknown_RN.sum(0).tolist() == [12, 200, 12]
 
     def margin(rows):
-        trainer = RowTrainer(recipe(tiny_bert), rows)
+        trainer = row_trainer(tiny_bert, rows)
         trainer.train(60)
         return trainer.tagger.evidence(fresh.texts)[fresh.labels_RN[:, 1], 1, 0].mean()
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from tuning.cluster.nodes import Cluster
 from tuning.cluster.plan import Plan
-from tuning.driver.rehearsing import measured_plan, rehearse_on_nodes
-from tuning.driver.setup import Setup
+from tuning.driver.launch import Launch
+from tuning.driver.rehearsing import measured, rehearse_on_nodes
 from tuning.driver.signals import Interruption
 from tuning.record.folder import Folder
 from tuning.redaction import redact
@@ -28,7 +28,7 @@ _FILE, _USUAL_BYTES = "checkpoint-trial.bin", 2**24
 
 
 @dataclass
-class Examination:
+class CheckResults:
     """Its fields are the keys of `--json`."""
 
     study: str
@@ -51,17 +51,17 @@ class Examination:
             say(f"{name + ':':11}FAILED: {error}")
 
 
-def examine(
+def run_checks(
     name: str, study: Study, cluster: Cluster, folder: Folder, interruption: Interruption
-) -> Examination:
-    found, size = Examination(name, str(cluster)), _USUAL_BYTES
+) -> CheckResults:
+    found, size = CheckResults(name, str(cluster)), _USUAL_BYTES
     say(f"Resources: {cluster}")
     with found.part("Nodes"):
         task = task_type(study).load(study)
         task = task.under(task.study.on_gpus()) if Plan.make(study, cluster, 0).gpus else task
-        setup = Setup.prepare(task, folder, cluster, interruption)
-        size = max(setup.pretrained.trainable_bytes, 1)
-        _try_nodes(setup, found)
+        launch = Launch.prepare(task, folder, cluster, interruption)
+        size = max(launch.pretrained.trainable_bytes, 1)
+        _try_nodes(launch, found)
     with folder.scratch() as scratch:
         with found.part("Storage"):
             found.storage = _try_storage(folder, scratch, size)
@@ -70,15 +70,15 @@ def examine(
     return found
 
 
-def _try_nodes(setup: Setup, found: Examination) -> None:
-    if not (setup.cluster.address or setup.plan().gpus) and (idle := gpu.idle_card()):
+def _try_nodes(launch: Launch, found: CheckResults) -> None:
+    if not (launch.cluster.address or launch.plan.gpus) and (idle := gpu.idle_card()):
         say(f"           {idle}")
-    setup.cluster.start()
-    setup.interruption.listen()
-    with setup.folder.scratch() as scratch:
-        rehearsals = rehearse_on_nodes(setup, RoundTrip(setup.task, scratch))
+    launch.cluster.start()
+    launch.interruption.listen()
+    with launch.folder.scratch() as scratch:
+        rehearsals = rehearse_on_nodes(launch, RoundTrip(launch.task, scratch))
     found.nodes = list(map(_describe, rehearsals))
-    found.gpus_per_trial = measured_plan(setup, rehearsals).gpus
+    found.gpus_per_trial = measured(launch, rehearsals).plan.gpus
 
 
 def _describe(node: Rehearsal) -> dict[str, Any]:

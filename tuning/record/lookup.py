@@ -43,6 +43,14 @@ def choose_folder(out: str | None, study_name: str, study: Study, fingerprint: s
     return folder
 
 
+def begun_study(out: str | None, study_name: str) -> Study | None:
+    """That of the search in the folder `out`, unless it was begun under another name."""
+    for _, search in _searches(out, study_name) if out else ():
+        if search.study_name in (None, study_name):
+            return Study.parse(search.study)
+    return None
+
+
 def find_search(
     out: str | None, study_name: str, meanings: Sequence[Study], fingerprint: str
 ) -> Found | None:

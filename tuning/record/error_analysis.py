@@ -8,7 +8,7 @@ from vhaf.episodic.analysis import Analysis
 from vhaf.scoring.diagnosis import Diagnosis
 
 
-class Findings(Entry):
+class ErrorAnalysis(Entry):
     """Of validation data, because users will choose by what the report shows them."""
 
     winner_at: int = 0

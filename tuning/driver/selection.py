@@ -1,0 +1,214 @@
+"""Chooses a search's winner on validation data, and only then tests it and writes `best/`.
+
+The best of many noisy scores is partly luck. So a study may rerun the top configurations on further seeds,
+and hold a playoff between the closest runs and their average. The untrained encoder is always a rival.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tuning.driver.agenda import Agenda
+from tuning.driver.launch import Launch
+from tuning.driver.supervisor import all_failed
+from tuning.driver.trials import run_trials
+from tuning.record.entries import Trial, Winner, now, ranked
+from tuning.record.episode_scores import CONFIRMATION, has_scores, read_scores, write_scores
+from tuning.record.playoff import Playoff
+from tuning.record.record import ANALYSIS, BEST, UNTRAINED, Record, trial_folder
+from tuning.record.verdict import Reruns, Verdict
+from tuning.studies.portfolio import first_configurations
+from tuning.studies.study import Study
+from tuning.terminal import say
+from tuning.worker.jobs import UNTRAINED_CHECKPOINT, score_average, score_on_episodes, score_untrained, ship
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.episodic.evaluation import Evaluation
+from vhaf.storage.manifest import MANIFEST
+
+FRESH_SEED = 2  # trials choose their best step on seed 0, and promotion's gate uses 1
+
+
+def select_winner(launch: Launch, record: Record) -> None:
+    """Each part skips what an earlier launch has recorded."""
+    _rerun_the_best(launch, record)
+    _play_off(launch, record)
+    if not (trained := record.best_trained):
+        raise all_failed(record.trials)
+    _compare_with_untrained(launch, record, trained)
+    if not _is_exported(record):
+        _export_winner(launch, record, record.leader or trained)
+
+
+def is_selected(launch: Launch, record: Record) -> bool:
+    return (
+        _is_confirmed(record, _wanted_reruns(launch, record))
+        and is_played_off(record, launch.study)
+        and record.ships == launch.study.ships
+        and _is_exported(record)
+    )
+
+
+def _wanted_reruns(launch: Launch, record: Record) -> list[list[Trial]]:
+    """The runs of each configuration: as recorded, or else new and not yet numbered."""
+    study = launch.study
+    asked, space = study.confirmation, study.search_space
+    top = ranked(record.searched)[: max(asked.top, asked.reference)]
+    outlines = [
+        Trial(number=-1, params=each.params, role="rerun", origin=each.number, started=0) for each in top
+    ]
+    for model in space.models if asked.reference and top else ():
+        params = space.paper_setting(model, study.episode, launch.pretrained.depths)
+        outlines.append(Trial(number=-1, params=params, role="reference", started=0))
+    recorded = {(each.role, each.origin, each.model, each.seed): each for each in record.trials}
+    return [
+        [
+            recorded.get((each.role, each.origin, each.model, seed), each.but(seed=seed))
+            for seed in range(study.seed + 1, study.seed + 1 + asked.seeds)
+        ]
+        for each in outlines
+    ]
+
+
+def _is_confirmed(record: Record, wanted: Sequence[Sequence[Trial]]) -> bool:
+    verdict = record.search.verdict
+    return (verdict.basis if verdict else []) == [trial.number for trial in chain(*wanted)]
+
+
+def _rerun_the_best(launch: Launch, record: Record) -> None:
+    if _is_confirmed(record, wanted := _wanted_reruns(launch, record)):
+        return
+    record.update_search(verdict=None, playoff=None)
+    if not wanted:
+        return
+    if (agenda := Agenda.of_list(list(chain(*wanted)))).has_work:
+        seeds = launch.study.confirmation.seeds
+        say(f"Rerunning {len(wanted)} configurations on {seeds} further seeds, unpruned")
+        run_trials(launch, record, agenda)
+    wanted = _wanted_reruns(launch, record)
+    scores = _fresh_scores(launch, record, [trial for trial in chain(*wanted) if trial.state == "finished"])
+
+    def scored(runs: Sequence[Trial]) -> Reruns:
+        working = [trial.number for trial in runs if trial.number in scores]
+        auc_RE = np.array([scores[number].auc_per_episode for number in working])
+        f1_RE = np.array([scores[number].f1_per_episode for number in working])
+        return Reruns(runs[0].model, runs[0].origin, working, auc_RE, f1_RE)
+
+    basis = [trial.number for trial in chain(*wanted)]
+    record.update_search(verdict=Verdict.reach(basis, list(map(scored, wanted))))
+
+
+def _fresh_scores(launch: Launch, record: Record, trials: Sequence[Trial]) -> dict[int, Evaluation]:
+    study, folder = launch.study, record.folder / CONFIRMATION
+    if unscored := [trial for trial in trials if not has_scores(folder, trial)]:
+        numbers, count = ", ".join(str(trial.number) for trial in unscored), study.evaluation.val_episodes
+        say(f"Scoring trial {numbers} on {count} fresh validation episodes")
+        sampler = EpisodeSampler(launch.task.validation(), study.episode, "val", FRESH_SEED)
+        for trial, scored in launch.run(
+            record, partial(score_on_episodes, record.folder, sampler, count), unscored
+        ):
+            write_scores(folder, trial, scored)
+    return {trial.number: read_scores(folder, trial) for trial in trials}
+
+
+def close_runs(record: Record, study: Study) -> list[Trial]:
+    """The confirmed configuration's runs, or else the trials within the leader's interval. The best first."""
+    if (verdict := record.search.verdict) and verdict.contenders:
+        runs = list(map(record.trial, verdict.contenders[0].trials))
+    elif runs := ranked(record.searched):
+        lead = runs[0].best
+        runs = [trial for trial in runs if trial.best.val_auc >= lead.val_auc - lead.val_auc_margin]
+    runs = [trial for trial in runs if trial.best.checkpoint][: study.confirmation.playoff]
+    return runs if len(runs) > 1 else []
+
+
+def is_played_off(record: Record, study: Study) -> bool:
+    playoff = record.search.playoff
+    return (playoff.basis if playoff else []) == [each.best_checkpoint for each in close_runs(record, study)]
+
+
+def _play_off(launch: Launch, record: Record) -> None:
+    if is_played_off(record, launch.study):
+        return
+    record.update_search(playoff=None)
+    if not (runs := close_runs(record, launch.study)):
+        return
+    alike = [trial for trial in runs if trial.params["encoder"] == runs[0].params["encoder"]]
+    finalists = [*runs, _average(launch, record, alike)] if len(alike) > 1 else runs
+    aucs_E = {number: own.auc_per_episode for number, own in _fresh_scores(launch, record, finalists).items()}
+    record.update_search(playoff=Playoff.reach([trial.best_checkpoint for trial in runs], aucs_E))
+
+
+def _average(launch: Launch, record: Record, runs: list[Trial]) -> Trial:
+    """As a trial of the record, which has it already if an earlier launch was cut short."""
+    study, averages = launch.study, [trial.best_checkpoint for trial in runs]
+    if known := [trial for trial in record.trials if trial.averages == averages and trial.checkpoints]:
+        return known[0]
+    params = runs[0].kept_params | {"frozen_layers": min(trial.params["frozen_layers"] for trial in runs)}
+    new = Trial(
+        number=len(record.trials),
+        params=params,
+        seed=runs[0].seed,
+        role="average",
+        averages=averages,
+        started=now(),
+    )
+    say(f"Trial {new.number} is {new.purpose}")
+    sampler = EpisodeSampler(launch.task.validation(), study.episode, "val")
+    job = partial(score_average, record.folder, sampler, study.evaluation.val_episodes, runs)
+    ((_, average),) = launch.run(record, job, [new])
+    record.save_trial(average)
+    return average
+
+
+def score_to_beat(launch: Launch, record: Record) -> float | None:
+    """The untrained encoder's, for ASHA. On own classes nearly every trial beats it, so it is no use."""
+    study = launch.study
+    if study.task != "episodes" or not study.asha.rungs:
+        return None
+    if study.ships == "trained":  # then it is no rival
+        return 0
+    first = first_configurations(study, launch.pretrained.depths)[0]
+    return (record.search.untrained or _untrained_like(launch, record, first)).best.score
+
+
+def _untrained_like(launch: Launch, record: Record, like: Mapping[str, Any]) -> Trial:
+    """The encoder of that configuration, which is scored unless the record has it."""
+    encoder, untrained = like["encoder"], record.search.untrained
+    params = launch.task.untrained_params(like, launch.pretrained.depths[encoder])
+    if not untrained or untrained.params != params:
+        say(f"Scoring {encoder} with no training")
+        new = Trial(number=-1, params=params, seed=launch.study.seed, role="untrained", started=now())
+        ((_, untrained),) = launch.run(record, partial(score_untrained, launch.task, record.folder), [new])
+        record.update_search(untrained=untrained)
+    return untrained
+
+
+def _compare_with_untrained(launch: Launch, record: Record, trained: Trial) -> None:
+    """If it beats the best `trained` one on validation, it joins the record as a trial, and leads."""
+    untrained = _untrained_like(launch, record, trained.params)
+    if launch.study.ships == "better" and untrained.best.rank > (record.leader or trained).best.rank:
+        number = len(record.trials)
+        with record.folder.fetched(UNTRAINED) as path:
+            trial_folder(record.folder, number).upload(path, UNTRAINED_CHECKPOINT)
+        record.save_trial(untrained.but(number=number, test={}))  # a trial's test is the winner's
+
+
+def _is_exported(record: Record) -> bool:
+    return record.winner_is_current and (record.folder / BEST).exists(MANIFEST)
+
+
+def _export_winner(launch: Launch, record: Record, trial: Trial) -> None:
+    say(f"Trial {trial.number} is the best on validation, and goes on to the test {launch.study.held_out}")
+    ((_, shipped),) = launch.run(record, partial(ship, launch.task, record.folder, record.search), [trial])
+    winner = Winner(
+        number=trial.number,
+        episodes=trial.best.episodes,
+        at=now(),
+        test=shipped.test,
+        refitted_rows=shipped.refitted_rows,
+    )
+    shipped.errors.but(winner_at=winner.at).write(record.folder, ANALYSIS)
+    record.update_search(winner=winner)
