@@ -24,7 +24,7 @@ from tuning.record.folder import Folder, StorageError
 from tuning.record.record import Record
 from tuning.tasks.task import Training
 from tuning.worker.worker import Worker
-from vhaf.training.config import BERT_BASE
+from vhaf.models.config import BERT_BASE
 from vhaf.training.steps import Step
 
 _SHRINKING = 1000

@@ -19,15 +19,14 @@ from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import EpisodeShape, SupportSet
 from vhaf.data.readers import Reader, read_labelled
 from vhaf.data.rows import Rows
-from vhaf.episodic.detector import Detector
+from vhaf.metrics.estimates import macro_f1
+from vhaf.models.detector import Detector
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.examples import parse_examples
-from vhaf.prediction.from_support import SupportDecider
-from vhaf.prediction.network import Network
+from vhaf.prediction.from_support import support_decider
+from vhaf.prediction.manifest import locate
+from vhaf.prediction.model_folder import load_model
 from vhaf.prediction.text import batches
-from vhaf.scoring.metrics import macro_f1
-from vhaf.storage.manifest import locate
-from vhaf.storage.model_folder import load_model
 
 BACKGROUND_ROWS = 20
 FEWASP_UNLABELLED = 0.2  # FewAsp has no unlabelled sentences, so this share comes from another split's file
@@ -90,20 +89,20 @@ def banking_tasks(data: Path, split: str, queries: int) -> Iterator[Task]:
 
 
 @torch.no_grad()
-def papers_rule(detector: Detector, network: Network, examples: Rows, queries: list[str]) -> np.ndarray:
+def papers_rule(detector: Detector, examples: Rows, queries: list[str]) -> np.ndarray:
     """One episode of all the classes: each that reaches the model's threshold, and the most probable one."""
     assignment_S, rows_S = np.nonzero(examples.labels_RN.T)
     texts = [examples.texts[row] for row in rows_S]
     support = SupportSet(examples.classes, texts, assignment_S, examples.labels_RN[rows_S])
-    label_texts = network.label_texts(examples, list(map(support.examples, range(len(examples.classes)))))
-    encoded = network.encoder([*support.texts, *label_texts, *queries])
+    label_texts = detector.label_texts(examples, list(map(support.examples, range(len(examples.classes)))))
+    encoded = detector.encoder([*support.texts, *label_texts, *queries])
     summary = detector.head.summarise(detector.support_states(encoded, [support], [label_texts]))
     outputs = (detector.head.classify(summary, encoded.tokens([batch])) for batch in batches(queries))
     return torch.cat([output.predicted_BQN[0] for output in outputs]).cpu().numpy()
 
 
-def our_rule(network: Network, examples: Rows, queries: list[str]) -> np.ndarray:
-    predictions = Classifier([SupportDecider(network, examples)]).predict(queries)
+def our_rule(detector: Detector, examples: Rows, queries: list[str]) -> np.ndarray:
+    predictions = Classifier([support_decider(detector, examples)]).predict(queries)
     return np.array([[name in prediction.labels for name in examples.classes] for prediction in predictions])
 
 
@@ -117,15 +116,15 @@ def figures(predicted_QN: np.ndarray, truth_QN: np.ndarray) -> list[np.floating]
     ]
 
 
-def compare(detector: Detector, network: Network, task: Task, shots: int, draws: int) -> None:
+def compare(detector: Detector, task: Task, shots: int, draws: int) -> None:
     queries, truth_QN = list(task.queries), task.truth()
     results: dict[str, list[list[np.floating]]] = {}
     for seed in range(draws):
         plain, with_background = (task.support(shots, rows, seed) for rows in (0, BACKGROUND_ROWS))
         for rule, predicted_QN in {
-            "papers'": papers_rule(detector, network, plain, queries),
-            "ours": our_rule(network, plain, queries),
-            f"ours, {BACKGROUND_ROWS} background rows": our_rule(network, with_background, queries),
+            "papers'": papers_rule(detector, plain, queries),
+            "ours": our_rule(detector, plain, queries),
+            f"ours, {BACKGROUND_ROWS} background rows": our_rule(detector, with_background, queries),
         }.items():
             results.setdefault(rule, []).append(figures(predicted_QN, truth_QN))
     title = f"{task.name} ({len(queries):,} rows, {(~truth_QN.any(1)).sum()} unlabelled)"
@@ -145,13 +144,12 @@ def main() -> None:
     parser.add_argument("--queries", type=int, default=1000)
     arguments = parser.parse_args()
     detector = load_model(locate(arguments.model).folder, Hardware.detect("float32"))
-    network = Network(detector)
     print(f"Per cent: the mean and standard deviation over {arguments.draws} support sets.\n")
     print("| Data | Rule | Macro-F1 | On labelled rows only | Unlabelled left empty | Labelled left empty |")
     print("|---|---|--:|--:|--:|--:|")
     source = (arguments.data, arguments.split, arguments.queries)
     for task in (fewasp_task(*source), *banking_tasks(*source)):
-        compare(detector, network, task, arguments.shots, arguments.draws)
+        compare(detector, task, arguments.shots, arguments.draws)
 
 
 if __name__ == "__main__":

@@ -18,10 +18,9 @@ from vhaf.augmentation.labels import plain_labels
 from vhaf.compute.hardware import Hardware
 from vhaf.data.readers import read_labelled
 from vhaf.data.rows import Rows
+from vhaf.metrics.answers import Answers, answers_of
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.model import Model
-from vhaf.scoring.answers import Answers
-from vhaf.scoring.classifiers import answers_of
 
 _SHOTS, _SCORED, _NAMED = 5, 900, 120
 _LENGTHS = (2, 5, 15)

@@ -13,15 +13,16 @@ from vhaf.compute.hardware import Hardware
 from vhaf.data.episodes import Episode
 from vhaf.encoder.pretrained import layers_of
 from vhaf.encoder.source import ModelSource
-from vhaf.episodic.config import Config
-from vhaf.models import head_class
+from vhaf.models.config import EpisodeConfig
 from vhaf.models.head import Output, Support, Tokens
 
 
 class PlainProcedure:
     """`careful` pads to the longest sentence in place of `max_tokens`. The head is ours in both."""
 
-    def __init__(self, config: Config, source: ModelSource, hardware: Hardware, *, careful: bool) -> None:
+    def __init__(
+        self, config: EpisodeConfig, source: ModelSource, hardware: Hardware, *, careful: bool
+    ) -> None:
         self._config, self._hardware = config, hardware
         self._padding = "longest" if careful else "max_length"
         transformers.logging.set_verbosity_error()
@@ -31,7 +32,7 @@ class PlainProcedure:
         self._encoder.requires_grad_(False)
         for layer in layers_of(self._encoder)[config.frozen_layers :]:
             layer.requires_grad_(True)
-        method = head_class(config.model)
+        method = config.head_class(config.model)
         self._head = method(self._encoder.config.hidden_size, method.Params.parse(config.head))
         self._modules = torch.nn.ModuleList([self._encoder, self._head.to(hardware.device)])
         trained = [weight for weight in self._modules.parameters() if weight.requires_grad]

@@ -24,7 +24,7 @@ from sklearn.metrics import f1_score
 
 from vhaf.data.readers import read_labelled
 from vhaf.data.rows import Rows
-from vhaf.storage.manifest import locate, read_manifest
+from vhaf.prediction.manifest import locate, read_manifest
 
 CLASSES, SHOTS = 50, 5
 _STARTS = 3

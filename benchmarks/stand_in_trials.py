@@ -99,7 +99,6 @@ def search_with_stand_ins(
         patch.object(search, "score_to_beat", _nothing),
         patch.multiple(selection, _compare_with_untrained=_nothing, _export_winner=_nothing),
         patch.object(selection, "_fresh_scores", return_value={}),
-        patch.object(selection.Verdict, "reach", return_value=None),
     ):
         try:
             main(["search", *arguments])

@@ -9,13 +9,12 @@ from functools import partial
 
 from tuning.studies.files import load_study
 from tuning.studies.inputs import PretrainedModels, sources_for
-from tuning.tasks.episodes import EpisodeTask
-from tuning.tasks.trainers import trainer_for
+from tuning.tasks.episodes import EpisodeTask, trainer_for
 from vhaf.compute.hardware import Hardware
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.encoder.cache import EncoderCache
-from vhaf.episodic.config import Config
-from vhaf.episodic.detector import Detector
+from vhaf.models.config import EpisodeConfig
+from vhaf.models.detector import Detector
 
 
 def main() -> None:
@@ -32,7 +31,7 @@ def main() -> None:
         sources_for(params, pretrained.sources.__getitem__),
         EncoderCache(study.resources.cache_gb),
     )
-    build = partial(Detector, Config.from_params(params), sources, Hardware.detect(), cache=cache)
+    build = partial(Detector, EpisodeConfig.from_params(params), sources, Hardware.detect(), cache=cache)
     trainers = {
         tuned: trainer_for(study, build(), dataset.train, 0, tune_thresholds=tuned) for tuned in (False, True)
     }

@@ -24,7 +24,7 @@ from random_inputs import random_corpus, save_random_bert
 
 from tuning.studies.files import load_study
 from tuning.studies.study import Resources
-from tuning.tasks.trainers import trainer_for
+from tuning.tasks.episodes import trainer_for
 from vhaf.compute.hardware import Hardware, Precision
 from vhaf.compute.linear import linear
 from vhaf.compute.memory import peak_bytes
@@ -34,11 +34,10 @@ from vhaf.data.episodes import Episode, EpisodeSampler, EpisodeShape
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import resolve
-from vhaf.episodic.config import Config, paper_params
-from vhaf.episodic.detector import Detector
 from vhaf.errors import VhafError
-from vhaf.storage import checkpoints
-from vhaf.training.config import BERT_BASE
+from vhaf.models import checkpoints
+from vhaf.models.config import BERT_BASE, EpisodeConfig
+from vhaf.models.detector import Detector
 
 TRAINING, VALIDATION = 800, 600
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -48,7 +47,7 @@ _VALIDATION_PARTS = 4
 
 @dataclass(frozen=True)
 class Task:
-    config: Config
+    config: EpisodeConfig
     train: Corpus
     val: Corpus
 
@@ -231,9 +230,9 @@ def main() -> None:
             runs["minilm"] = "vhaf", MINILM
         for name, (model, encoder) in runs.items():
             # Label words are found once for a whole search, so neither side is charged for them.
-            params = paper_params(model, SHAPE.ways, SHAPE.shots) | {"encoder": encoder, "m": 0}
+            params = EpisodeConfig.usual_params(model, SHAPE.ways, SHAPE.shots) | {"encoder": encoder, "m": 0}
             params["frozen_layers"] = load_encoder(resolve(encoder), torch.device("cpu")).depth // 2
-            results[name] = _measure(Task(Config.from_params(params), train, val))
+            results[name] = _measure(Task(EpisodeConfig.from_params(params), train, val))
             if not options.json:
                 _print(name, results[name])
     except VhafError as error:

@@ -7,7 +7,7 @@ objective: ap                      # average precision; or auc, or f1
 data: sample
 budget: {trials: 64, time: 10m}
 
-# An episode is a batch of 16 rows. Without episodes_per_step, a trial's length follows from the data.
+# A trial's length follows from the data, unless episodes_per_step gives the batches of a step.
 asha: {min_steps: 1, max_steps: 4, reduction: 2}
 
 # Searched beside `encoder` where trials have a GPU.
@@ -22,10 +22,10 @@ space:
   joining: {float: [0.2, 0.8]}     # the share of rows that are joined to another
   ridge_penalty: {log: [0.05, 1]}
   name_weight: {log: [1, 10]}      # of a class's name in the ridge regression
-  model:
-    vhaf:
+  model:                           # the papers' models train here too: --models vhaf,proto-slwla
+    class-vectors:
       lambda: {log: [0.1, 10]}
       gamma: {float: [0, 5]}
       alpha: {float: [0.5, 0.99]}
       d3: [128, 256, 512]
-    proto-slwla: {}
+    class-vectors-tied: {}

@@ -89,6 +89,6 @@ def cached_model():
 @pytest.fixture(scope="session")
 def fitted_model(tmp_path_factory, tiny_bert):
     """A model folder that knows the keyword task's classes. Read only."""
-    from tests.vhaf.own.cases import keyword_rows, save_trained
+    from tests.vhaf.training.cases import keyword_rows, save_trained
 
     return save_trained(tiny_bert, tmp_path_factory.mktemp("fitted"), keyword_rows(300))

@@ -10,8 +10,8 @@ import pytest
 from tests.tuning.launching import ROOT
 from tests.vhaf.helpers import MINILM, build_detector
 from vhaf.data.dataset import SAMPLE
-from vhaf.storage.manifest import Provenance
-from vhaf.storage.model_folder import save_model
+from vhaf.prediction.manifest import Provenance
+from vhaf.prediction.model_folder import save_model
 
 ON_RAY = "--set=encoder={bert} --set=frozen_layers=1 --set=d3=8"
 QUICK = {
@@ -19,7 +19,6 @@ QUICK = {
     "decision_rule.py": "{model} {shared}/data --draws 1 --queries 20",
     "everyday_use.py": "{model} {sample}/val.jsonl --parts reviews names",
     "search_efficiency.py": "{curves}/nlupp-banking.parquet {curves}/nlupp-hotels.parquet --seeds 1 --json",
-    "other_strategies.py": "{curves}/nlupp-banking.parquet {curves}/nlupp-hotels.parquet --seeds 1",
     "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
 }
 SLOW = {

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from vhaf.prediction.manifest import EARLIER_NAMES
+
 FORMAT = 3
 READABLE = (1, 2, 3)
 
@@ -11,8 +13,19 @@ _LATER_VHAF_PARAMS = {"refinement": False, "tau0": 0.5}
 
 
 def upgraded_study(written: dict[str, Any]) -> dict[str, Any]:
-    """Each format has only added settings, whose defaults are what was done before."""
-    return written | {"format": FORMAT} if written.get("format") in READABLE else written
+    """One that states no format has the first. Later settings have defaults that do what was done before."""
+    if written.get("format", 1) not in (1, 2):
+        return written
+    written, space = written | {"format": FORMAT}, written.get("space")
+    if written.get("task") == "own" and isinstance(space, dict) and "model" in space:
+        written["space"] = space | {"model": _renamed(space["model"])}
+    return written
+
+
+def _renamed(models: Any) -> Any:
+    if isinstance(models, dict):
+        return {_renamed(name): section for name, section in models.items()}
+    return list(map(_renamed, models)) if isinstance(models, list) else EARLIER_NAMES.get(models, models)
 
 
 def upgraded_entry(fields: dict[str, Any]) -> dict[str, Any]:
@@ -20,11 +33,24 @@ def upgraded_entry(fields: dict[str, Any]) -> dict[str, Any]:
     if fields["format"] == FORMAT:
         return fields
     fields = fields | {"format": FORMAT}
+    if "params" in fields:
+        fields["params"] = _upgraded_params(fields["params"])
     if "study" in fields:  # settings at their defaults were not written
         fields["study"] = {"task": "episodes", "ships": "better"} | upgraded_study(fields["study"])
-    if fields.get("untrained"):
-        fields["untrained"] = upgraded_entry(fields["untrained"])
-    if "label_words_from" in (params := fields.get("params", {})):  # a trial on episodes
-        later = _LATER_PARAMS | (_LATER_VHAF_PARAMS if params["model"] == "vhaf" else {})
-        fields["params"] = params | {name: value for name, value in later.items() if name not in params}
+        fields["warm_start"] = list(map(_upgraded_params, fields.get("warm_start", [])))
+        fields["untrained"] = fields.get("untrained") and upgraded_entry(fields["untrained"])
+        verdict, playoff = (fields.pop(name, None) or {} for name in ("verdict", "playoff"))
+        fields["selection"] = {
+            "reruns": verdict.get("basis", []),
+            "contenders": verdict.get("contenders", []),
+            "close": playoff.get("basis", []),
+            "finalists": playoff.get("finalists", []),
+        }
     return fields
+
+
+def _upgraded_params(params: dict[str, Any]) -> dict[str, Any]:
+    if "ridge_penalty" in params:  # of own classes
+        return params | {"model": _renamed(params["model"])}
+    later = _LATER_PARAMS | (_LATER_VHAF_PARAMS if params["model"] == "vhaf" else {})
+    return params | {name: value for name, value in later.items() if name not in params}

@@ -3,8 +3,6 @@
 import re
 import sys
 
-from tuning.redaction import redact
-
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _BREAKS_A_LINE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -24,3 +22,13 @@ def say(text: str = "") -> None:
 
 def complain(text: str) -> None:
     print(printable(redact(text)), file=sys.stderr, flush=True)
+
+
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^\s'\"]*:[^\s]*@|(?<=://)[^\s/@]+@")
+_SECRET_ARGUMENT = re.compile(
+    r"(?i)(?<=[?&])(?!viewStateShareKey=)([\w-]*(?:key|secret|token|password|pwd|sig|signature)=)[^&\s'\"]+"
+)
+
+
+def redact(text: str) -> str:
+    return _SECRET_ARGUMENT.sub(r"\1***", _USER_AND_PASSWORD.sub("***@", text))

@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 
 import vhaf
 from vhaf.data.rows import Rows
-from vhaf.scoring.classifiers import answers_of
+from vhaf.metrics.answers import answers_of
 
 from .corpora import CORPORA, few_rows, restricted, write_rows
 from .peers import untrained

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from vhaf.own.calibration import Calibration, thresholds
-from vhaf.scoring.answers import Answers
+from vhaf.metrics.answers import Answers
+from vhaf.prediction.calibration import Calibration, thresholds
 
 _HALVINGS = 20
 

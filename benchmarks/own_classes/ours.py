@@ -13,15 +13,16 @@ import numpy as np
 
 import vhaf
 from vhaf.compute.hardware import Hardware
+from vhaf.data.episodes import EpisodeShape
 from vhaf.data.notes import Notes
 from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
-from vhaf.own.config import MINILM, OwnConfig, untrained_params
-from vhaf.own.fitted import Fitted, LeftOut
-from vhaf.own.tagger import Tagger
-from vhaf.own.training import FoldTrainer, refit
-from vhaf.scoring.classifiers import answers_of
+from vhaf.metrics.answers import answers_of
+from vhaf.models.config import MINILM, OwnConfig
+from vhaf.models.detector import Detector
+from vhaf.prediction.from_training import Fitted, LeftOut
+from vhaf.training.own_classes import CrossValidation, evidence_of, refit
 
 from .corpora import write_rows
 
@@ -30,16 +31,19 @@ _TARGET = 0.9
 
 def calibrated(rows: Rows, texts: list[str]) -> np.ndarray:
     """What a search ships where training does not help."""
-    config, split = (
-        OwnConfig.from_params(untrained_params(MINILM, 6, 128)),
-        RowSplit.of({"train": rows}, SplitOptions(), 0, Notes()),
-    )
-    new_tagger = partial(Tagger, config, resolve(MINILM), Hardware.detect(), len(rows.classes))
-    trainer = FoldTrainer(new_tagger, split.folds, "ap")
-    first = Fitted.from_tensors(trainer.checkpoint(trainer.step(0)))
-    on_test = first.load_into(new_tagger()).evidence(split.test.texts)
-    final = refit(new_tagger(), split.all_rows, 0, None, first.left_out + LeftOut.of(split.test, on_test))
-    return final.calibration(final.load_into(new_tagger()).evidence(texts)) >= final.thresholds_N
+    config, shape = OwnConfig.from_params(OwnConfig.untrained_params(MINILM, 6, 128)), EpisodeShape()
+    split, sources = RowSplit.of({"train": rows}, SplitOptions(), 0, Notes()), {"encoder": resolve(MINILM)}
+    new_detector = partial(Detector, config, sources, Hardware.detect(), classes=len(rows.classes))
+
+    def evidence(fitted: Fitted, texts: list[str]) -> np.ndarray:
+        (detector := new_detector()).load_trainable(fitted.weights)
+        return evidence_of(detector, fitted.summary, texts)
+
+    trial = CrossValidation(new_detector, split.folds, "ap", shape)
+    first = Fitted.from_tensors(trial.checkpoint(trial.step(0)))
+    left_out = first.left_out + LeftOut.of(split.test, evidence(first, split.test.texts))
+    final = refit(new_detector(), split.all_rows, shape, 0, None, left_out)
+    return final.calibration(evidence(final, texts)) >= final.thresholds_N
 
 
 def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np.ndarray, dict[str, Any]]:

@@ -20,13 +20,11 @@ from vhaf.data.rows import Rows
 from vhaf.encoder.encoder import Encoder
 from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import resolve
-from vhaf.episodic.config import Config, untrained_params
-from vhaf.episodic.detector import Detector
 from vhaf.models.attention import attend, mean_pool
-from vhaf.own.config import MINILM
+from vhaf.models.config import MINILM, EpisodeConfig, TrainingParams
+from vhaf.models.detector import Detector
 from vhaf.prediction.model import Model
-from vhaf.training.config import TrainingParams
-from vhaf.training.optimisation import linear_schedule
+from vhaf.training.trainer import linear_schedule
 
 Peer = Callable[[Rows, list[str]], np.ndarray]
 
@@ -42,7 +40,9 @@ def untrained(rows: Rows, texts: list[str]) -> np.ndarray:
     """`predict --support` on the encoder as it came, with the rows as its support set."""
     source = resolve(MINILM)
     detector = Detector(
-        Config.from_params(untrained_params(MINILM, 6)), {"encoder": source}, Hardware.detect()
+        EpisodeConfig.from_params(EpisodeConfig.untrained_params(MINILM, 6)),
+        {"encoder": source},
+        Hardware.detect(),
     )
     classifier = Model(detector).with_support(rows.as_examples())
     return np.array([[name in found.labels for name in rows.classes] for found in classifier.predict(texts)])

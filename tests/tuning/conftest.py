@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from tests.tuning.bucket import S3Server
 from tests.tuning.launching import Machine, tiny_own_study, tiny_study
-from tests.vhaf.own.cases import order_rows, write_csv
+from tests.vhaf.training.cases import order_rows, write_csv
 from tuning.cli import main
 from tuning.tracking.store import Store
 

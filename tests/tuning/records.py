@@ -6,10 +6,12 @@ from mlflow import MlflowClient
 
 from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.record import Record, trial_folder
+from tuning.record.selection import Reruns
 from tuning.studies.study import Study
 from vhaf.data.dataset import load_split
 from vhaf.data.episodes import EpisodeShape
-from vhaf.episodic.config import paper_params
+from vhaf.metrics.estimates import Evaluation
+from vhaf.models.config import EpisodeConfig
 
 STATUS = {"finished": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED", "running": "RUNNING"}
 
@@ -31,7 +33,11 @@ def make_trial(number, aucs=(), state="finished", params=None, episodes_per_step
     ]
     times = {"started": now(), "ended": None if state == "running" else now()}
     return Trial(
-        number=number, params=params or paper_params("vhaf", 5, 5), state=state, steps=steps, **times
+        number=number,
+        params=params or EpisodeConfig.usual_params("vhaf", 5, 5),
+        state=state,
+        steps=steps,
+        **times,
     )
 
 
@@ -84,3 +90,7 @@ def assert_mirrored(record, uri):
         stored = {each.path: each.file_size for each in client.list_artifacts(run.info.run_id, "checkpoints")}
         expected = [] if trial.state == "running" else trial.checkpoints
         assert stored == {f"checkpoints/{name}": sizes[name] for name in expected}
+
+
+def reruns_of(origin, trials, auc_RE, f1_RE):
+    return Reruns("vhaf", origin, dict(zip(trials, map(Evaluation, auc_RE, f1_RE), strict=True)))

@@ -1,7 +1,6 @@
 import pytest
 
-from tuning.redaction import redact
-from tuning.terminal import say
+from tuning.terminal import redact, say
 
 
 @pytest.mark.parametrize(

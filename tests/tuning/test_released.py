@@ -1,4 +1,4 @@
-"""What the first release stored still opens."""
+"""What earlier releases stored still opens."""
 
 import json
 import shutil
@@ -11,22 +11,35 @@ import pytest
 from tests.tuning.records import assert_mirrored
 from tuning.record.folder import Folder
 from tuning.record.record import Record
+from tuning.tracking.store import Store
+from vhaf.prediction.manifest import EARLIER_NAMES
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
+SECOND = RELEASED.with_name("format-2")
 TEXT = "The package came late."
 
 
 @pytest.fixture
-def search(machine, home, monkeypatch, vhaf):
-    shutil.copytree(RELEASED, machine.cwd, dirs_exist_ok=True)
-    shutil.move(machine.cwd / "searches", home)
-    monkeypatch.chdir(machine.cwd)
+def unpack(machine, home, monkeypatch, vhaf):
+    def searches_of(release):
+        shutil.copytree(release, machine.cwd, dirs_exist_ok=True)
+        shutil.move(machine.cwd / "searches", home)
+        monkeypatch.chdir(machine.cwd)
+        return sorted((home / "searches").iterdir())
+
+    return searches_of
+
+
+@pytest.fixture
+def search(unpack):
+    (folder,) = unpack(RELEASED)
     Path("new.txt").write_text(TEXT)
-    return next((home / "searches").iterdir())
+    return folder
 
 
-def assert_as_released(line):
-    released = json.loads((RELEASED / "predicted.json").read_bytes())
+def assert_as_released(line, part=None):
+    released = json.loads(((SECOND if part else RELEASED) / "predicted.json").read_bytes())
+    released = released[part] if part else released
     assert line == released | {"scores": pytest.approx(released["scores"], abs=1e-4)}
 
 
@@ -42,17 +55,13 @@ def test_its_search_is_found_by_name_and_its_summary_keeps_every_value(search, v
 def test_its_search_is_extended_and_gains_the_untrained_encoder(search, machine, vhaf):
     output = machine.start("vhaf", "search", "study.yaml", "--trials", 3).finish()
     record, summary = Record.open(Folder.at(search)), json.loads((search / "summary.json").read_bytes())
-    assert (len(record.searched), record.search.format) == (3, 1)
+    assert (len(record.searched), record.search.format) == (3, 3)
     # Four episodes lose to no training.
     assert "The untrained one is shipped" in output
     assert summary["best"]["test_auc"] == summary["untrained"]["test_auc"]
     scored = vhaf("evaluate", search / "best", "--data", "sample", "--episodes", 3, "--json").out
     assert json.loads(scored)["auc"] == pytest.approx(summary["best"]["test_auc"], abs=0.01)
     assert_mirrored(record, record.links.tracking_uri)
-    assert (
-        record.search.study.keys()
-        == json.loads(next(RELEASED.rglob("search.json")).read_bytes())["study"].keys()
-    )
     assert "Best: trial 3" in output
     record.update_search(study=record.search.study | {"ships": "trained"})
     assert record.leader.role == "search"
@@ -77,3 +86,49 @@ def test_the_code_in_its_registered_versions_runs_on_this_library(search, tmp_pa
     assert_as_released(
         *mlflow.pyfunc.load_model(tmp_path / "version").predict(pd.DataFrame({"text": [TEXT]}))
     )
+
+
+def test_the_second_releases_searches_keep_their_winners_and_every_figure(unpack, vhaf):
+    confirmed, own = unpack(SECOND)
+    for folder, study, names in (confirmed, "confirmed.yaml", {}), (own, "study.yaml", EARLIER_NAMES):
+        before = json.loads((folder / "summary.json").read_bytes())
+        assert "Nothing is left to do" in vhaf("search", study).out
+        after = json.loads((folder / "summary.json").read_bytes())
+        pairs = zip([before["best"], *before["trials"]], [after["best"], *after["trials"]], strict=True)
+        for old, new in pairs:
+            assert new == old | {"run_id": new["run_id"], "model": names.get(old["model"], old["model"])}
+        assert after["playoff"] == before["playoff"]
+        for old, new in zip(before["confirmation"] or (), after["confirmation"] or (), strict=True):
+            assert new.items() >= old.items()
+
+
+def test_the_second_releases_model_export_and_version_keep_their_scores(unpack, vhaf):
+    _, own = unpack(SECOND)
+    Path("new.txt").write_text(text := "The box came late.")
+
+    def predicted(*arguments):
+        return json.loads(vhaf("predict", *arguments, "new.txt", "--json").out)
+
+    assert_as_released(predicted(own / "best"), "best")
+    assert_as_released(predicted("export"), "best")
+    assert_as_released(predicted(own / "best", "--support", "support.csv"), "with_support")
+
+    Path("version/served_model.py.txt").rename("version/served_model.py")
+    Path("version/code").mkdir()  # so it runs on this library, as it does once that has been imported
+    (answer,) = mlflow.pyfunc.load_model("version").predict(pd.DataFrame({"text": [text]}))
+    assert_as_released(answer, "with_support")
+    client = Store.in_use().client()
+    client.create_registered_model("vhaf")
+    client.create_model_version("vhaf", Path("version").absolute().as_uri())
+    assert_as_released(predicted("models:/vhaf/1"), "with_support")
+
+
+@pytest.mark.journey
+def test_the_second_releases_own_search_is_extended_and_its_checkpoints_are_promoted(unpack, machine, vhaf):
+    _, own = unpack(SECOND)
+    machine.start("vhaf", "search", "study.yaml", "--trials", 3).finish()
+    record = Record.open(Folder.at(own))
+    assert len(record.searched) == 3
+    assert {trial.model for trial in record.trials} == set(EARLIER_NAMES.values())
+    assert_mirrored(record, record.links.tracking_uri)
+    assert "loads and predicts" in vhaf("promote", own, "--trial", 0).out

@@ -10,16 +10,16 @@ from vhaf.compute.hardware import Hardware
 from vhaf.data.dataset import load_split
 from vhaf.data.episodes import EpisodeSampler, EpisodeShape
 from vhaf.encoder.source import resolve
-from vhaf.episodic.config import Config
-from vhaf.episodic.detector import Detector
-from vhaf.models import HEADS
+from vhaf.models import FEW_SHOT_HEADS
+from vhaf.models.config import EpisodeConfig
+from vhaf.models.detector import Detector
 
 CPU = Hardware(torch.device("cpu"), torch.float32)
 CPU_BF16 = Hardware(torch.device("cpu"), torch.bfloat16)
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SHAPE = EpisodeShape(ways=3, shots=2, queries=2)
 SMALL_HEADS = {"vhaf": {"d1": 5, "d3": 7, "d4": 6}}
-METHODS = {model: {"model": model} for model in HEADS} | {
+METHODS = {model: {"model": model} for model in FEW_SHOT_HEADS} | {
     "proto-awatt-fixed": {"model": "proto-awatt", "learned_threshold": False},
     "vhaf-fixed": {"model": "vhaf", "learned_threshold": False},
     "vhaf-refined": {"model": "vhaf", "refinement": True},
@@ -44,7 +44,7 @@ def sentences(count):
 def build_detector(folder, params=(), *, hardware=CPU, **options):
     """A small detector whose encoder and masked language model are both `folder`."""
     params = {"model": "vhaf", "encoder": str(folder), "mlm": str(folder), "frozen_layers": 1, **dict(params)}
-    config = Config.from_params(SMALL_HEADS.get(params["model"], {}) | params)
+    config = EpisodeConfig.from_params(SMALL_HEADS.get(params["model"], {}) | params)
     source = resolve(str(folder))
     return Detector(config, {"encoder": source, "mlm": source}, hardware, **options)
 

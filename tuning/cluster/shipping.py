@@ -9,8 +9,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from vhaf.encoder.source import ModelSource
-from vhaf.storage.home import vhaf_home
-from vhaf.storage.locks import created_once
+from vhaf.storage import created_once, vhaf_home
 
 _CHUNK_BYTES = 2**26
 

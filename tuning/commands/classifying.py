@@ -14,8 +14,8 @@ from vhaf.errors import InputError
 
 if TYPE_CHECKING:
     from vhaf.data.options import ReadOptions
-    from vhaf.export.recipe import ClassifierRecipe
     from vhaf.prediction.classifier import Classifier
+    from vhaf.prediction.export.recipe import ClassifierRecipe
     from vhaf.prediction.files import SupportFile
 
 Support = Annotated[
@@ -31,7 +31,7 @@ Precision = Annotated[
 Recall = Annotated[
     float | None, typer.Option(metavar="0.9", help="Set each class's threshold for this recall.")
 ]
-Exact = Annotated[bool, typer.Option("--exact", help="Compute in float32, not in the fastest way.")]
+Exact = Annotated[bool, typer.Option("--exact", help="Compute in float32 with PyTorch, never in int8.")]
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,9 @@ def recipe_for(
     model: str, files: Files, precision: float | None, recall: float | None, *, needs_classes: bool = True
 ) -> "ClassifierRecipe":
     """The files come first: a mistake in one should not have to wait for the model to load."""
-    from vhaf.export.recipe import ClassifierRecipe
-    from vhaf.export.runtime import is_export
-    from vhaf.storage.manifest import locate, read_manifest
+    from vhaf.prediction.export.recipe import ClassifierRecipe
+    from vhaf.prediction.export.runtime import is_export
+    from vhaf.prediction.manifest import locate, read_manifest
 
     folder, fixed = locate(model)
     if is_export(folder):

@@ -51,6 +51,9 @@ def compare(
         redirect_stdout(sys.stderr),
     ):
         study = study_with_flags(study_name, own, read, **flags)
+        if others := [name for name in study.compare.models if name not in study.search_space.models]:
+            own += [f"space.model.{name}={{}}" for name in others]
+            study = study_with_flags(study_name, own, read, **flags)
         say(f"Study:     {study_name}")
 
         from tuning.comparison import driver

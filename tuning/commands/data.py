@@ -36,7 +36,7 @@ def check(
     from vhaf.data.episodes import EpisodeShape
     from vhaf.data.options import ReadOptions
     from vhaf.data.summary import summarise, truncation
-    from vhaf.data.vocabulary import misfit, plain_tokenizer
+    from vhaf.encoder.vocabulary import misfit, plain_tokenizer
 
     shape = EpisodeShape.parse({"ways": ways, "shots": shots, "queries": queries}, "episode")
     summary, texts = summarise(data, shape, ReadOptions.parse(read, "read"))
@@ -78,7 +78,7 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
         yield f"  truncated:  {about}{cut['sentences']:,} at {cut['max_tokens']} tokens of {cut['encoder']}"
     yield ""
     yield from _classes(summary)
-    if any(summary["splits"].values()):
+    if summary["task"] == "episodes" and any(summary["splits"].values()):
         yield ""
         yield "Split for {ways}-way {shots}-shot {queries}-query episodes".format(**summary["episode"])
         for split, names in summary["splits"].items():
@@ -86,7 +86,8 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
         shared = ", ".join(f"{pair} {count:,}" for pair, count in summary["overlap"].items())
         yield f"  overlap in sentences: {shared or 'none'}"
     yield ""
-    yield "Left out or merged" if summary["notes"] else "Nothing was left out."
+    search = "vhaf search own" if summary["task"] == "own" else "a search by episodes"
+    yield f"Left out, merged or kept, in {search}" if summary["notes"] else "Nothing was left out."
     yield from (f"  {note}" for note in summary["notes"])
     yield ""
     for warning in filter(None, [*summary["warnings"], summary["vocabulary_warning"]]):
@@ -122,8 +123,12 @@ def _classes(summary: dict[str, Any]) -> Iterator[str]:
     split_of: dict[str, str] = {}
     for split, names in summary["splits"].items():
         split_of |= {name: f"{split_of[name]}+{split}" if name in split_of else split for name in names}
-    needed = summary["episode"]["shots"] + summary["episode"]["queries"]
     yield f"{len(summary['classes']):,} classes"
+    if summary["task"] == "own":  # which splits rows, and keeps every class
+        yield f"  {'sentences':>9}  class"
+        yield from (f"  {count:>9,}  {name}" for name, count in summary["classes"].items())
+        return
+    needed = summary["episode"]["shots"] + summary["episode"]["queries"]
     yield f"  {'sentences':>9}  {'split':<9}  class"
     for name, count in summary["classes"].items():
         unsplit = "too small" if count < needed or not summary["problem"] else "-"

@@ -44,8 +44,7 @@ def doctor(
     ):
         from tuning.cluster.nodes import Cluster
         from tuning.driver.checkup import run_checks
-        from tuning.record.folder import Folder
-        from tuning.record.storage import storage_root
+        from tuning.record.folder import Folder, storage_root
 
         cluster = Cluster.find()
         interruption.listen()

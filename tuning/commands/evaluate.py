@@ -37,9 +37,9 @@ def evaluate(
     from vhaf.data.dataset import load_split
     from vhaf.data.episodes import EpisodeSampler
     from vhaf.data.options import ReadOptions
-    from vhaf.episodic import evaluation
-    from vhaf.storage.manifest import locate, read_manifest
-    from vhaf.storage.model_folder import load_model
+    from vhaf.metrics import evaluation
+    from vhaf.prediction.manifest import locate, read_manifest
+    from vhaf.prediction.model_folder import load_model
 
     folder = locate(model).folder
     provenance = read_manifest(folder).provenance

@@ -22,8 +22,8 @@ def export(
     read: ReadFlags,
 ) -> None:
     """Write the whole classifier as ONNX with its tokenizer, for onnxruntime and tokenizers alone to run."""
-    from vhaf.storage.locks import scratch_beside
-    from vhaf.storage.manifest import check_free
+    from vhaf.prediction.manifest import check_free
+    from vhaf.storage import scratch_beside
 
     check_free(folder := out.expanduser().resolve())
     recipe = recipe_for(model, Files.read(read, support), precision, recall)

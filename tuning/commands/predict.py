@@ -24,7 +24,7 @@ from vhaf.errors import InputError
 if TYPE_CHECKING:
     from vhaf.data.inputs import Input
     from vhaf.data.options import ReadOptions
-    from vhaf.export.recipe import ClassifierRecipe
+    from vhaf.prediction.export.recipe import ClassifierRecipe
     from vhaf.prediction.result import Prediction
     from vhaf.prediction.tables import Labelling
 

@@ -36,11 +36,11 @@ def promote(
 ) -> None:
     """Register a search's winner in MLflow, and give it the alias if it beats the holder."""
     from tuning.promotion import aliases
+    from tuning.promotion.candidate import known_classes
+    from tuning.promotion.gate import GateRows
     from tuning.promotion.registry import check_names
-    from tuning.promotion.row_gate import GateRows
     from tuning.record.folder import Folder
     from tuning.record.record import Record
-    from tuning.studies.study import Study
     from vhaf.data.readers import read_labelled
 
     check_names(name, alias)
@@ -48,9 +48,11 @@ def promote(
         flag = next(iter(read)).replace("_", "-")
         raise InputError(f"--{flag} is for reading --support or --data, and neither is given")
     record = Record.open(Folder.at(location))
-    known = record.search.classes["train"] if Study.parse(record.search.study).task == "own" else []
-    if data and not known:
-        raise InputError("--data is for a search on your own classes; episodes have a gate of their own")
+    known = known_classes(record)
+    if data and not (known or support):
+        raise InputError(
+            "--data: this search's models know no classes; give examples of yours with --support"
+        )
     files = Files.read(read, support, partial(read_labelled, data) if data else None)
     fixed, rows = files.support(known), GateRows(files.main, data) if data else None
     aliases.promote(record, trial, name, alias, fixed, rows, force=force)

@@ -61,8 +61,8 @@ def _scored(
     from vhaf.data.cells import folded
     from vhaf.data.notes import quoted, some
     from vhaf.data.rows import Rows
-    from vhaf.scoring.classifiers import answers_of, examples_of, has_learnt_from
-    from vhaf.scoring.diagnosis import Diagnosis
+    from vhaf.metrics.answers import answers_of, examples_of, has_learnt_from
+    from vhaf.metrics.diagnosis import Diagnosis
 
     rows, known = (
         replace(Rows.of(labelled, classifier.classes), unknown=unsettled),

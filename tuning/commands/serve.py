@@ -30,9 +30,9 @@ def serve(
 ) -> None:
     """Answer POST /invocations as MLflow's scoring server does, until Ctrl-C."""
     from tuning.serving import server
-    from vhaf.export.runtime import is_export
+    from vhaf.prediction.export.runtime import is_export
+    from vhaf.prediction.manifest import read_manifest
     from vhaf.prediction.service import Service
-    from vhaf.storage.manifest import read_manifest
 
     recipe = recipe_for(model, Files.read(read, support), precision, recall, needs_classes=False)
 
@@ -43,7 +43,7 @@ def serve(
             )
         from vhaf.compute.hardware import Hardware
 
-        return recipe.model(Hardware.detect("float32"))
+        return recipe.model(Hardware.detect("float32"), exact=exact)
 
     with server.listen(host, port) as listener:
         has_classes = is_export(recipe.folder) or recipe.support or read_manifest(recipe.folder).own

@@ -39,11 +39,10 @@ def list_searches(as_json: Json = False) -> None:
 
 
 def _searches() -> Iterator[dict[str, Any]]:
-    from tuning.record.folder import Folder
+    from tuning.record.folder import Folder, storage_root
     from tuning.record.record import SEARCH
     from tuning.record.status import status_of
-    from tuning.record.storage import storage_root
-    from vhaf.storage.home import vhaf_home
+    from vhaf.storage import vhaf_home
 
     # A comparison keeps a search for each column.
     children = (
@@ -133,7 +132,7 @@ def _show(found: dict[str, Any], as_json: bool, *, is_first: bool) -> None:
         f"Trials:  {sum(found['trials'].values())} of {budget['trials']}" + f": {counts}" * bool(counts),
         f"Time:    {format_duration(round(found['seconds']))}{limit}",
         *(
-            "Running: trial {number}, {model}, at {episodes} episodes  ".format(**each) + _scores(each)
+            "Running: trial {number}, {model}, at {episodes} batches  ".format(**each) + _scores(each)
             for each in found["running"]
         ),
     ]

@@ -35,7 +35,7 @@ def train(
     from tuning.studies.inputs import PretrainedModels
     from tuning.tasks import task_type
     from tuning.tasks.single import train_one
-    from vhaf.storage.manifest import check_free
+    from vhaf.prediction.manifest import check_free
 
     name, reason = named_study(study_name) or default_study(torch.cuda.is_available())
     study = study_with_flags(name, assignments, read, data=data, added=added or None)
@@ -45,8 +45,9 @@ def train(
     for note in task.notes:
         say(f"Data: {note}")
     best = train_one(task, PretrainedModels.fetch(study), out.expanduser())
-    say(f"Saved the weights after {best.episodes} episodes, validation {best.describe_scores()}, in {out}")
-    if study.task == "own":
+    trained = f"{best.episodes} {study.kind.unit}"
+    say(f"Saved the weights after {trained}, validation {best.describe_scores()}, in {out}")
+    if study.kind.knows_classes:
         say(f"Next: {shlex.join(['vhaf', 'score', str(out), 'HELD-OUT.csv'])}")
     elif isinstance(study.data, str):
         say(f"Next: {shlex.join(['vhaf', 'evaluate', str(out), '--data', study.data])}")

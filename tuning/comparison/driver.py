@@ -6,7 +6,7 @@ from tuning.cluster.nodes import Cluster
 from tuning.comparison import runs
 from tuning.comparison.folders import Column, claim, comparison_folder, data_name
 from tuning.comparison.grid import Method, column_studies, methods_of, reference_of
-from tuning.comparison.tables import Table, results_of
+from tuning.comparison.tables import ResultsTable, results_of
 from tuning.driver import outline
 from tuning.driver.estimates import print_estimates
 from tuning.driver.launch import Launch, store_for_launch
@@ -20,20 +20,17 @@ from tuning.record.record import Record
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.terminal import say
-from vhaf.errors import InputError
 
 
 @dataclass(frozen=True)
 class Outcome:
-    table: Table
+    table: ResultsTable
     failed: list[Trial]
 
 
 def compare(
     study_name: str, study: Study, out: str | None, interruption: Interruption, *, dry_run: bool
 ) -> Outcome | None:
-    if study.task != "episodes":
-        raise InputError(f"task: a comparison runs episodes; for {study_name}, use vhaf search --models")
     methods = methods_of(study)
     against, folder = reference_of(study, methods), comparison_folder(out, study_name, study)
     studies = column_studies(study, len(methods) * study.compare.seeds)
@@ -69,11 +66,11 @@ def compare(
                 if record.search.state != "finished" or not all(map(runs.is_done, wanted.runs())):
                     with launched(launch, record) as launch:
                         runs.train(launch, record, wanted.runs())
-                        runs.score_on_test(launch, record, column.task, wanted.runs())
+                        runs.score_on_test(launch, record, wanted.runs())
         scores = {name: runs.scores_by_seed(record, own) for name, own in wanted.by_method().items()}
-        results += results_of(data_name(column.study, studies), column.study.episode, scores, against)
+        results += results_of(data_name(column.study, studies), column.study.trained_shape, scores, against)
         failed += [trial for trial in wanted.runs() if trial.has_failed]
-        table = Table(results, against, study.compare.seeds)
+        table = ResultsTable(results, against, study.compare.seeds, study.kind.scored_on)
         for suffix, text in (("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex())):
             folder.write(f"table.{suffix}", text.encode())
     if dry_run:

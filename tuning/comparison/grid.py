@@ -8,7 +8,6 @@ from typing import Any
 from tuning.studies.overrides import override
 from tuning.studies.study import Study
 from vhaf.data.episodes import EpisodeShape
-from vhaf.episodic.config import CommonParams
 from vhaf.errors import InputError
 from vhaf.models import HEADS
 from vhaf.settings import unknown
@@ -38,8 +37,8 @@ def methods_of(study: Study) -> list[Method]:
 
 
 def _method(study: Study, name: str, values: Mapping[str, Any]) -> Method:
-    model, written = values["model"], {"space": deepcopy(study.space)}
-    allowed = ["model", *HEADS[model].Params.names(), *CommonParams.names()]
+    model, written = values["model"], {"task": study.task, "space": deepcopy(study.space)}
+    allowed = ["model", *HEADS[model].Params.names(), *study.kind.config.Common.names()]
     try:
         for key, value in values.items():
             if key not in allowed:
@@ -71,7 +70,8 @@ def column_studies(study: Study, runs: int) -> list[Study]:
     named: list[str | dict[str, str]] = [*dict.fromkeys(study.compare.datasets)]
     shapes = study.compare.shapes or [(study.episode.ways, study.episode.shots)]
     shared = study.model_dump(exclude={"confirmation"})
-    shared |= {"budget": {"trials": runs}, "asha": shared["asha"] | {"min_steps": study.asha.max_steps}}
+    asha = study.asha.model_dump(exclude_unset=True)  # a task may choose what the study leaves open
+    shared |= {"budget": {"trials": runs}, "asha": asha | {"min_steps": study.asha.max_steps}}
     return [
         Study.parse(shared | {"data": data, "episode": shared["episode"] | {"ways": ways, "shots": shots}})
         for data in named or [study.data]

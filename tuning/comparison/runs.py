@@ -8,14 +8,13 @@ from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
-from tuning.record.episode_scores import TEST, read_scores, write_scores
 from tuning.record.record import Record
+from tuning.record.tables import TEST, read_scores, write_scores
 from tuning.studies.study import Study
-from tuning.tasks.episodes import EpisodeTask
 from tuning.terminal import say
-from tuning.worker.jobs import score_on_episodes
-from vhaf.episodic.evaluation import Evaluation
-from vhaf.storage.hashing import hash_json
+from tuning.worker.jobs import score
+from vhaf.metrics.estimates import Evaluation
+from vhaf.storage import hash_json
 
 
 def wanted_runs(
@@ -47,12 +46,11 @@ def train(launch: Launch, record: Record, runs: list[Trial]) -> None:
         run_trials(launch, record, Agenda.of_list(unfinished))
 
 
-def score_on_test(launch: Launch, record: Record, task: EpisodeTask, runs: list[Trial]) -> None:
+def score_on_test(launch: Launch, record: Record, runs: list[Trial]) -> None:
     if not (unscored := [trial for trial in runs if trial.awaits_test]):
         return
-    count = launch.study.evaluation.test_episodes
-    say(f"Scoring {len(unscored)} runs on {count} test episodes")
-    job = partial(score_on_episodes, record.folder, task.sampler("test"), count)
+    say(f"Scoring {len(unscored)} runs on the test {launch.study.kind.scored_on}")
+    job = partial(score, launch.task.test_scores, record.folder)
     for trial, scored in launch.run(record, job, unscored):
         write_scores(record.folder / TEST, trial, scored)
         record.save_trial(trial.but(test=scored.figures("test_")))

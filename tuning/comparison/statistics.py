@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import stats
 
-from vhaf.scoring.metrics import summed_error
+from vhaf.metrics.estimates import summed_error
 
 
 @dataclass(frozen=True)

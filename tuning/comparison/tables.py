@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, fields
 
 from tuning.comparison.statistics import Figure
 from vhaf.data.episodes import EpisodeShape
-from vhaf.episodic.evaluation import Evaluation
+from vhaf.metrics.estimates import Evaluation
 
 _SIGNIFICANT = 0.05
 _METRICS = ("auc", "f1")
@@ -22,21 +22,20 @@ class Result:
     """One method on one data set and shape. Without a working run it has no figures."""
 
     data: str
-    shape: EpisodeShape
+    shape: EpisodeShape | None
     method: str
     runs: int
     figures: dict[str, Figure]
 
 
 def results_of(
-    data: str, shape: EpisodeShape, scores: Mapping[str, Mapping[int, Evaluation]], against: str
+    data: str, shape: EpisodeShape | None, scores: Mapping[str, Mapping[int, Evaluation]], against: str
 ) -> list[Result]:
     """`scores` holds each method's test scores by seed."""
 
     def figure(method: str, metric: str) -> Figure:
         own, reference = (
-            {seed: getattr(each, f"{metric}_per_episode") for seed, each in scores[name].items()}
-            for name in (method, against)
+            {seed: each.measures[metric] for seed, each in scores[name].items()} for name in (method, against)
         )
         return Figure.of(own, {} if method == against else reference)
 
@@ -47,10 +46,11 @@ def results_of(
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultsTable:
     results: list[Result]
     against: str
     seeds: int
+    scored_on: str = "episodes"
 
     def markdown(self) -> str:
         def escaped(text: str) -> str:
@@ -84,7 +84,14 @@ class Table:
         for each in self.results:
             data, method, against = map(_not_a_formula, (each.data, each.method, self.against))
             values = [value for figure in each.figures.values() for value in asdict(figure).values()]
-            row = [data, each.shape.ways, each.shape.shots, method, against, each.runs]
+            row = [
+                data,
+                each.shape and each.shape.ways,
+                each.shape and each.shape.shots,
+                method,
+                against,
+                each.runs,
+            ]
             writer.writerow([*row, *(values or [None] * len(names))])
         return text.getvalue()
 
@@ -106,7 +113,10 @@ class Table:
             rows: dict[str, list[str]] = {}
             for each in own:
                 rows.setdefault(each.method, [escaped(each.method)]).extend(cell(each, m) for m in _METRICS)
-            head = ["Method", *(f"{shape} {metric.upper()}" for shape in shapes for metric in _METRICS)]
+            head = [
+                "Method",
+                *(f"{shape or ''} {metric.upper()}".strip() for shape in shapes for metric in _METRICS),
+            ]
             grids[escaped(data)] = [head, *rows.values()]
         return grids
 
@@ -115,7 +125,7 @@ class Table:
         legend = f"Test scores in per cent: {spread if self.seeds > 1 else 'one seed'}."
         if all(each.method == self.against for each in self.results):
             return legend
-        over = "seeds and episodes" if self.seeds > 1 else "episodes"
+        over = f"seeds and {self.scored_on}" if self.seeds > 1 else self.scored_on
         return f"{legend} {mark} differs from {escaped(self.against)} (paired t-test over {over}, {level})."
 
 

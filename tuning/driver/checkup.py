@@ -13,16 +13,15 @@ from tuning.driver.launch import Launch
 from tuning.driver.rehearsing import measured, rehearse_on_nodes
 from tuning.driver.signals import Interruption
 from tuning.record.folder import Folder
-from tuning.redaction import redact
 from tuning.studies.study import Study
 from tuning.tasks import task_type
-from tuning.terminal import say
+from tuning.terminal import redact, say
 from tuning.tracking.artifacts import RunArtifacts
 from tuning.tracking.store import Store, explain
 from tuning.worker.rehearsal import Rehearsal, RoundTrip
 from vhaf.compute import gpu
 from vhaf.errors import VhafError
-from vhaf.storage.locks import locked
+from vhaf.storage import locked
 
 _FILE, _USUAL_BYTES = "checkpoint-trial.bin", 2**24
 
@@ -77,15 +76,15 @@ def _try_nodes(launch: Launch, found: CheckResults) -> None:
     launch.interruption.listen()
     with launch.folder.scratch() as scratch:
         rehearsals = rehearse_on_nodes(launch, RoundTrip(launch.task, scratch))
-    found.nodes = list(map(_describe, rehearsals))
+    found.nodes = [_describe(node, launch.study.kind.unit) for node in rehearsals]
     found.gpus_per_trial = measured(launch, rehearsals).plan.gpus
 
 
-def _describe(node: Rehearsal) -> dict[str, Any]:
+def _describe(node: Rehearsal, unit: str) -> dict[str, Any]:
     peak, total = node.peak_bytes / 1e9, node.total_bytes / 1e9
     say(f"Node:      {node.host}: {node.device}, {node.precision}; peak memory {peak:.1f} of {total:.0f} GB")
     for pace in node.paces:
-        rate = f"{pace.episodes_per_second:.3g} episodes a second"
+        rate = f"{pace.episodes_per_second:.3g} {unit} a second"
         say(f"           {pace.model} trains at {rate}; it saves, resumes, exports and predicts")
     figures = {"peak_memory_gb": peak, "memory_gb": total, "out_of_memory": node.ran_out}
     return {"host": node.host, "device": node.device, "precision": node.precision, **figures} | {

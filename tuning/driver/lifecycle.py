@@ -12,9 +12,8 @@ from tuning.record.entries import SearchState
 from tuning.record.folder import StorageError
 from tuning.record.record import Record
 from tuning.record.summary import summary_kept_current, write_summary
-from tuning.redaction import redact
 from tuning.studies.study import Study
-from tuning.terminal import complain
+from tuning.terminal import complain, redact
 from tuning.tracking.mirror import Mirror
 from tuning.tracking.store import Store
 from tuning.versions import versions

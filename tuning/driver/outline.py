@@ -14,7 +14,7 @@ from tuning.terminal import complain, say
 from tuning.tracking.store import Store, comparison_url
 from vhaf.compute import gpu
 from vhaf.data.notes import WARNING
-from vhaf.data.vocabulary import misfit, plain_tokenizer
+from vhaf.encoder.vocabulary import misfit, plain_tokenizer
 from vhaf.errors import InputError
 
 
@@ -26,7 +26,7 @@ def print_plan(launch: Launch, store: Store) -> None:
             complain(note)
         else:
             say(f"           {note}")
-    time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.unit}"
+    time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.kind.unit}"
     limit = f" or {format_duration(time)}" if time else ""
     say(f"Budget:    {study.budget.trials} trials{limit}, each of up to {most}")
     if study.reruns:
@@ -60,11 +60,11 @@ def warn_of_vocabulary(task: Task) -> None:
 def print_outcome(record: Record, study: Study, store: Store) -> None:
     say()
     print_leaderboard(record, study)
-    if verdict := record.search.verdict:
-        say("\n".join(["", *verdict.sentences()]))
+    if sentences := record.search.selection.sentences():
+        say("\n".join(["", *sentences]))
     if winner := record.search.winner:
         scores = winner_scores(record, study, "{:.4f}".format)
-        say(f"\nBest: trial {winner.number}. On the test {study.held_out}: {scores}")
+        say(f"\nBest: trial {winner.number}. On the test {study.kind.held_out}: {scores}")
         for line in remarks(record, study):
             say(line)
     if study.data == "sample":
@@ -74,6 +74,6 @@ def print_outcome(record: Record, study: Study, store: Store) -> None:
     experiment = record.links.experiment_id
     view = comparison_url(str(store), experiment) if store.is_server and experiment else "vhaf ui"
     say(f"Compare the runs:   {view}")
-    if study.task == "own" and record.folder.on_disk:
+    if study.kind.knows_classes and record.folder.on_disk:
         say(f"Label sentences:    {shlex.join(['vhaf', 'predict', str(record.folder / BEST), 'new.txt'])}")
     say(f"Promote the winner: {shlex.join(['vhaf', 'promote', str(record.folder)])}")

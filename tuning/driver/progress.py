@@ -14,7 +14,7 @@ from tuning.record.entries import Trial, ranked
 from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.terminal import printable, say
-from vhaf.training.objective import LABELS
+from vhaf.training.steps import LABELS
 
 _LEADERBOARD_ROWS = 10
 
@@ -29,14 +29,14 @@ def _table(trials: Sequence[Trial], study: Study, *, with_settings: bool) -> Tab
         "trial",
         "model",
         "state",
-        "episodes",
-        *(f"val {LABELS[name]}" for name in study.measures),
+        study.kind.unit,
+        *(f"val {LABELS[name]}" for name in study.kind.measures),
     ):
         table.add_column(heading, justify="left" if heading in ("model", "state") else "right", no_wrap=True)
     if with_settings:
         table.add_column("parameters", overflow="fold")
     for trial in trials:
-        scores = [f"{trial.best.measures[name]:.4f}" if trial.steps else "" for name in study.measures]
+        scores = [f"{trial.best.measures[name]:.4f}" if trial.steps else "" for name in study.kind.measures]
         cells = [
             str(trial.number) if trial.number >= 0 else "-",
             trial.model,
@@ -68,7 +68,7 @@ class Progress:
 
     def started(self, trial: Trial) -> None:
         if self._every_step:
-            start = f"goes on from {trial.episodes} episodes" if trial.steps else "starts"
+            start = f"goes on from {trial.episodes} {self._study.kind.unit}" if trial.steps else "starts"
             what = trial.purpose if trial.method else f"{trial.model} {_settings(trial, self._study)}"
             say(f"Trial {trial.number} {start}: {what}")
 
@@ -77,7 +77,7 @@ class Progress:
             say(f"Trial {trial.number} {trial.state}: {trial.error}")
         elif self._every_step:
             ending = "" if trial.state == "running" else f", {trial.state}"
-            say(f"Trial {trial.number} at {trial.steps[-1]}{ending}")
+            say(f"Trial {trial.number} at {trial.steps[-1].describe(self._study.kind.unit)}{ending}")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from tuning.driver.selection import is_selected, score_to_beat, select_winner
 from tuning.driver.trials import run_trials
 from tuning.record.entries import now
 from tuning.record.record import Record
+from tuning.record.selection import Selection
 from tuning.report.page import write_report
 from tuning.studies.study import Study
 from tuning.terminal import say
@@ -39,7 +40,7 @@ def drive(launch: Launch, record: Record, store: Store) -> None:
         else:
             with launched(launch, record) as launch:
                 if agenda:
-                    record.update_search(verdict=None, playoff=None)
+                    record.update_search(selection=Selection())
                     run_trials(launch, record, replace(agenda, untrained=score_to_beat(launch, record)))
                 record.interrupt_trials()
                 select_winner(launch, record)

@@ -9,26 +9,20 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-import numpy as np
-
 from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
 from tuning.driver.supervisor import all_failed
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial, Winner, now, ranked
-from tuning.record.episode_scores import CONFIRMATION, has_scores, read_scores, write_scores
-from tuning.record.playoff import Playoff
 from tuning.record.record import ANALYSIS, BEST, UNTRAINED, Record, trial_folder
-from tuning.record.verdict import Reruns, Verdict
+from tuning.record.selection import Reruns, Selection, contenders_of, finalists_of
+from tuning.record.tables import CONFIRMATION, has_scores, read_scores, write_scores
 from tuning.studies.portfolio import first_configurations
 from tuning.studies.study import Study
 from tuning.terminal import say
-from tuning.worker.jobs import UNTRAINED_CHECKPOINT, score_average, score_on_episodes, score_untrained, ship
-from vhaf.data.episodes import EpisodeSampler
-from vhaf.episodic.evaluation import Evaluation
-from vhaf.storage.manifest import MANIFEST
-
-FRESH_SEED = 2  # trials choose their best step on seed 0, and promotion's gate uses 1
+from tuning.worker.jobs import UNTRAINED_CHECKPOINT, average, score, score_untrained, ship
+from vhaf.metrics.estimates import Evaluation
+from vhaf.prediction.manifest import MANIFEST
 
 
 def select_winner(launch: Launch, record: Record) -> None:
@@ -73,14 +67,13 @@ def _wanted_reruns(launch: Launch, record: Record) -> list[list[Trial]]:
 
 
 def _is_confirmed(record: Record, wanted: Sequence[Sequence[Trial]]) -> bool:
-    verdict = record.search.verdict
-    return (verdict.basis if verdict else []) == [trial.number for trial in chain(*wanted)]
+    return record.search.selection.reruns == [trial.number for trial in chain(*wanted)]
 
 
 def _rerun_the_best(launch: Launch, record: Record) -> None:
     if _is_confirmed(record, wanted := _wanted_reruns(launch, record)):
         return
-    record.update_search(verdict=None, playoff=None)
+    record.update_search(selection=Selection())
     if not wanted:
         return
     if (agenda := Agenda.of_list(list(chain(*wanted)))).has_work:
@@ -91,32 +84,29 @@ def _rerun_the_best(launch: Launch, record: Record) -> None:
     scores = _fresh_scores(launch, record, [trial for trial in chain(*wanted) if trial.state == "finished"])
 
     def scored(runs: Sequence[Trial]) -> Reruns:
-        working = [trial.number for trial in runs if trial.number in scores]
-        auc_RE = np.array([scores[number].auc_per_episode for number in working])
-        f1_RE = np.array([scores[number].f1_per_episode for number in working])
-        return Reruns(runs[0].model, runs[0].origin, working, auc_RE, f1_RE)
+        working = {trial.number: scores[trial.number] for trial in runs if trial.number in scores}
+        return Reruns(runs[0].model, runs[0].origin, working)
 
-    basis = [trial.number for trial in chain(*wanted)]
-    record.update_search(verdict=Verdict.reach(basis, list(map(scored, wanted))))
+    contenders = contenders_of(list(map(scored, wanted)), launch.study.objective)
+    reruns = [trial.number for trial in chain(*wanted)]
+    record.update_search(selection=Selection(reruns=reruns, contenders=contenders))
 
 
 def _fresh_scores(launch: Launch, record: Record, trials: Sequence[Trial]) -> dict[int, Evaluation]:
-    study, folder = launch.study, record.folder / CONFIRMATION
+    folder = record.folder / CONFIRMATION
     if unscored := [trial for trial in trials if not has_scores(folder, trial)]:
-        numbers, count = ", ".join(str(trial.number) for trial in unscored), study.evaluation.val_episodes
-        say(f"Scoring trial {numbers} on {count} fresh validation episodes")
-        sampler = EpisodeSampler(launch.task.validation(), study.episode, "val", FRESH_SEED)
-        for trial, scored in launch.run(
-            record, partial(score_on_episodes, record.folder, sampler, count), unscored
-        ):
+        numbers = ", ".join(str(trial.number) for trial in unscored)
+        say(f"Scoring trial {numbers} on validation {launch.study.kind.scored_on}")
+        job = partial(score, launch.task.validation_scores, record.folder)
+        for trial, scored in launch.run(record, job, unscored):
             write_scores(folder, trial, scored)
     return {trial.number: read_scores(folder, trial) for trial in trials}
 
 
 def close_runs(record: Record, study: Study) -> list[Trial]:
     """The confirmed configuration's runs, or else the trials within the leader's interval. The best first."""
-    if (verdict := record.search.verdict) and verdict.contenders:
-        runs = list(map(record.trial, verdict.contenders[0].trials))
+    if contenders := record.search.selection.contenders:
+        runs = list(map(record.trial, contenders[0].trials))
     elif runs := ranked(record.searched):
         lead = runs[0].best
         runs = [trial for trial in runs if trial.best.val_auc >= lead.val_auc - lead.val_auc_margin]
@@ -125,25 +115,26 @@ def close_runs(record: Record, study: Study) -> list[Trial]:
 
 
 def is_played_off(record: Record, study: Study) -> bool:
-    playoff = record.search.playoff
-    return (playoff.basis if playoff else []) == [each.best_checkpoint for each in close_runs(record, study)]
+    return record.search.selection.close == [each.best_checkpoint for each in close_runs(record, study)]
 
 
 def _play_off(launch: Launch, record: Record) -> None:
     if is_played_off(record, launch.study):
         return
-    record.update_search(playoff=None)
+    confirmed = record.search.selection.model_copy(update={"close": [], "finalists": []})
+    record.update_search(selection=confirmed)
     if not (runs := close_runs(record, launch.study)):
         return
     alike = [trial for trial in runs if trial.params["encoder"] == runs[0].params["encoder"]]
-    finalists = [*runs, _average(launch, record, alike)] if len(alike) > 1 else runs
-    aucs_E = {number: own.auc_per_episode for number, own in _fresh_scores(launch, record, finalists).items()}
-    record.update_search(playoff=Playoff.reach([trial.best_checkpoint for trial in runs], aucs_E))
+    players = [*runs, _average(launch, record, alike)] if len(alike) > 1 else runs
+    finalists = finalists_of(_fresh_scores(launch, record, players))
+    close = [trial.best_checkpoint for trial in runs]
+    record.update_search(selection=confirmed.model_copy(update={"close": close, "finalists": finalists}))
 
 
 def _average(launch: Launch, record: Record, runs: list[Trial]) -> Trial:
     """As a trial of the record, which has it already if an earlier launch was cut short."""
-    study, averages = launch.study, [trial.best_checkpoint for trial in runs]
+    averages = [trial.best_checkpoint for trial in runs]
     if known := [trial for trial in record.trials if trial.averages == averages and trial.checkpoints]:
         return known[0]
     params = runs[0].kept_params | {"frozen_layers": min(trial.params["frozen_layers"] for trial in runs)}
@@ -156,17 +147,15 @@ def _average(launch: Launch, record: Record, runs: list[Trial]) -> Trial:
         started=now(),
     )
     say(f"Trial {new.number} is {new.purpose}")
-    sampler = EpisodeSampler(launch.task.validation(), study.episode, "val")
-    job = partial(score_average, record.folder, sampler, study.evaluation.val_episodes, runs)
-    ((_, average),) = launch.run(record, job, [new])
-    record.save_trial(average)
-    return average
+    ((_, scored),) = launch.run(record, partial(average, launch.task, record.folder, runs), [new])
+    record.save_trial(scored)
+    return scored
 
 
 def score_to_beat(launch: Launch, record: Record) -> float | None:
-    """The untrained encoder's, for ASHA. On own classes nearly every trial beats it, so it is no use."""
+    """The untrained encoder's, for ASHA."""
     study = launch.study
-    if study.task != "episodes" or not study.asha.rungs:
+    if not (study.kind.prunes_below_untrained and study.asha.rungs):
         return None
     if study.ships == "trained":  # then it is no rival
         return 0
@@ -201,7 +190,8 @@ def _is_exported(record: Record) -> bool:
 
 
 def _export_winner(launch: Launch, record: Record, trial: Trial) -> None:
-    say(f"Trial {trial.number} is the best on validation, and goes on to the test {launch.study.held_out}")
+    held_out = launch.study.kind.held_out
+    say(f"Trial {trial.number} is the best on validation, and goes on to the test {held_out}")
     ((_, shipped),) = launch.run(record, partial(ship, launch.task, record.folder, record.search), [trial])
     winner = Winner(
         number=trial.number,

@@ -18,8 +18,7 @@ from tuning.driver.recorder import Recorder
 from tuning.driver.scheduler import Scheduler
 from tuning.record.entries import Trial, now, ranked
 from tuning.record.record import Record
-from tuning.redaction import redact
-from tuning.terminal import say
+from tuning.terminal import redact, say
 from tuning.worker.trial import Report, Start
 from tuning.worker.worker import plan_for
 from vhaf.compute.hardware import PIECE_TOKENS

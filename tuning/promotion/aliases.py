@@ -9,10 +9,9 @@ from typing import Any
 from mlflow.entities.model_registry import ModelVersion
 
 from tuning.promotion.candidate import CHECKPOINT_TAG, Candidate, choose_trial
-from tuning.promotion.gate import Verdict, compare
+from tuning.promotion.gate import GateRows, Served, Verdict, compare_on_new_classes, compare_on_rows
 from tuning.promotion.packaging import verify
 from tuning.promotion.registry import Registry, changing, has_classes
-from tuning.promotion.row_gate import GateRows, Served, compare_on_rows
 from tuning.record.entries import Promotion, now
 from tuning.record.lock import InUse
 from tuning.record.record import Record
@@ -99,8 +98,8 @@ def _judge(
         if candidate.support and not rows and holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
             return Verdict(True, "it has the holder's weights, and another support set")
         theirs, validation = registry.model_folder(holder), candidate.record.validation()
-        if not candidate.knows_classes:
-            return compare(candidate.folder, theirs, validation)
+        if not (candidate.known_classes or rows):
+            return compare_on_new_classes(candidate.folder, theirs, validation)
         served = partial(Served, uses_stored_answers=rows is None)
         sides = served(candidate.folder, candidate.support), served(theirs, fixed)
         return compare_on_rows(*sides, rows or GateRows(validation.labelled_texts(), None))
@@ -109,8 +108,7 @@ def _judge(
 
 
 def _classes_lacking(candidate: Candidate, support: dict[str, Any]) -> list[str]:
-    known = candidate.record.search.classes["train"] if candidate.knows_classes else []
-    return parse_examples(support["examples"], support.get("descriptions"), known).classes
+    return parse_examples(support["examples"], support.get("descriptions"), candidate.known_classes).classes
 
 
 def _tag(

@@ -19,15 +19,19 @@ from tuning.record.record import BEST, Record
 from tuning.record.weights import best_checkpoint
 from tuning.studies.study import Resources, Study
 from tuning.tasks import task_type
-from tuning.tasks.provenance import provenance_of
-from tuning.tasks.task import Weights
+from tuning.tasks.task import Weights, provenance_of
 from tuning.worker.worker import Worker
 from vhaf.errors import InputError
-from vhaf.storage.hashing import hash_json
-from vhaf.storage.manifest import MANIFEST
-from vhaf.training.objective import without_margins
+from vhaf.prediction.manifest import MANIFEST
+from vhaf.storage import hash_json
+from vhaf.training.steps import without_margins
 
 CHECKPOINT_TAG = "vhaf.checkpoint"
+
+
+def known_classes(record: Record) -> list[str]:
+    """Those that the search's models label with no support set."""
+    return record.search.classes["train"] if Study.parse(record.search.study).kind.knows_classes else []
 
 
 def choose_trial(record: Record, number: int | None) -> Trial:
@@ -75,7 +79,7 @@ class Candidate:
 
     @property
     def checkpoint(self) -> str:
-        refitted = "/refitted" * (self.knows_classes and self._is_shipped)
+        refitted = "/refitted" * bool(self.known_classes and self._is_shipped)
         return f"{self.record.search.id}/{self.trial.number}/{self.trial.best.checkpoint}{refitted}"
 
     @property
@@ -97,12 +101,14 @@ class Candidate:
         else:
             worker = Worker(Pinned(self.record.folder, search.revisions), Resources(gpus_per_trial=0))
             provenance = provenance_of(search, self.trial, self.test_scores)
-            task_type(self._study).export(self.trial, self.weights, provenance, worker, folder)
+            task_type(self._study).export(
+                self.trial, self.weights, provenance, worker, folder, self.record.validation()
+            )
         return folder
 
     @property
-    def knows_classes(self) -> bool:
-        return self._study.task == "own"
+    def known_classes(self) -> list[str]:
+        return known_classes(self.record)
 
     @property
     def _study(self) -> Study:
@@ -153,7 +159,7 @@ class Candidate:
             FORMAT_TAG: str(self.record.search.format),
             CHECKPOINT_TAG: self.checkpoint,
             **({SUPPORT_TAG: self._support_hash} if self._support_hash else {}),
-            **({CLASSES_TAG: str(len(self.record.search.classes["train"]))} if self.knows_classes else {}),
+            **({CLASSES_TAG: str(len(self.known_classes))} if self.known_classes else {}),
             "search": self.record.search.name,
             "trial": str(trial.number),
             "model": trial.model,

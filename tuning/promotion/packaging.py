@@ -20,8 +20,8 @@ from mlflow.types.schema import Array, DataType, Map, Object, Property
 import vhaf
 from tuning.tracking.store import Store
 from vhaf.errors import VhafError
+from vhaf.prediction.manifest import read_manifest
 from vhaf.prediction.service import ABSENT
-from vhaf.storage.manifest import read_manifest
 
 # What prediction imports. The `vhaf` package itself is stored with the model.
 REQUIREMENTS = (
@@ -32,6 +32,7 @@ REQUIREMENTS = (
         "joblib",
         "mlflow",
         "numpy",
+        "onnxruntime",
         "pandas",
         "pyarrow",
         "pydantic",

@@ -17,12 +17,12 @@ def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[T
     ]
     top = ranked(trial for trial in ended if not trial.confirms)[:keep]
     protected = {trial.number for trial in top} | {each.trial for each in record.promotions()}
-    if verdict := record.search.verdict:  # after an extension, any contender may be the winner
-        protected |= {contender.trials[0] for contender in verdict.contenders}
+    selection = record.search.selection
+    protected |= {finalist.trial for finalist in selection.finalists}
+    if selection.reruns:  # after an extension, any contender may be the winner
+        protected |= {contender.trials[0] for contender in selection.contenders}
     else:
         protected |= {trial.number for trial in ended if trial.confirms}
-    if playoff := record.search.playoff:
-        protected |= {finalist.trial for finalist in playoff.finalists}
     if record.search.winner:
         protected.add(record.search.winner.number)
     found = []

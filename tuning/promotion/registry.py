@@ -19,11 +19,9 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from tuning.tracking.searches import every_page
 from tuning.tracking.store import Store
 from vhaf.errors import InputError
+from vhaf.prediction.manifest import Located
 from vhaf.settings import unknown
-from vhaf.storage.hashing import hash_json
-from vhaf.storage.home import vhaf_home
-from vhaf.storage.locks import created_once, locked
-from vhaf.storage.manifest import Located
+from vhaf.storage import created_once, hash_json, locked, vhaf_home
 
 MODEL_ARTIFACT, _SUPPORT_ARTIFACT = "artifacts/model", "artifacts/support.json"
 FORMAT_TAG = "vhaf.format"

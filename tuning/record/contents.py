@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from tuning.record import record as names
-from tuning.record.episode_scores import CONFIRMATION, TEST, scores_name
 from tuning.record.folder import PARTIAL_NAME, Folder, StorageError
 from tuning.record.pinned import MODELS
 from tuning.record.record import Record
+from tuning.record.tables import CONFIRMATION, TEST, scores_name
 from vhaf.encoder.source import is_model_file
-from vhaf.storage.manifest import MANIFEST
+from vhaf.prediction.manifest import MANIFEST
 
 _AT_THE_TOP = (
     *(names.ANALYSIS, names.REPORT, names.SUMMARY, names.TRIALS_TABLE),

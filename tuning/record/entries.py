@@ -10,8 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tuning.formats import FORMAT, READABLE, upgraded_entry
 from tuning.record.folder import Folder
-from tuning.record.playoff import Checkpoint, Playoff
-from tuning.record.verdict import Verdict
+from tuning.record.selection import Checkpoint, Selection
 from vhaf.errors import InputError, first_line
 from vhaf.training.steps import Step, best_index
 
@@ -81,9 +80,8 @@ class Trial(Entry):
     error: str | None = None
     traceback: str | None = None
     hardware: str | None = None  # of the latest step
-    test: dict[
-        str, float
-    ] = {}  # only of a comparison's run and the untrained encoder, where it chooses nothing
+    # Only of a comparison's run and of the untrained encoder, where it chooses nothing.
+    test: dict[str, float] = {}
 
     @property
     def model(self) -> str:
@@ -177,8 +175,7 @@ class Search(Entry):
     seconds: float = 0  # of the time budget, used by all launches
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
-    verdict: Verdict | None = None
-    playoff: Playoff | None = None
+    selection: Selection = Selection()
     untrained: Trial | None = None  # not numbered; where it beats every trial, a copy is
     winner: Winner | None = None
     reported: int | None = None  # when the latest launch wrote the report

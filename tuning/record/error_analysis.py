@@ -4,8 +4,8 @@ from typing import Self
 
 from tuning.record.entries import Entry
 from tuning.record.record import ANALYSIS, Record
-from vhaf.episodic.analysis import Analysis
-from vhaf.scoring.diagnosis import Diagnosis
+from vhaf.metrics.analysis import Analysis
+from vhaf.metrics.diagnosis import Diagnosis
 
 
 class ErrorAnalysis(Entry):

@@ -15,8 +15,9 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from tuning.redaction import redact
+from tuning.terminal import redact
 from vhaf.errors import InputError, VhafError, first_line
+from vhaf.storage import vhaf_home
 
 PARTIAL = ".partial-"
 PARTIAL_NAME = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{8}}-")  # the start of a half-written file's
@@ -201,3 +202,7 @@ class Folder:
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else redact(first_line(error))
             raise StorageError(f"cannot {action} {self / name if name else self}: {cause}") from None
+
+
+def storage_root() -> Folder:
+    return Folder.at(os.environ.get("VHAF_STORAGE") or vhaf_home() / "searches")

@@ -16,7 +16,7 @@ from tuning.record.entries import Damaged, Entry
 from tuning.record.folder import Folder, StorageError
 from tuning.terminal import say
 from vhaf.errors import VhafError
-from vhaf.storage.locks import locked
+from vhaf.storage import locked
 
 HOLDER = "holder.json"
 LOCK = ".lock"

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from tuning.record.entries import Search
-from tuning.record.folder import Folder
+from tuning.record.folder import Folder, storage_root
 from tuning.record.record import SEARCH
-from tuning.record.storage import storage_root
 from tuning.studies.study import Study
 from vhaf.encoder.source import content_hash, is_local
 from vhaf.errors import InputError
-from vhaf.storage.hashing import hash_json
+from vhaf.storage import hash_json
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,8 @@ def choose_folder(out: str | None, study_name: str, study: Study, fingerprint: s
         folder = Folder.at(out)
     else:
         # Without the defaults, so that a setting added in a later release renames no search.
-        deciding = study.deciding(exclude_defaults=True)
-        settings = _renamed(deciding, _local_contents(study))
+        settings = _renamed(study.deciding(exclude_defaults=True), _local_contents(study))
         folder = storage_root() / f"{_stem(study_name)}-{hash_json([settings, fingerprint])[:10]}"
-        as_released = storage_root() / f"{_stem(study_name)}-{hash_json([deciding, fingerprint])[:10]}"
-        folder = as_released if as_released.exists("comparison.json") else folder
     if "/runtime_resources/working_dir_files/" in folder.path:
         raise InputError(
             f"--out: {folder} lies in Ray's temporary copy of the project; give an absolute path"

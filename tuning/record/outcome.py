@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from tuning.record.entries import Trial
 from tuning.record.record import Record
 from tuning.studies.study import Study
-from vhaf.training.objective import LABELS
+from vhaf.training.steps import LABELS
 
 Show = Callable[[float], str]
 
 
 def _test_scores(test: Mapping[str, float], study: Study, show: Show) -> str:
-    named = {"AUC": "auc", study.f1_label: "f1", "micro-F1": "micro_f1"}
+    named = {"AUC": "auc", study.kind.f1_label: "f1", "micro-F1": "micro_f1"}
     return ", ".join(
         f"{label} {show(test[f'test_{name}'])} ± {show(test[f'test_{name}_margin'])}"
         for label, name in named.items()
@@ -31,7 +31,7 @@ def _against_untrained(record: Record, study: Study, trained: Trial, show: Show)
         untrained = record.trial(winner.number)
     else:
         name = untrained.purpose.removeprefix("the ").capitalize()
-        yield f"{name}, on the same {study.held_out}: {_test_scores(untrained.test, study, show)}"
+        yield f"{name}, on the same {study.kind.held_out}: {_test_scores(untrained.test, study, show)}"
     if untrained.best.rank >= trained.best.rank:
         yield (
             f"Training did not help: {untrained.purpose} has validation {LABELS[study.objective]} "
@@ -48,8 +48,7 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
     if not (winner and trained and record.winner_is_current):
         return []
     test = winner.test
-    lines = [playoff.sentence()] if (playoff := record.search.playoff) else []
-    lines += _against_untrained(record, study, trained, show)
+    lines = list(_against_untrained(record, study, trained, show))
     if "test_served_f1" in test:
         served = f"macro-F1 {show(test['test_served_f1'])} ± {show(test['test_served_f1_margin'])}"
         if untrained and "test_served_f1" in untrained.test:

@@ -7,8 +7,7 @@ from pathlib import Path
 from tuning.record.folder import Folder
 from vhaf.encoder.source import ModelSource, content_hash, is_local, resolve
 from vhaf.errors import InputError
-from vhaf.storage.home import vhaf_home
-from vhaf.storage.locks import created_once
+from vhaf.storage import created_once, vhaf_home
 
 MODELS = "models"
 

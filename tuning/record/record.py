@@ -106,10 +106,8 @@ class Record:
 
     @property
     def best_trained(self) -> Trial | None:
-        if playoff := self.search.playoff:
-            return self.trial(playoff.winner)
-        if (verdict := self.search.verdict) and verdict.winner is not None:
-            return self.trial(verdict.winner)
+        if (number := self.search.selection.best) is not None:
+            return self.trial(number)
         return next(iter(ranked(self.searched)), None)
 
     @property

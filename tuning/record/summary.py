@@ -49,7 +49,7 @@ def _tested(trial: Trial, test: dict[str, float], record: Record) -> dict[str, A
 
 
 def summarise(record: Record) -> dict[str, Any]:
-    search, best = record.search, None
+    search, selection, best = record.search, record.search.selection.model_dump(), None
     winner = search.winner if record.winner_is_current else None
     if leader := record.leader:
         best = _tested(leader, winner.test if winner else {}, record)
@@ -62,8 +62,8 @@ def summarise(record: Record) -> dict[str, Any]:
         "best": best,
         "untrained": search.untrained and _tested(search.untrained, {}, record),
         "refitted_rows": winner and winner.refitted_rows,
-        "confirmation": search.verdict.model_dump()["contenders"] if search.verdict else None,
-        "playoff": search.playoff.model_dump()["finalists"] if search.playoff else None,
+        "confirmation": selection["contenders"] if selection["reruns"] else None,
+        "playoff": selection["finalists"] or None,
     }
 
 

@@ -1,11 +1,13 @@
-"""Parquet files in a search folder."""
+"""Parquet files in a search folder, among them each trial's scores by episode or by part of the rows."""
 
 import io
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tuning.record.entries import Trial
 from tuning.record.folder import Folder
+from vhaf.metrics.estimates import Evaluation
 
 _FORMAT = 1
 
@@ -26,3 +28,28 @@ def is_of_a_search(folder: Folder, name: str) -> bool:
             return b"vhaf_format" in (pq.read_schema(path).metadata or {})
     except (pa.ArrowException, OSError):
         return False
+
+
+CONFIRMATION, TEST = "confirmation", "test"  # the folders of a search's scores, and of a comparison's
+
+
+def scores_name(trial: Trial, episodes: int) -> str:
+    # A trial that the time budget cut short may go on, and find a better step.
+    return f"{trial.number:04d}{f'-{episodes}' * (trial.role == 'search')}.parquet"
+
+
+def _name(trial: Trial) -> str:
+    return scores_name(trial, trial.best.episodes if trial.steps else 0)
+
+
+def has_scores(folder: Folder, trial: Trial) -> bool:
+    return folder.exists(_name(trial))
+
+
+def write_scores(folder: Folder, trial: Trial, scored: Evaluation) -> None:
+    write_table(folder, _name(trial), pa.table(scored.measures))
+
+
+def read_scores(folder: Folder, trial: Trial) -> Evaluation:
+    table = read_table(folder, _name(trial))
+    return Evaluation(**{f"{name}_E": table[name].to_numpy() for name in table.column_names})

@@ -8,7 +8,7 @@ from tuning.record.entries import Trial
 from tuning.record.folder import Folder
 from tuning.record.record import trial_folder
 from vhaf.errors import InputError
-from vhaf.storage import checkpoints
+from vhaf.models import checkpoints
 
 
 def write_weights(folder: Folder, name: str, tensors: Mapping[str, Tensor]) -> None:

@@ -8,11 +8,11 @@ from tuning.record.entries import Trial
 from tuning.record.error_analysis import ErrorAnalysis
 from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import REPORT, Record
-from tuning.report import parameters, progress_figures, winner_figures
+from tuning.report import figures, parameters
 from tuning.studies.study import Study
-from vhaf.episodic.analysis import Analysis
-from vhaf.scoring.diagnosis import ADDED_EXAMPLES
-from vhaf.training.objective import LABELS
+from vhaf.metrics.analysis import Analysis
+from vhaf.metrics.diagnosis import ADDED_EXAMPLES
+from vhaf.training.steps import LABELS
 
 _LEADERBOARD_ROWS = 20
 
@@ -24,7 +24,7 @@ def write_report(record: Record) -> None:
 def render(record: Record) -> str:
     study, leader, trials = Study.parse(record.search.study), record.leader, record.searched
     findings, best = ErrorAnalysis.of_leader(record) or ErrorAnalysis(), record.best_trained
-    figures = _figures(record, study, best, findings.analysis) if best else {}
+    drawn = _figures(record, study, best, findings.analysis) if best else {}
     trained = sum(trial.episodes for trial in trials)
     saved = sum(study.asha.max_episodes - trial.episodes for trial in trials if trial.state == "pruned")
     pages = Environment(
@@ -49,8 +49,8 @@ def render(record: Record) -> str:
         analysis=findings.analysis,
         diagnosis=findings.diagnosis,
         added_examples=ADDED_EXAMPLES,
-        figures={name: _embedded(name, drawn) for name, drawn in figures.items()},
-        plotly=get_plotlyjs() if figures else "",
+        figures={name: _embedded(name, each) for name, each in drawn.items()},
+        plotly=get_plotlyjs() if drawn else "",
     )
 
 
@@ -60,17 +60,17 @@ def _percent(fraction: float | None) -> str:
 
 def _figures(record: Record, study: Study, best: Trial, analysis: Analysis | None) -> dict[str, go.Figure]:
     trials, origin = record.searched, best.number if best.origin is None else best.origin
-    figures = {
-        "curves": progress_figures.learning_curves(trials, study, origin, record.search.untrained),
-        "compute": progress_figures.best_against_compute(trials, study),
+    drawn = {
+        "curves": figures.learning_curves(trials, study, origin, record.search.untrained),
+        "compute": figures.best_against_compute(trials, study),
         "parallel": parameters.parallel_coordinates(trials, study),
     }
     if shares := parameters.importance(trials, study):
-        figures["importance"] = parameters.importance_figure(shares)
+        drawn["importance"] = parameters.importance_figure(shares)
     if analysis:
-        figures["threshold"] = winner_figures.f1_against_threshold(analysis)
-        figures["embedding"] = winner_figures.class_embeddings(analysis)
-    return figures
+        drawn["threshold"] = figures.f1_against_threshold(analysis)
+        drawn["embedding"] = figures.class_embeddings(analysis)
+    return drawn
 
 
 def _embedded(name: str, drawn: go.Figure) -> str:

@@ -8,12 +8,12 @@ import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
 from tuning.record.entries import Trial, ranked
-from tuning.report.style import OTHER, WINNER, figure, plain
+from tuning.report.figures import OTHER, WINNER, figure, plain
 from tuning.studies.dimensions import Choice, Dimension, Range
 from tuning.studies.optuna_space import OptunaSpace
 from tuning.studies.study import Study
 from vhaf.errors import InputError
-from vhaf.training.objective import LABELS
+from vhaf.training.steps import LABELS
 
 FEWEST_TRIALS = 8
 _TOP_SHARE = 0.25

@@ -19,9 +19,9 @@ from tuning.record.folder import PARTIAL_NAME
 from tuning.serving.pieces import PIECE_ROWS, Job, Labeller
 from tuning.terminal import say
 from vhaf.errors import InputError, VhafError
-from vhaf.export.recipe import ClassifierRecipe, files_of
-from vhaf.export.runtime import is_export
-from vhaf.storage.hashing import hash_json
+from vhaf.prediction.export.recipe import ClassifierRecipe, files_of
+from vhaf.prediction.export.runtime import is_export
+from vhaf.storage import hash_json
 
 _PLAN = "_vhaf.json"  # readers of a folder of tables skip names like this
 _AUTOSCALED_WORKERS = 16
@@ -99,7 +99,7 @@ def _run(
         raise InputError(f"no node of {cluster} has {plan.need}")
     check_nodes(cluster, plan, job.target)
     is_in_torch = on_gpu or exact or job.labelling.explain or is_export(recipe.folder)
-    model = recipe.folder if is_in_torch else recipe.prepared(lambda: None) or recipe.folder
+    model = recipe.folder if is_in_torch else recipe.graph() or recipe.folder
     say(f"Resources: {cluster}; up to {most} workers, each with {plan.need}")
     cluster.start()
     interruption.listen()

@@ -16,9 +16,9 @@ from vhaf.data.writers import write_table
 from vhaf.data.writers.plain import schema_of
 from vhaf.data.writers.workbook import check_fits_a_sheet
 from vhaf.errors import InputError
-from vhaf.export.recipe import ClassifierRecipe
-from vhaf.export.runtime import OnnxDecider, is_export
 from vhaf.prediction.classifier import Classifier
+from vhaf.prediction.export.recipe import ClassifierRecipe
+from vhaf.prediction.export.runtime import OnnxDecider, is_export
 from vhaf.prediction.tables import Labelling
 
 PIECE_ROWS = 50_000
@@ -94,7 +94,7 @@ class Labeller:
         from vhaf.compute.hardware import Hardware
 
         hardware = Hardware.granted_gpu if on_gpu else partial(Hardware.detect, allow_gpu=False)
-        self._classifier = replace(recipe, folder=folder).in_torch(hardware("float32" if exact else "auto"))
+        self._classifier = replace(recipe, folder=folder).model(hardware("float32"), exact=exact).classifier()
 
     def label(self, name: str, piece: Input) -> None:
         with tempfile.TemporaryDirectory(prefix="vhaf-piece-") as scratch:

@@ -8,11 +8,10 @@ from typing import Any, Self
 import torch
 
 from tuning.studies.study import Study
-from vhaf.encoder.encoder import check_fits
+from vhaf.encoder.encoder import EncoderParams, check_fits
 from vhaf.encoder.pretrained import layers_of, load_encoder, load_masked_language_model
 from vhaf.encoder.source import ModelSource, resolve
 from vhaf.errors import InputError
-from vhaf.training.config import TrainingParams
 
 _CPU = torch.device("cpu")
 
@@ -63,7 +62,7 @@ class PretrainedModels:
                 tokens = max(space.extremes(model, "max_tokens", shape))
                 with _blaming("space."):
                     check_fits(
-                        TrainingParams(encoder=name, frozen_layers=max(frozen), max_tokens=tokens), encoder
+                        EncoderParams(encoder=name, frozen_layers=max(frozen), max_tokens=tokens), encoder
                     )
                 layer_bytes[name] = sum(each.nbytes for each in layers_of(encoder.network)[-1].parameters())
                 trainable += [(encoder.depth - count) * layer_bytes[name] for count in frozen]

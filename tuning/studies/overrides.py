@@ -3,11 +3,11 @@
 from typing import Any
 
 from tuning.studies.space import model_sections
-from tuning.studies.study import Study, config_for
+from tuning.studies.study import Study
+from tuning.tasks.kinds import kind_named
 from vhaf.errors import InputError
-from vhaf.models import MAIN_MODELS
+from vhaf.models.config import Config
 from vhaf.settings import Settings, unknown
-from vhaf.training.config import Configuration
 
 _SECTION_OF = {
     name: section
@@ -20,7 +20,7 @@ _SECTION_OF = {
 
 def override(written: dict[str, Any], key: str, value: Any) -> None:
     """`key` is a dotted path, or the last part of one: `lr`, `gamma` and `ways` find their own sections."""
-    config = config_for(written.get("task"))
+    config = kind_named(written.get("task")).config
     own = dict.fromkeys(name for head in config.heads.values() for name in head.Params.names())
     parameters = ["model", *config.Common.names(), *own]
     if (name := key.removeprefix("space.")) in parameters:
@@ -38,7 +38,7 @@ def override(written: dict[str, Any], key: str, value: Any) -> None:
     _section(written, parents)[last] = value
 
 
-def _set_parameter(space: dict[str, Any], name: str, value: Any, config: type[Configuration]) -> None:
+def _set_parameter(space: dict[str, Any], name: str, value: Any, config: type[Config]) -> None:
     models = _models(space, config)
     if name == "model":
         chosen = model_sections(value, config)
@@ -54,8 +54,8 @@ def _set_parameter(space: dict[str, Any], name: str, value: Any, config: type[Co
         raise InputError(f"--set: {name} is not a parameter of {' or '.join(models)}")
 
 
-def _models(space: dict[str, Any], config: type[Configuration]) -> dict[str, Any]:
-    space["model"] = model_sections(space.get("model", MAIN_MODELS), config)
+def _models(space: dict[str, Any], config: type[Config]) -> dict[str, Any]:
+    space["model"] = model_sections(space.get("model", config.usual_models), config)
     return space["model"]
 
 

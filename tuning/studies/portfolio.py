@@ -44,7 +44,7 @@ def first_configurations(
 ) -> list[dict[str, Any]]:
     """As nearly as the study's space allows. A model that the portfolio lacks starts from its paper."""
     space, found = study.search_space, []
-    if study.task == "episodes" and study.first != "papers":
+    if study.kind.has_portfolio and study.first != "papers":
         for setting in json.loads(FILE.read_bytes())["settings"] if portfolio is None else portfolio:
             if setting["model"] in space.models:
                 depth = depths[space.nearest(setting, study.episode, depths)["encoder"]]

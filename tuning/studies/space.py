@@ -7,23 +7,24 @@ from typing import Any, Self
 from tuning.studies.dimensions import Choice, Dimension, Range, parse_dimension
 from vhaf.data.episodes import EpisodeShape
 from vhaf.errors import InputError
-from vhaf.models import MAIN_MODELS
+from vhaf.models.config import Config, usual_prefix
 from vhaf.settings import Settings, unknown
-from vhaf.training.config import Configuration, usual_prefix
 
 # Only the values that the space allows for these have been fetched and checked.
 _BOUND_TO_MODELS = ("encoder", "mlm", "frozen_layers", "max_tokens")
 
 
-def model_sections(written: Any, config: type[Configuration]) -> dict[str, Any]:
+def model_sections(written: Any, config: type[Config]) -> dict[str, Any]:
     """`model` may be one name, a list of names, or a section for each."""
     if not isinstance(written, dict):
         written = dict.fromkeys(map(str, written if isinstance(written, list) else [written]))
     if not written:
         raise InputError(f"space.model: name at least one of {', '.join(config.heads)}")
     for model in written:
-        if model not in config.heads:
-            raise InputError(f"space.model: {unknown('model', model, config.heads)}")
+        try:
+            config.head_class(model)
+        except InputError as error:
+            raise InputError(f"space.model: {error}") from None
     return {model: {} if section is None else section for model, section in written.items()}
 
 
@@ -64,10 +65,10 @@ class Space:
 
     shared: dict[str, Dimension]
     models: dict[str, dict[str, Dimension]]
-    config: type[Configuration]
+    config: type[Config]
 
     @classmethod
-    def parse(cls, written: Mapping[str, Any], config: type[Configuration]) -> Self:
+    def parse(cls, written: Mapping[str, Any], config: type[Config]) -> Self:
         shared = {name: value for name, value in written.items() if name != "model"}
         return cls(
             _parse_section(shared, [config.Common], "space", config.heads),
@@ -75,7 +76,9 @@ class Space:
                 model: _parse_section(
                     section, [config.Common, config.heads[model].Params], f"space.model.{model}", config.heads
                 )
-                for model, section in model_sections(written.get("model", MAIN_MODELS), config).items()
+                for model, section in model_sections(
+                    written.get("model", config.usual_models), config
+                ).items()
             },
             config,
         )

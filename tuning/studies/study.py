@@ -8,27 +8,17 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from tuning.formats import upgraded_study
 from tuning.studies.dimensions import Dimension
 from tuning.studies.duration import Duration
 from tuning.studies.space import Space
+from tuning.tasks.kinds import KINDS, TaskKind, kind_named
 from vhaf.compute.hardware import Precision
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.options import ReadOptions
 from vhaf.data.row_split import SplitOptions
-from vhaf.episodic.config import Config
 from vhaf.models import HEADS
-from vhaf.own.batches import BATCH_ROWS
-from vhaf.own.config import OwnConfig
 from vhaf.settings import Settings, unknown
-from vhaf.training.config import Configuration
-from vhaf.training.objective import LABELS, Objective
-
-_NOT_OF_TASK = {"episodes": ("objective", "split", "added"), "own": ("episode", "evaluation", "confirmation")}
-
-
-def config_for(task: object) -> type[Configuration]:
-    return OwnConfig if task == "own" else Config
+from vhaf.training.steps import Objective
 
 
 class Budget(Settings):
@@ -182,19 +172,20 @@ class Study(Settings):
     @field_validator("space")
     @classmethod
     def _normalise(cls, written: dict[str, Any], known: ValidationInfo) -> dict[str, Any]:
-        return Space.parse(written, config_for(known.data.get("task"))).written()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _upgraded(cls, written: Any) -> Any:
-        return upgraded_study(written) if isinstance(written, dict) else written
+        return Space.parse(written, kind_named(known.data.get("task")).config).written()
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:
-        for name in _NOT_OF_TASK[self.task]:
-            if getattr(self, name) != Study.model_fields[name].get_default(call_default_factory=True):
-                raise ValueError(f"{name}: has no effect with task: {self.task}; leave it out")
+        stated = self.model_dump(exclude_defaults=True)
+        for path in self.kind.unused_settings:
+            section, _, setting = path.partition(".")
+            if section in stated and (not setting or setting in stated[section]):
+                raise ValueError(f"{path}: has no effect with task: {self.task}; leave it out")
         return self
+
+    @property
+    def kind(self) -> TaskKind:
+        return KINDS[self.task]
 
     def but(self, **sections: Any) -> Self:
         return self.parse(self.model_dump() | sections)
@@ -217,30 +208,12 @@ class Study(Settings):
         )
 
     @property
-    def held_out(self) -> str:
-        """What validation and test do not share with training."""
-        return "rows" if self.task == "own" else "classes"
-
-    @property
-    def unit(self) -> str:
-        return f"episodes (batches of {BATCH_ROWS} rows)" if self.task == "own" else "episodes"
-
-    @property
-    def f1_label(self) -> str:
-        return "macro-F1" if self.task == "own" else "F1"
-
-    @property
-    def measures(self) -> list[str]:
-        """The objectives that each step reports."""
-        return [name for name in LABELS if name != "ap" or self.task == "own"]
-
-    @property
     def trained_shape(self) -> EpisodeShape | None:
-        return self.episode if self.task == "episodes" else None
+        return None if self.kind.knows_classes else self.episode
 
     @cached_property
     def search_space(self) -> Space:
-        return Space.parse(self.space, config_for(self.task))
+        return Space.parse(self.space, self.kind.config)
 
     def tuned_in_trial(self, model: str) -> dict[str, Dimension]:
         """The searched parameters that cannot move AUC. Each trial tries many settings of them at once."""
@@ -250,11 +223,7 @@ class Study(Settings):
 
     def acting(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """Without the parameters that have no effect beside the others."""
-        head, idle = config_for(self.task).heads[params["model"]], set[str]()
-        if self.task == "episodes":
-            idle |= head.idle_params(params) | (set() if head.reads_labels else {"m"})
-        if "m" in idle or not params["m"]:
-            idle |= {"mlm", "label_words_from"}
+        idle = self.kind.config.idle_params(params)
         return {name: value for name, value in params.items() if name not in idle and value != ""}
 
     def describe(self, params: Mapping[str, Any]) -> str:

@@ -1,40 +1,47 @@
 """The papers' task: episodes of classes that training never saw."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from scipy.stats import qmc
+
 from tuning.record.entries import Search, Trial
 from tuning.record.error_analysis import ErrorAnalysis
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from tuning.tasks.provenance import provenance_of
-from tuning.tasks.task import Figures, Shipped, Task, Weights
-from tuning.tasks.trainers import trainer_for
+from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
 from tuning.worker.worker import Worker
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import Episode, EpisodeSampler
-from vhaf.episodic.analysis import analyse
-from vhaf.episodic.config import Config, untrained_params
-from vhaf.episodic.detector import Detector
-from vhaf.episodic.evaluation import evaluate
-from vhaf.episodic.training import Trainer
-from vhaf.errors import NoEpisodesError
-from vhaf.scoring.served import served_f1
-from vhaf.storage.manifest import Provenance
-from vhaf.storage.model_folder import save_model
+from vhaf.data.episodes import EVALUATION_SEED, Episode, EpisodeSampler
+from vhaf.errors import InputError, NoEpisodesError
+from vhaf.metrics.analysis import analyse
+from vhaf.metrics.estimates import Evaluation
+from vhaf.metrics.evaluation import evaluate
+from vhaf.metrics.serving import few_shot_answers
+from vhaf.models.config import EpisodeConfig
+from vhaf.models.detector import Detector
+from vhaf.models.head import ThresholdSetting
+from vhaf.prediction.manifest import Provenance
+from vhaf.prediction.model import Model
+from vhaf.prediction.model_folder import save_model
+from vhaf.training.averaging import mean_encoder
+from vhaf.training.batches import EpisodeBatches
 from vhaf.training.steps import Step
+from vhaf.training.trainer import Trainer
 
+FRESH_SEED = 2  # of validation episodes; trials choose their best step on those of seed 0
 _ANALYSED_EPISODES = 200
 _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
 
 
 def new_detector(trial: Trial, params: Mapping[str, Any], worker: Worker) -> Detector:
     return Detector(
-        Config.from_params(params),
+        EpisodeConfig.from_params(params),
         sources_for(params, worker.find),
         worker.hardware(trial),
         seed=trial.seed,
@@ -63,7 +70,7 @@ class EpisodeTraining:
         detector = new_detector(trial, trial.params, worker)
         if trial.role == "untrained":
             sampler = EpisodeSampler(self.train, self.study.episode, "train")
-            return Trainer(detector, sampler, thresholds=_UNTRAINED_THRESHOLDS)
+            return Trainer(detector, EpisodeBatches(sampler), thresholds=_UNTRAINED_THRESHOLDS)
         tuned = trial.role != "reference"
         return trainer_for(self.study, detector, self.train, trial.seed, tune_thresholds=tuned)
 
@@ -127,7 +134,20 @@ class EpisodeTask(Task):
         # Refinement needs no training, so its gain is not the search's.
         space = self.study.search_space
         refines = "vhaf" in space.models and True in space.extremes("vhaf", "refinement", self.study.episode)
-        return untrained_params(like["encoder"], depth, like["max_tokens"], refinement=refines)
+        return EpisodeConfig.untrained_params(like["encoder"], depth, like["max_tokens"], refinement=refines)
+
+    def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
+        return self._evaluate(restore(trial, checkpoint, worker), "val", FRESH_SEED)
+
+    def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
+        return self._evaluate(restore(trial, checkpoint, worker), "test")
+
+    def average(
+        self, trial: Trial, checkpoints: Sequence[Weights], worker: Worker
+    ) -> tuple[Weights, Figures]:
+        detector = new_detector(trial, trial.params, worker)
+        detector.load_trainable(mean_encoder(detector.trainable(), checkpoints))
+        return detector.trainable(), self._evaluate(detector, "val").figures("val_")
 
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures:
         return self._test(restore(trial, checkpoint, worker))
@@ -140,15 +160,59 @@ class EpisodeTask(Task):
         return Shipped(test, ErrorAnalysis(analysis=analysis))
 
     @staticmethod
-    def export(trial: Trial, checkpoint: Weights, provenance: Provenance, worker: Worker, out: Path) -> None:
+    def export(
+        trial: Trial,
+        checkpoint: Weights,
+        provenance: Provenance,
+        worker: Worker,
+        out: Path,
+        validation: Corpus | None = None,
+    ) -> None:
         save_model(restore(trial, checkpoint, worker), provenance, out)
 
     @property
     def _analysed(self) -> int:
         return min(_ANALYSED_EPISODES, self.study.evaluation.val_episodes)
 
+    def _evaluate(self, detector: Detector, split: str, seed: int = EVALUATION_SEED) -> Evaluation:
+        corpus, count = self.dataset.splits()[split], getattr(self.study.evaluation, f"{split}_episodes")
+        return evaluate(
+            detector, EpisodeSampler(corpus, self.study.episode, split, seed).first(count), corpus
+        )
+
     def _test(self, detector: Detector) -> Figures:
-        episodes, test = self.sampler("test").first(self.study.evaluation.test_episodes), self.dataset.test
-        served = served_f1(detector, test, self.study.episode.shots)
-        figures = evaluate(detector, episodes, test).figures("test_")
-        return figures | (served.figures("test_served_f1") if served else {})
+        figures = self._evaluate(detector, "test").figures("test_")
+        with suppress(InputError):  # the test classes may be too many for one support set
+            served = few_shot_answers(Model(detector), self.dataset.test, self.study.episode.shots)
+            figures |= served.macro_f1.figures("test_served_f1")
+        return figures
+
+
+def threshold_settings(study: Study, params: Mapping[str, Any]) -> list[ThresholdSetting]:
+    """The configuration's own, the paper's or the nearest allowed, and others spread over the ranges."""
+    model, count = params["model"], study.evaluation.threshold_settings
+    active = study.kind.config.heads[model].active_threshold_params(params)
+    dimensions = {name: found for name, found in study.tuned_in_trial(model).items() if name in active}
+    if not dimensions:
+        return []
+    paper = study.search_space.paper_values(model, study.episode)
+    settings = [
+        {name: params[name] for name in dimensions},
+        {name: dimension.nearest(paper[name]) for name, dimension in dimensions.items()},
+    ]
+    for point in qmc.Halton(len(dimensions), scramble=False).random(count).tolist():
+        settings.append({name: dimensions[name].at(at) for name, at in zip(dimensions, point, strict=True)})
+    fixed = {name: params[name] for name in active}
+    distinct = {tuple(setting.values()): fixed | setting for setting in settings}
+    return list(distinct.values())[:count]
+
+
+def trainer_for(
+    study: Study, detector: Detector, train: Corpus, seed: int, *, tune_thresholds: bool = True
+) -> Trainer:
+    return Trainer(
+        detector,
+        EpisodeBatches(EpisodeSampler(train, study.episode, "train", seed)),
+        horizon=study.asha.max_episodes,
+        thresholds=threshold_settings(study, detector.config.params()) if tune_thresholds else (),
+    )

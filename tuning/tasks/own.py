@@ -1,8 +1,9 @@
 """The user's own classes: split by row, and trained, ranked and tested as they are served."""
 
 import math
+import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -10,34 +11,44 @@ from typing import Any, Self
 from tuning.record.entries import Search, Trial
 from tuning.record.error_analysis import ErrorAnalysis
 from tuning.studies.study import Study
-from tuning.tasks.provenance import provenance_of
-from tuning.tasks.task import Figures, Shipped, Task, Weights
+from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
 from tuning.worker.worker import Worker
+from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.data.row_split import Folds, RowSplit
-from vhaf.own.config import OwnConfig, untrained_params
-from vhaf.own.fitted import Fitted, LeftOut
-from vhaf.own.tagger import Tagger
-from vhaf.own.training import FoldTrainer, refit
-from vhaf.prediction.classifier import Classifier
-from vhaf.prediction.from_training import FittedDecider
-from vhaf.scoring.classifiers import answers_of
-from vhaf.scoring.diagnosis import Diagnosis
-from vhaf.storage.manifest import OwnClasses, Provenance
-from vhaf.storage.model_folder import save_fitted
+from vhaf.metrics.answers import Answers, answers_of
+from vhaf.metrics.diagnosis import Diagnosis
+from vhaf.metrics.estimates import Evaluation
+from vhaf.metrics.serving import int8_is_harmless, left_out_answers
+from vhaf.models.config import OwnConfig
+from vhaf.models.detector import Detector
+from vhaf.prediction.from_training import Fitted, LeftOut
+from vhaf.prediction.manifest import OwnClasses, Provenance, read_manifest
+from vhaf.prediction.model import load_on
+from vhaf.prediction.model_folder import Own, save_model
+from vhaf.training.own_classes import CrossValidation, evidence_of, refit
 from vhaf.training.steps import Step
 
-_EPISODES_PER_ROOT = 20  # a trial's full length, by the square root of its rows
+_BATCHES_PER_ROOT = 20  # a trial's full length, by the square root of its rows
 
 
 def trial_length(rows: int) -> int:
     """Few rows need many epochs, and many rows few."""
-    return round(_EPISODES_PER_ROOT * math.sqrt(rows))
+    return round(_BATCHES_PER_ROOT * math.sqrt(rows))
 
 
-def _new_tagger(trial: Trial, worker: Worker, classes: int) -> Tagger:
+def _new_detector(trial: Trial, worker: Worker, classes: int) -> Detector:
     config, finder = OwnConfig.from_params(trial.params), worker.candidate_finder(trial)
-    return Tagger(config, worker.find(config.encoder), worker.hardware(trial), classes, trial.seed, finder)
+    sources, hardware = {"encoder": worker.find(config.encoder)}, worker.hardware(trial)
+    return Detector(config, sources, hardware, seed=trial.seed, classes=classes, find_candidates=finder)
+
+
+def _save(trial: Trial, own: Own, provenance: Provenance, worker: Worker, out: Path) -> None:
+    config, on_cpu = OwnConfig.from_params(trial.params), Hardware.detect("float32", allow_gpu=False)
+    detector = Detector(
+        config, {"encoder": worker.find(config.encoder)}, on_cpu, classes=len(own.about.classes)
+    )
+    save_model(detector, provenance, out, own)
 
 
 @dataclass
@@ -45,11 +56,13 @@ class RowTraining:
     study: Study
     folds: Folds
 
-    def trainer(self, trial: Trial, worker: Worker) -> FoldTrainer:
-        new_tagger = partial(_new_tagger, trial, worker, len(self.folds.rows.classes))
-        return FoldTrainer(new_tagger, self.folds, self.study.objective, self.study.asha.max_episodes)
+    def trainer(self, trial: Trial, worker: Worker) -> CrossValidation:
+        study, new_detector = self.study, partial(_new_detector, trial, worker, len(self.folds.rows.classes))
+        return CrossValidation(
+            new_detector, self.folds, study.objective, study.episode, study.asha.max_episodes
+        )
 
-    def step(self, trainer: FoldTrainer, episodes: int) -> Step:
+    def step(self, trainer: CrossValidation, episodes: int) -> Step:
         return trainer.step(episodes)
 
     def abridged(self, sentences: int) -> tuple["RowTraining", float]:
@@ -91,41 +104,63 @@ class OwnTask(Task):
         return self.split.folds.validation.as_corpus()
 
     def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
-        return untrained_params(like["encoder"], depth, like["max_tokens"])
+        return OwnConfig.untrained_params(like["encoder"], depth, like["max_tokens"])
+
+    def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
+        return left_out_answers(Fitted.from_tensors(checkpoint)).evaluation()
+
+    def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
+        return self._served(trial, checkpoint, worker)[0].evaluation()
 
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures:
-        return answers_of(
-            self._classifier(trial, Fitted.from_tensors(checkpoint), worker), self.split.test
-        ).figures("test_")
+        return self._served(trial, checkpoint, worker)[0].figures("test_")
 
     def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
         fitted, folds, rows = Fitted.from_tensors(checkpoint), self.split.folds, self.split.all_rows
-        test, on_val = self.test(trial, checkpoint, worker), fitted.answers(fitted.left_out)
-        diagnosis = Diagnosis.of(folds.validation, on_val, fitted.thresholds_N, rows.labels_RN.sum(0))
-        new_tagger = partial(_new_tagger, trial, worker, len(rows.classes))
-        on_test = LeftOut.of(self.split.test, fitted.load_into(new_tagger()).evidence(self.split.test.texts))
+        answers, in_int8 = self._served(trial, checkpoint, worker)
+        tested = _new_detector(trial, worker, len(rows.classes))
+        tested.load_trainable(fitted.weights)
+        on_test = LeftOut.of(self.split.test, evidence_of(tested, fitted.summary, self.split.test.texts))
         longer = trial_length(len(rows)) / trial_length(len(folds.training(0)))
-        episodes, horizon = (
+        batches, horizon = (
             round(longer * each) for each in (trial.best.episodes, self.study.asha.max_episodes)
         )
-        final = refit(new_tagger(), rows, episodes, horizon, fitted.left_out + on_test)
-        own, encoder = (
-            OwnClasses(classes=rows.classes, is_refitted=True),
-            worker.find(trial.params["encoder"]),
+        detector = _new_detector(trial, worker, len(rows.classes))
+        final = refit(detector, rows, self.study.episode, batches, horizon, fitted.left_out + on_test)
+        # With no rows left out, the refitted model also takes the arithmetic of the tested one.
+        own = Own(
+            OwnClasses(classes=rows.classes, is_refitted=True), final, (lambda *_: True) if in_int8 else None
         )
-        save_fitted(final, trial.params, encoder, own, provenance_of(search, trial, test), out)
+        _save(trial, own, provenance_of(search, trial, test := answers.figures("test_")), worker, out)
+        on_val, examples_N = left_out_answers(fitted), rows.labels_RN.sum(0)
+        diagnosis = Diagnosis.of(folds.validation, on_val, fitted.thresholds_N, examples_N)
         return Shipped(test, ErrorAnalysis(diagnosis=diagnosis), len(rows))
 
     @staticmethod
-    def export(trial: Trial, checkpoint: Weights, provenance: Provenance, worker: Worker, out: Path) -> None:
-        own, params = OwnClasses(classes=provenance.classes["train"], is_refitted=False), trial.params
-        save_fitted(
-            Fitted.from_tensors(checkpoint), params, worker.find(params["encoder"]), own, provenance, out
+    def export(
+        trial: Trial,
+        checkpoint: Weights,
+        provenance: Provenance,
+        worker: Worker,
+        out: Path,
+        validation: Corpus | None = None,
+    ) -> None:
+        fitted, about = (
+            Fitted.from_tensors(checkpoint),
+            OwnClasses(classes=provenance.classes["train"], is_refitted=False),
         )
+        check = (
+            partial(int8_is_harmless, fitted, validation.table["text"].to_pylist()) if validation else None
+        )
+        _save(trial, Own(about, fitted, check), provenance, worker, out)
 
-    def _classifier(self, trial: Trial, fitted: Fitted, worker: Worker) -> Classifier:
-        """As `vhaf.load` makes it, so that the test meets the junk filter and the rule for long texts."""
-        classes = self.split.test.classes
-        exact = replace(worker, resources=worker.resources.model_copy(update={"precision": "float32"}))
-        tagger = fitted.load_into(_new_tagger(trial, exact, len(classes)))
-        return Classifier([FittedDecider(tagger, fitted, classes, fitted.thresholds_N)])
+    def _served(self, trial: Trial, checkpoint: Weights, worker: Worker) -> tuple[Answers, bool]:
+        """What its model folder answers on the test rows, and whether that computes in int8."""
+        about = Provenance(
+            seed=trial.seed, episodes=0, data_fingerprint="", classes=self.classes(), metrics={}
+        )
+        hardware = Hardware.detect("float32", allow_gpu=worker.hardware(trial).is_gpu)
+        with tempfile.TemporaryDirectory(prefix="vhaf-test-") as scratch:
+            self.export(trial, checkpoint, about, worker, folder := Path(scratch, "model"), self.validation())
+            answers = answers_of(load_on(hardware, folder).classifier(), self.split.test)
+            return answers, read_manifest(folder).computes_in_int8

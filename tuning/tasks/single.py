@@ -9,7 +9,7 @@ from tuning.terminal import complain, say
 from tuning.worker.worker import Worker
 from vhaf.compute import gpu
 from vhaf.encoder.cache import EncoderCache
-from vhaf.storage.manifest import Provenance
+from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
 
@@ -32,7 +32,7 @@ def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
             if steps_since_best([*steps, step]) == 0:
                 weights = {name: weight.detach().clone() for name, weight in trainer.checkpoint(step).items()}
             steps.append(RecordedStep(**step.model_dump(), at=now()))
-            say(f"{step}")
+            say(step.describe(study.kind.unit))
     finally:
         if steps:
             best = steps[best_index(steps)]
@@ -44,5 +44,5 @@ def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
                 classes=task.classes(),
                 metrics=best.figures(),
             )
-            task.export(trial.but(steps=steps), weights, provenance, worker, out)
+            task.export(trial.but(steps=steps), weights, provenance, worker, out, task.validation())
     return best

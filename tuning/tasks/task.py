@@ -1,7 +1,7 @@
 """The interface between a task and the search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -13,14 +13,17 @@ from tuning.record.error_analysis import ErrorAnalysis
 from tuning.studies.study import Study
 from tuning.worker.worker import Worker
 from vhaf.data.corpus import Corpus
-from vhaf.storage.manifest import Provenance
+from vhaf.metrics.estimates import Evaluation
+from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step
 
 Weights = Mapping[str, Tensor]
 Figures = dict[str, float]
 
 
-class Trainer(Protocol):
+class Run(Protocol):
+    """A trial's training."""
+
     @property
     def episodes(self) -> int: ...
 
@@ -38,7 +41,7 @@ class Training(Protocol):
 
     study: Study
 
-    def trainer(self, trial: Trial, worker: Worker) -> Trainer: ...
+    def trainer(self, trial: Trial, worker: Worker) -> Run: ...
 
     def step(self, trainer: Any, episodes: int) -> Step:
         """Train on so many more, and validate."""
@@ -90,6 +93,20 @@ class Task(ABC):
         """The encoder of the configuration `like`, as a user would have it with no search."""
 
     @abstractmethod
+    def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
+        """By which reruns are compared."""
+
+    @abstractmethod
+    def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
+        """By which `vhaf compare` compares methods."""
+
+    def average(
+        self, trial: Trial, checkpoints: Sequence[Weights], worker: Worker
+    ) -> tuple[Weights, Figures]:
+        """The mean of the checkpoints, and its validation scores. Only a task with a playoff has it."""
+        raise NotImplementedError
+
+    @abstractmethod
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures: ...
 
     @abstractmethod
@@ -98,5 +115,23 @@ class Task(ABC):
 
     @staticmethod
     @abstractmethod
-    def export(trial: Trial, checkpoint: Weights, provenance: Provenance, worker: Worker, out: Path) -> None:
-        """Write a checkpoint as a model folder. It needs no data."""
+    def export(
+        trial: Trial,
+        checkpoint: Weights,
+        provenance: Provenance,
+        worker: Worker,
+        out: Path,
+        validation: Corpus | None = None,
+    ) -> None:
+        """Write a checkpoint as a model folder. With no `validation` sentences, it computes in float32."""
+
+
+def provenance_of(search: Search, trial: Trial, test: Mapping[str, float]) -> Provenance:
+    return Provenance(
+        episode=Study.parse(search.study).trained_shape,
+        seed=trial.seed,
+        episodes=trial.best.episodes,
+        data_fingerprint=search.data_fingerprint,
+        classes=search.classes,
+        metrics={**trial.best.figures(), **test},
+    )

@@ -20,7 +20,7 @@ from tuning.record.record import REPORT, trial_folder
 from tuning.studies.files import to_yaml
 from tuning.studies.study import Study
 from tuning.tracking.store import Store
-from vhaf.storage.hashing import hash_json
+from vhaf.storage import hash_json
 
 CHECKPOINTS = "checkpoints"
 POINTER = ".location.txt"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from vhaf.storage.locks import created_once
+from vhaf.storage import created_once
 
 _WITH_PATHS = {
     "experiments": ["artifact_location"],

@@ -1,7 +1,7 @@
 """Brings MLflow's runs, but for their files, into line with the record. Twice, or half, does no harm."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from mlflow.entities import Metric, Param, Run, RunTag
@@ -13,8 +13,8 @@ from tuning.studies.study import Study
 from tuning.tracking.searches import FOLDER_TAG, SEARCH_TAG, owner_for, runs_of
 from tuning.tracking.store import Store
 from tuning.tracking.view import run_name
-from vhaf.storage.hashing import hash_json
-from vhaf.training.objective import metric_name, without_margins
+from vhaf.storage import hash_json
+from vhaf.training.steps import metric_name, without_margins
 
 STORED_TAG = "vhaf.stored"  # which of its files a run has
 _TRIAL_TAG = "vhaf.trial"
@@ -36,11 +36,12 @@ class Mirrored:
     artifact_uri: str
     mark: str = ""
     stored: str = ""
+    params: set[str] = field(default_factory=set)  # the names of those that it has
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        marks = (run.data.tags.get(name, "") for name in (_MIRRORED_TAG, STORED_TAG))
-        return cls(run.info.run_id, run.info.artifact_uri, *marks)
+        mark, stored = (run.data.tags.get(name, "") for name in (_MIRRORED_TAG, STORED_TAG))
+        return cls(run.info.run_id, run.info.artifact_uri, mark, stored, set(run.data.params))
 
 
 class Runs:
@@ -127,11 +128,11 @@ class Runs:
         params = [
             Param(name, str(value))
             for name, value in self._study.acting(trial.kept_params).items()
-            if name not in undecided
+            if name not in undecided and name not in run.params
         ]
         if trial.steps and trial.best.thresholds:
             tags["thresholds"] = " ".join(f"{name}={value:g}" for name, value in trial.best.kept.items())
-        self._log(run, mark, metrics, params if trial.has_ended or not run.mark else [], tags)
+        self._log(run, mark, metrics, params, tags)
 
     def _mirror_search(self, search: Search, mark: str) -> None:
         run, study = self.by_number[None], Study.parse(search.study)
@@ -139,7 +140,7 @@ class Runs:
         tags = {
             "state": search.state,
             "last_error": search.error,
-            "verdict": ". ".join(search.verdict.sentences()) if search.verdict else "No reruns",
+            "verdict": ". ".join(search.selection.sentences()) or "No reruns",
             FOLDER_TAG: self._owner.folder,
             "data": str(study.data),
             "data_fingerprint": search.data_fingerprint,
@@ -182,6 +183,7 @@ class Runs:
             metrics = metrics[_METRICS_PER_REQUEST:]
         self._client.log_batch(run.run_id, metrics, params, named, synchronous=True)
         run.mark = mark
+        run.params |= {param.key for param in params}
 
 
 def _curves(trial: Trial, first: int) -> Iterable[Metric]:

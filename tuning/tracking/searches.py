@@ -13,7 +13,7 @@ from tuning.record.folder import Folder
 from tuning.record.record import SEARCH, Record, read_links
 from tuning.tracking.store import Store, experiment_name
 from vhaf.errors import VhafError
-from vhaf.storage.hashing import hash_json
+from vhaf.storage import hash_json
 
 SEARCH_TAG, FOLDER_TAG = "vhaf.search_id", "folder"
 

@@ -14,7 +14,7 @@ import psutil
 
 from tuning.tracking.store import Store
 from vhaf.errors import InputError, VhafError
-from vhaf.storage.home import vhaf_home
+from vhaf.storage import vhaf_home
 
 
 @contextmanager

@@ -17,11 +17,11 @@ from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 from sqlalchemy import make_url
 
-from tuning.redaction import redact
+from tuning.terminal import redact
 from tuning.tracking import database
 from tuning.tracking.view import VIEW_KEY, experiment_tags
 from vhaf.errors import InputError, VhafError, http_status, network_cause
-from vhaf.storage.home import vhaf_home
+from vhaf.storage import vhaf_home
 
 _FIRST_ANSWER_SECONDS = 15
 _CREDENTIALS = "set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"

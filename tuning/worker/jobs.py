@@ -12,15 +12,12 @@ from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.folder import Folder
 from tuning.record.record import BEST, UNTRAINED, trial_folder
 from tuning.record.weights import best_checkpoint, write_weights
-from tuning.tasks.episodes import new_detector, restore
-from tuning.tasks.task import Shipped, Task
+from tuning.tasks.task import Shipped, Task, Weights
 from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS
-from vhaf.data.episodes import EpisodeSampler
-from vhaf.episodic.evaluation import Evaluation, evaluate
-from vhaf.storage.manifest import MANIFEST
-from vhaf.training.averaging import mean_encoder
+from vhaf.metrics.estimates import Evaluation
+from vhaf.prediction.manifest import MANIFEST
 
 UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
 
@@ -39,29 +36,17 @@ def run_job(job: Job, trial: Trial, worker: Worker) -> Any:
         gc.collect()
 
 
-def score_on_episodes(
-    folder: Folder, sampler: EpisodeSampler, episodes: int, trial: Trial, worker: Worker
+def score(
+    measure: Callable[[Trial, Weights, Worker], Evaluation], folder: Folder, trial: Trial, worker: Worker
 ) -> Evaluation:
-    detector = restore(trial, best_checkpoint(folder, trial), worker)
-    return evaluate(detector, sampler.first(episodes), sampler.corpus)
+    return measure(trial, best_checkpoint(folder, trial), worker)
 
 
-def score_average(
-    folder: Folder,
-    sampler: EpisodeSampler,
-    episodes: int,
-    runs: Sequence[Trial],
-    trial: Trial,
-    worker: Worker,
-) -> Trial:
+def average(task: Task, folder: Folder, runs: Sequence[Trial], trial: Trial, worker: Worker) -> Trial:
     """`trial` gets the mean of the `runs`' encoders, and the first one's head."""
-    detector = new_detector(trial, trial.params, worker)
+    weights, figures = task.average(trial, [best_checkpoint(folder, run) for run in runs], worker)
     name = f"checkpoint-{uuid.uuid4().hex}.safetensors"
-    detector.load_trainable(
-        mean_encoder(detector.trainable(), [best_checkpoint(folder, run) for run in runs])
-    )
-    figures = evaluate(detector, sampler.first(episodes), sampler.corpus).figures("val_")
-    write_weights(trial_folder(folder, trial.number), name, detector.trainable())
+    write_weights(trial_folder(folder, trial.number), name, weights)
     step = runs[0].best.model_copy(
         update=figures | {"checkpoint": name, "thresholds": [], "seconds": 0, "at": now()}
     )

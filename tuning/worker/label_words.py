@@ -13,7 +13,7 @@ from tuning.record.tables import read_table, write_table
 from vhaf.augmentation.candidates import CandidateModel, Candidates, Prompt
 from vhaf.compute.hardware import Hardware
 from vhaf.encoder.source import ModelSource, content_hash
-from vhaf.storage.home import vhaf_home
+from vhaf.storage import vhaf_home
 
 _FORMAT = 1
 _FEWEST_AT_ONCE, _PARTS = 40, 16  # two workers may draw the same prompts, and a smaller part wastes less

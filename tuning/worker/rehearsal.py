@@ -16,14 +16,14 @@ import vhaf
 from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
 from tuning.record.weights import read_weights, write_weights
-from tuning.tasks.task import Task, Trainer, Training
+from tuning.tasks.task import Run, Task, Training
 from tuning.worker.trial import describe
 from tuning.worker.worker import Worker
 from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.compute import memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import InputError, VhafError
-from vhaf.storage.manifest import Provenance
+from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step
 
 _HEADROOM = 1.25  # for longer sentences than these, and for the gaps between tensors
@@ -67,7 +67,7 @@ class RoundTrip:
     task: Task
     scratch: Folder
 
-    def __call__(self, trial: Trial, worker: Worker, trainer: Trainer, step: Step) -> None:
+    def __call__(self, trial: Trial, worker: Worker, trainer: Run, step: Step) -> None:
         self._export_and_predict(trial, worker, trainer, step)
         name, size = f"{secrets.token_hex(4)}.safetensors", trial.params["episodes_per_update"]
         write_weights(self.scratch, name, trainer.state())
@@ -78,7 +78,7 @@ class RoundTrip:
         if not np.allclose(found, expected, rtol=0.02 if worker.hardware(trial).is_gpu else 0, atol=0):
             raise VhafError(f"its losses are {found} after a resume, and {expected} without one")
 
-    def _export_and_predict(self, trial: Trial, worker: Worker, trainer: Trainer, step: Step) -> None:
+    def _export_and_predict(self, trial: Trial, worker: Worker, trainer: Run, step: Step) -> None:
         about = Provenance(seed=0, episodes=0, data_fingerprint="", classes=self.task.classes(), metrics={})
         trial = trial.but(steps=[RecordedStep(**step.model_dump(), at=0)])
         with tempfile.TemporaryDirectory(prefix="vhaf-doctor-") as scratch:

@@ -15,8 +15,8 @@ from tuning.record.entries import RecordedStep, Trial, now
 from tuning.record.folder import Folder, StorageError
 from tuning.record.record import trial_folder
 from tuning.record.weights import read_weights
-from tuning.redaction import redact
-from tuning.tasks.task import Trainer, Training
+from tuning.tasks.task import Run, Training
+from tuning.terminal import redact
 from tuning.worker.saving import MOST_HELD, Saver
 from tuning.worker.worker import Worker, plan_for
 from vhaf.compute import gpu, memory
@@ -58,7 +58,7 @@ def describe(error: BaseException) -> str:
     return redact(text if isinstance(error, VhafError) else f"{type(error).__name__}: {text}")
 
 
-def resumed(training: Training, trial: Trial, worker: Worker, folder: Folder) -> Trainer:
+def resumed(training: Training, trial: Trial, worker: Worker, folder: Folder) -> Run:
     """The trial as it stood after its last recorded step."""
     if trial.ran_out and worker.cache is not None:
         worker.cache.clear()
@@ -81,7 +81,7 @@ class TrialWorker(tune.Trainable):
     ) -> None:
         self._training, self._study, self._waits_for_storage = training, training.study, waits_for_storage
         self._worker, self._saver = replace(worker, cache=EncoderCache(worker.resources.cache_gb)), Saver()
-        self._running: Trainer | None = None
+        self._running: Run | None = None
         self.reset_config(config)
         gc.collect()
         gc.freeze()  # or the collection between two trials would walk all that was imported, for 0.3 s
@@ -157,9 +157,7 @@ class TrialWorker(tune.Trainable):
         self._state_saved = time.monotonic()
         return trial.but(resume=self._saver.save(folder, f"resume-{step.episodes:07d}", state, trial.resume))
 
-    def _with_checkpoint(
-        self, trial: Trial, step: Step, trainer: Trainer, folder: Folder
-    ) -> list[RecordedStep]:
+    def _with_checkpoint(self, trial: Trial, step: Step, trainer: Run, folder: Folder) -> list[RecordedStep]:
         checkpoint, keeps_all = None, self._study.resources.keep_checkpoints == "all"
         if steps_since_best([*trial.steps, step]) == 0:
             superseded = trial.best.checkpoint if trial.steps and not keeps_all else None

@@ -11,13 +11,13 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 
 from vhaf.compute.hardware import Hardware
+from vhaf.data.limits import MAX_LABEL_WORDS
 from vhaf.encoder import packed
 from vhaf.encoder.batching import length_sorted_batches
 from vhaf.encoder.encoder import MAX_CHARACTERS
 from vhaf.encoder.pretrained import layers_of, load_masked_language_model
 from vhaf.encoder.source import ModelSource
 from vhaf.encoder.stock import run_padded
-from vhaf.training.config import MAX_LABEL_WORDS
 
 _SENTENCE_TOKENS = 100
 _SURPLUS = 54  # room for the label's own words and for one word in several spellings

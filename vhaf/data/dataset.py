@@ -27,7 +27,7 @@ from vhaf.data.split import (
 )
 from vhaf.errors import InputError, NoEpisodesError
 from vhaf.settings import unknown
-from vhaf.storage.hashing import hash_json
+from vhaf.storage import hash_json
 
 __all__ = ["NAMES", "SAMPLE", "SPLITS", "DataSource", "Dataset", "load_split", "overlap", "read_corpora"]
 

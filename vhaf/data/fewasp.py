@@ -8,8 +8,7 @@ from urllib.parse import quote
 import pooch
 
 from vhaf.errors import VhafError, network_cause
-from vhaf.storage.home import vhaf_home
-from vhaf.storage.locks import scratch_beside
+from vhaf.storage import scratch_beside, vhaf_home
 
 SOURCE = "https://raw.githubusercontent.com/1429904852/LDF/ee822dac84ede4c29d0eaaede1c33bdb39c75619/dataset"
 

@@ -8,6 +8,7 @@ MAX_FILE_BYTES = 1_000_000_000  # also once unpacked
 MAX_LINE_CHARACTERS = 10_000_000
 MAX_TEXT_CHARACTERS = 100_000
 MAX_LABEL_CHARACTERS = 1_000
+MAX_LABEL_WORDS = 10  # that are added to a label
 MAX_CLASSES = 10_000
 MAX_OWN_CLASSES, MAX_OWN_ROWS = 500, 1_000_000  # of a search on the user's own classes
 MAX_NESTING = 200  # the JSON parser's own limit, which XML is held to as well

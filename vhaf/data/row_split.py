@@ -19,7 +19,7 @@ from vhaf.data.sources import DataSource, locate
 from vhaf.data.stratify import stratified
 from vhaf.errors import InputError
 from vhaf.settings import Settings
-from vhaf.storage.hashing import hash_json
+from vhaf.storage import hash_json
 
 _MOST_HELD_OUT = 5_000  # more rows would cost time at every step, and hardly narrow an interval
 # With less than this in one validation split, trials are cross-validated.

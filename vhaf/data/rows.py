@@ -11,7 +11,7 @@ import numpy as np
 
 from vhaf.data.cells import folded
 from vhaf.data.corpus import Corpus
-from vhaf.storage.hashing import hash_json
+from vhaf.storage import hash_json
 
 
 def sentence_keys(texts: Iterable[str]) -> np.ndarray:

@@ -1,12 +1,15 @@
 """Divides classes among the splits, so that no split sees a class or a sentence of a later one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from vhaf.data.corpus import Corpus
-from vhaf.data.episodes import draw_rows
+from vhaf.data.episodes import EpisodeSampler, EpisodeShape, draw_rows
+from vhaf.data.rows import Rows
+from vhaf.errors import InputError
 
 Pools = dict[str, np.ndarray]  # class → the rows that episodes may draw for it
 
@@ -85,3 +88,18 @@ def _best_split(
         if merit > record and all(gives_episodes(pools, ways, needed) for pools in splits.values()):
             best, record = splits, merit
     return best
+
+
+def episodes_of(rows: Rows, wanted: EpisodeShape, seed: int) -> EpisodeSampler:
+    """Training episodes of the user's own classes. They shrink until half of the classes can take part."""
+    labelled = ((text, rows.labels(row)) for row, text in enumerate(rows.texts))
+    corpus = Corpus.from_rows((text, names, names) for text, names in labelled if names)
+    corpus, most = replace(corpus, descriptions=rows.descriptions), wanted.shots + wanted.queries
+    for needed in range(most, 1, -1):
+        pools = large_enough(corpus.examples, needed)
+        ways = max(2, min(wanted.ways, len(pools)))
+        if (2 * len(pools) >= len(corpus.classes) or needed == 2) and gives_episodes(pools, ways, needed):
+            shots = max(1, needed * wanted.shots // most)
+            shape = EpisodeShape(ways=ways, shots=shots, queries=needed - shots)
+            return EpisodeSampler(subset(corpus, pools), shape, "train", seed)
+    raise InputError("a few-shot model needs two classes with two training rows each; use class-vectors")

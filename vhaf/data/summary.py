@@ -40,6 +40,9 @@ def summarise(
     if len(given) > 1:
         sentences = sentences.group_by("text").aggregate([("labels", "max")])
     texts, label_counts = sentences["text"], sentences.drop_columns("text")[0].to_numpy()
+    own = _own_classes(source, Reader(options, parsed=reader.parsed))
+    gets_own = problem is not None and own["problem"] is None  # as `vhaf search` chooses
+    notes = own["notes"] if gets_own else reader.notes.lines()
     summary = {
         "files": reader.files,
         "sentences": len(texts),
@@ -55,10 +58,11 @@ def summarise(
         "splits": {split: splits[split].classes if split in splits else [] for split in SPLITS},
         "split_sentences": {split: len(splits.get(split, ())) for split in SPLITS},
         "overlap": {"/".join(pair): count for pair, count in overlap(splits).items()},
-        "notes": [line for line in reader.notes.lines() if not line.startswith(WARNING)],
+        "notes": [line for line in notes if not line.startswith(WARNING)],
         "warnings": list(dict.fromkeys(reader.notes.warnings)),
         "problem": problem,
-        "own": _own_classes(source, Reader(options, parsed=reader.parsed)),
+        "own": own,
+        "task": "own" if gets_own else "episodes",
     }
     return summary, texts
 
@@ -67,8 +71,8 @@ def _own_classes(source: DataSource, reader: Reader) -> dict[str, Any]:
     try:
         split = RowSplit.read(source, SplitOptions(), reader)
     except InputError as error:
-        return {"rows": None, "split": None, "problem": str(error)}
-    return {"rows": split.sizes(), "split": str(split), "problem": None}
+        return {"rows": None, "split": None, "notes": [], "problem": str(error)}
+    return {"rows": split.sizes(), "split": str(split), "notes": split.notes, "problem": None}
 
 
 def _spread(lengths: np.ndarray) -> dict[str, int]:

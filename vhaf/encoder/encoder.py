@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from pydantic import Field
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
@@ -20,15 +21,27 @@ from vhaf.encoder.pretrained import Pretrained, layers_of, text_encoder_of
 from vhaf.encoder.reader import TextReader
 from vhaf.encoder.stock import run_padded
 from vhaf.errors import InputError
-from vhaf.training.config import TrainingParams
+from vhaf.settings import Settings
 
+BERT_BASE = "google-bert/bert-base-uncased"
 MAX_CHARACTERS = 50_000  # far past any token limit; tokenising the rest would only cost time
 # A fast tokenizer keeps each call's settings in itself. Two loads of one folder share a tokenizer, so
 # one lock per model would not do.
 TOKENIZER_LOCK = threading.Lock()
 
 
-def check_fits(params: TrainingParams, pretrained: Pretrained) -> None:
+class EncoderParams(Settings):
+    """Defaults are those that the papers share."""
+
+    encoder: str = Field(BERT_BASE, min_length=1)
+    prefix: str = ""  # that the encoder expects before each text
+    frozen_layers: int = Field(6, ge=0)
+    frozen_dropout: bool = False
+    special_tokens: bool = False
+    max_tokens: int = Field(100, ge=4)
+
+
+def check_fits(params: EncoderParams, pretrained: Pretrained) -> None:
     if params.frozen_layers > pretrained.depth:
         raise InputError(
             f"frozen_layers: {params.frozen_layers} is more than the {pretrained.depth} layers "
@@ -47,7 +60,7 @@ class Encoder(nn.Module):
     def __init__(
         self,
         pretrained: Pretrained,
-        params: TrainingParams,
+        params: EncoderParams,
         hardware: Hardware,
         cache: EncoderCache | None = None,
     ) -> None:

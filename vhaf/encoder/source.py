@@ -12,7 +12,7 @@ from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError
 
 from vhaf.errors import InputError, causes, first_line, http_status, is_of_proxy, network_cause
-from vhaf.storage.hashing import hash_file, hash_json
+from vhaf.storage import hash_file, hash_json
 
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model", "*.codes"]
 _COMMIT_LENGTH = 40

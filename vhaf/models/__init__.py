@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vhaf.errors import InputError
+from vhaf.models.class_vectors import ClassVectors, TiedClassVectors
 from vhaf.models.graph import Graph
 from vhaf.models.head import Head
 from vhaf.models.ldf import LDF
@@ -15,7 +15,6 @@ from vhaf.models.proto_slwla import ProtoSLWLA
 from vhaf.models.prototypical import Prototypical
 from vhaf.models.relation import Relation
 from vhaf.models.vhaf import VHAF
-from vhaf.settings import unknown
 
 HEADS: dict[str, type[Head[Any]]] = {
     "vhaf": VHAF,
@@ -29,11 +28,7 @@ HEADS: dict[str, type[Head[Any]]] = {
     "ldf": LDF,
     "lpn": LPN,
     "proto-slw": ProtoSLW,
+    "class-vectors": ClassVectors,
+    "class-vectors-tied": TiedClassVectors,
 }
-MAIN_MODELS = ["vhaf", "proto-slwla"]  # those of a study that names none
-
-
-def head_class(model: str) -> type[Head[Any]]:
-    if model not in HEADS:
-        raise InputError(unknown("model", model, HEADS))
-    return HEADS[model]
+FEW_SHOT_HEADS = {name: head for name, head in HEADS.items() if not head.learns_classes}

@@ -1,8 +1,8 @@
 """The interface between a method and training, evaluation and serving.
 
 A tensor's name ends in its shape: B episodes, N classes, S support sentences, Q queries, I sentences of
-either kind, T tokens, D the encoder's width, Z latent dimensions, C threshold settings. No head fixes any
-but D and Z at construction.
+either kind, T tokens, D the encoder's width, Z latent dimensions, C threshold settings. A few-shot head
+fixes only D and Z at construction.
 """
 
 from abc import ABC, abstractmethod
@@ -112,6 +112,8 @@ class Head(nn.Module, ABC, Generic[Classes]):
     classes_interact: ClassVar[bool] = False  # whether a class's score depends on other classes' examples
     # Whether it also learns a class from the sentences that lack it. A score is then that class's log-odds.
     needs_counterexamples = False
+    # Whether it has weights for each class, and so reads no support set.
+    learns_classes: ClassVar[bool] = False
 
     def __init__(self, width: int, params: Any) -> None:
         super().__init__()
@@ -146,6 +148,10 @@ class Head(nn.Module, ABC, Generic[Classes]):
     def threshold_bank(self, settings: list[ThresholdSetting]) -> ThresholdBank:
         """For a head that has `threshold_params`."""
         raise NotImplementedError
+
+    def class_parameters(self) -> list[nn.Parameter]:
+        """The weights for each class, which have a learning rate of their own."""
+        return []
 
     def parameter_groups(self) -> list[list[nn.Parameter]]:
         """Groups whose gradients are clipped apart, so that a `threshold` module scales no other update."""

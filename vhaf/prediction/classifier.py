@@ -12,9 +12,8 @@ from vhaf.data.rows import sentence_keys
 from vhaf.encoder.reader import SHORT_SENTENCES, Passages
 from vhaf.errors import InputError
 from vhaf.prediction.decider import Classes, Decider
-from vhaf.prediction.explanation import weighted_words
 from vhaf.prediction.junk import is_junk
-from vhaf.prediction.result import Prediction, WeightedWord
+from vhaf.prediction.result import Prediction, WeightedWord, weighted_words
 from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable, text_column
 
 
@@ -100,7 +99,7 @@ class Classifier:
         return {*self._known.keys_R.tolist(), *sentence_keys(self._known.names).tolist()}
 
     def _scores(self, texts: list[str]) -> np.ndarray:
-        return np.hstack([decider(texts, False).scores_QN for decider in self._deciders])[:, self._order]
+        return np.hstack([decider.scores(texts) for decider in self._deciders])[:, self._order]
 
     def _judged(
         self, passages: Passages, read: list[str], scores_PN: np.ndarray
@@ -119,7 +118,7 @@ class Classifier:
 
     def _explained(self, behind: dict[int, str]) -> dict[str, list[WeightedWord]]:
         added = {
-            text: np.vstack([decider([text], True).added[0] for decider in self._deciders])[self._order]
+            text: np.vstack([decider.added(text) for decider in self._deciders])[self._order]
             for text in set(behind.values())
         }
         return {

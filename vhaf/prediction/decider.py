@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -31,14 +31,14 @@ class Classes:
         ), order
 
 
-class Verdicts(NamedTuple):
-    scores_QN: np.ndarray
-    added: list[np.ndarray]  # if asked for, [N, T] for each text: what each token added to each class
-
-
 class Decider(Protocol):
+    """Each text is one that the encoder reads whole."""
+
     classes: Classes
     reader: TextReader
 
-    def __call__(self, texts: list[str], explain: bool) -> Verdicts:
-        """Each text is one that the encoder reads whole."""
+    def scores(self, texts: list[str]) -> np.ndarray:
+        """[Q, N]."""
+
+    def added(self, text: str) -> np.ndarray:
+        """[N, T]: what each token added to each class."""

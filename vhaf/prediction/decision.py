@@ -1,20 +1,23 @@
-"""The decision rule: each class is decided on its own, so a sentence can get many labels or none.
+"""The decision rule for a support set: each class is decided on its own, so a sentence can get any number.
 
 A paper's head compares a sentence with each class's examples, and never learns from the sentences that lack
-the class. So its opinion is only the start: a ridge regression on the sentence vectors, fitted to the whole
-support set, corrects it. Leaving each example out of that regression then places the thresholds.
+the class. So its probability is only the start: a regression, fitted to the whole support set, corrects it.
+Leaving each example out of that regression then places the thresholds.
 
-R rows are fitted, Q are decided; N classes; F features. The constants were chosen on validation classes.
+R rows are fitted, Q are decided; N classes. The constants were chosen on validation classes.
 """
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from vhaf.encoder.encoded import EncodedTexts
-from vhaf.models.features import features, token_features
+from vhaf.encoder.encoded import Tokens
+from vhaf.prediction.calibration import Calibration
+from vhaf.prediction.evidence import Evidence
+from vhaf.prediction.head_scores import HeadProbability, Scorer
+from vhaf.prediction.regression import Ridge, WeightedRows
 
 HEAD_WEIGHT = 0.5
 LABEL_TEXT_WEIGHT = 3.0  # in the regression, where a sentence weighs 1
@@ -24,72 +27,46 @@ THRESHOLD_SLOPE = 0.25
 NAME_ONLY_THRESHOLD = 0.15
 SPARED_SHARE = 0.25  # of the rows that are unknown for a class, at most so many do not count against it
 SCORE_WIDTH = 0.1  # so far above its threshold, a class scores 0.73; no label depends on it
-_DEVIATIONS_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
 
 
-class Evidence(NamedTuple):
-    head_QN: Tensor  # the head's scores before the softmax
-    views_QVD: Tensor
+class SupportRows(NamedTuple):
+    raw_RN: Tensor  # the head's scores. An example's comes from its class made without it.
+    views_RVD: Tensor
+    labels_RN: Tensor
+    is_label_text_R: Tensor
+
+    def where(self, kept_R: Tensor) -> "SupportRows":
+        return SupportRows(*(part[kept_R] for part in self))
 
 
 class DecisionRule:
-    def __init__(
-        self, evidence: Evidence, labels_RN: Tensor, is_label_text_R: Tensor, *, from_log_odds: bool = False
-    ) -> None:
-        """An example's head score must come from its class made without it."""
-        self._from_log_odds = from_log_odds
-        # Medians, because VHAF's divergences have a long tail.
-        absent = evidence.head_QN[~labels_RN]
-        self._absent_score = absent.median()
-        deviation = (absent - self._absent_score).abs().median()
-        self._absent_spread = (_DEVIATIONS_PER_MEDIAN_DEVIATION * deviation).clamp(min=1e-6)
-        self._centres_VD = evidence.views_QVD.mean(0)
+    def __init__(self, rows: SupportRows, *, from_log_odds: bool = False) -> None:
+        self._probability = HeadProbability(rows.raw_RN[~rows.labels_RN], from_log_odds=from_log_odds)
+        targets_RN = rows.labels_RN.double()
+        missed = WeightedRows(
+            rows.views_RVD,
+            targets_RN - HEAD_WEIGHT * self._probability(rows.raw_RN),
+            torch.where(rows.is_label_text_R, LABEL_TEXT_WEIGHT, 1.0),
+        )
+        ridge = Ridge([missed], rows.views_RVD.mean(0), RIDGE_PENALTY)
+        left_out_RN = targets_RN - ridge.left_out_errors(missed)
+        thresholds_N = thresholds(left_out_RN, rows.labels_RN & ~rows.is_label_text_R[:, None])
+        self.regression = ridge.regression
+        # A class scores 0.5 at its threshold.
+        self.calibration = Calibration(
+            np.array([HEAD_WEIGHT, 1]) / SCORE_WIDTH, -thresholds_N.numpy() / SCORE_WIDTH
+        )
 
-        targets_RN = labels_RN.double()
-        missed_RN = targets_RN - self._head_opinion(evidence.head_QN)
-        weights_R = torch.where(is_label_text_R, LABEL_TEXT_WEIGHT, 1.0)
-        self._coefficients_FN, errors_RN = ridge(self._features(evidence), missed_RN, weights_R)
-        self._thresholds_N = thresholds(targets_RN - errors_RN, labels_RN & ~is_label_text_R[:, None])
+    def evidence(self, scorer: Scorer) -> Evidence:
+        def head(states: Tokens) -> tuple[Tensor, Tensor]:
+            raw_QN, attention_QNT = scorer(states)
+            return self._probability(raw_QN), attention_QNT
 
-    def scores(self, evidence: Evidence) -> Tensor:
-        """[Q, N], between 0 and 1, and 0.5 at the class's threshold."""
-        values_QN = self._head_opinion(evidence.head_QN) + self._features(evidence) @ self._coefficients_FN
-        return ((values_QN - self._thresholds_N) / SCORE_WIDTH).sigmoid()
+        return Evidence(head, self.regression)
 
-    def contributions(
-        self, head_N: Tensor, attention_NT: Tensor, kinds: list[EncodedTexts], text: str
-    ) -> Tensor:
-        """[N, T]: what each token of one sentence adds to each class. The head's part goes by attention."""
-        features_TF = token_features(kinds, text, self._centres_VD)
-        head_NT = self._head_opinion(head_N[None]).T * attention_NT[:, : len(features_TF)]
-        return head_NT + (features_TF @ self._coefficients_FN[:-1]).T
-
-    def _head_opinion(self, head_QN: Tensor) -> Tensor:
-        """The papers' softmax, on one scale for every model, and with "none" as one more class."""
-        if self._from_log_odds:  # each class on its own, with no need of either
-            return HEAD_WEIGHT * head_QN.double().sigmoid()
-        standard_QN = (head_QN.double() - self._absent_score) / self._absent_spread
-        return HEAD_WEIGHT * pad(standard_QN, (0, 1)).softmax(-1)[:, :-1]
-
-    def _features(self, evidence: Evidence) -> Tensor:
-        return features(evidence.views_QVD, self._centres_VD)
-
-
-def ridge(features_RF: Tensor, targets_RN: Tensor, weights_R: Tensor) -> tuple[Tensor, Tensor]:
-    """The coefficients [F, N], and the error [R, N] on each row of a fit to all the other rows."""
-    if len(features_RF) > features_RF.shape[1]:
-        weighted_RF = features_RF * weights_R.double()[:, None]
-        gram_FF = weighted_RF.T @ features_RF
-        gram_FF.diagonal().add_(RIDGE_PENALTY)
-        solved_FR = torch.cholesky_solve(weighted_RF.T, torch.linalg.cholesky(gram_FF))
-        coefficients_FN, leverage_R = solved_FR @ targets_RN, torch.einsum("rf,fr->r", features_RF, solved_FR)
-        return coefficients_FN, (targets_RN - features_RF @ coefficients_FN) / (1 - leverage_R)[:, None]
-    # The dual form, whose inverse gives every error at once.
-    gram_RR = features_RF @ features_RF.T
-    gram_RR.diagonal().add_(RIDGE_PENALTY / weights_R.double())
-    inverse_RR = torch.cholesky_inverse(torch.linalg.cholesky(gram_RR))
-    dual_RN = inverse_RR @ targets_RN
-    return features_RF.T @ dual_RN, dual_RN / inverse_RR.diagonal()[:, None]
+    def scores(self, raw_QN: Tensor, views_QVD: Tensor) -> Tensor:
+        evidence_QN2 = torch.stack([self._probability(raw_QN), self.regression(views_QVD)], -1)
+        return torch.from_numpy(self.calibration(evidence_QN2.numpy()))
 
 
 def thresholds(left_out_RN: Tensor, examples_RN: Tensor) -> Tensor:
@@ -99,28 +76,12 @@ def thresholds(left_out_RN: Tensor, examples_RN: Tensor) -> Tensor:
     return torch.where(examples_RN.any(0), fitted_N, NAME_ONLY_THRESHOLD)
 
 
-def rule_with_unknown(
-    evidence: Evidence,
-    labels_RN: Tensor,
-    is_label_text_R: Tensor,
-    is_unknown_R: Tensor,
-    *,
-    from_log_odds: bool = False,
-) -> DecisionRule:
+def rule_with_unknown(rows: SupportRows, is_unknown_R: Tensor, *, from_log_odds: bool) -> DecisionRule:
     """A new class's few examples show little of what it is not. So it also learns from the rows that were not
     labelled for it, but for those that look the most like it."""
-
-    def fitted(kept_R: Tensor) -> DecisionRule:
-        return DecisionRule(
-            Evidence(*(part[kept_R] for part in evidence)),
-            labels_RN[kept_R],
-            is_label_text_R[kept_R],
-            from_log_odds=from_log_odds,
-        )
-
-    rule = fitted(~is_unknown_R)
+    rule = DecisionRule(rows.where(~is_unknown_R), from_log_odds=from_log_odds)
     if not is_unknown_R.any():
         return rule
-    likeness_R = rule.scores(evidence).amax(1)
+    likeness_R = rule.scores(rows.raw_RN, rows.views_RVD).amax(1)
     least = likeness_R[is_unknown_R].quantile(1 - SPARED_SHARE).clamp(min=0.5)
-    return fitted(~is_unknown_R | (likeness_R < least))
+    return DecisionRule(rows.where(~is_unknown_R | (likeness_R < least)), from_log_odds=from_log_odds)

@@ -1,38 +1,173 @@
-"""Decides the classes that the model was fitted to."""
+"""Decides the classes that a model was fitted to, from what training on them has left."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from vhaf.encoder.encoded import EncodedTexts, Tokens
-from vhaf.models.features import token_features
-from vhaf.own.fitted import Fitted
-from vhaf.own.tagger import Tagger
+from vhaf.data.rows import Rows
+from vhaf.encoder.encoded import Tokens
+from vhaf.models.checkpoints import under, within
+from vhaf.models.class_vectors import VectorHead
+from vhaf.models.detector import Detector
+from vhaf.prediction.calibration import Calibration, prior_logits, thresholds
 from vhaf.prediction.decider import Classes
-from vhaf.prediction.in_torch import TorchDecider
+from vhaf.prediction.evidence import Evidence, TorchDecider
+from vhaf.prediction.head_scores import NEUTRAL_SENTENCES, HeadProbability, Scorer, groups_of, shared_rows
+from vhaf.prediction.regression import Regression
+
+_SURELY_ABSENT = np.array([-30, 0], np.float32)
+_LEAST_PROBABILITY = 1e-3  # a few-shot head's softmax is often far surer than it should be
 
 
-class FittedDecider(TorchDecider):
-    def __init__(self, tagger: Tagger, fitted: Fitted, names: list[str], thresholds_N: np.ndarray) -> None:
-        usual_N, seen = np.full(len(names), tagger.usual_sentences), fitted.seen
-        super().__init__(
-            tagger.encoder, tagger.head, Classes(names, thresholds_N, seen.counts_N, usual_N, seen.keys_R)
+@dataclass(frozen=True)
+class LeftOut:
+    """Rows, known by their keys alone, with the evidence of a model that had not trained on them."""
+
+    keys_R: np.ndarray
+    labels_RN: np.ndarray
+    evidence_RN2: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Rows, evidence_RN2: np.ndarray) -> Self:
+        """Where an unknown label may well hold, the model is taken to be right, at no gain or cost."""
+        is_open_RN = rows.unknown_RN & (prior_logits(evidence_RN2) > 0)
+        return cls(rows.keys_R, rows.labels_RN, np.where(is_open_RN[..., None], _SURELY_ABSENT, evidence_RN2))
+
+    def __add__(self, other: "LeftOut") -> "LeftOut":
+        return LeftOut(
+            **{name: np.concatenate([own, getattr(other, name)]) for name, own in vars(self).items()}
         )
-        self.tagger, self.fitted = tagger, fitted
-        self._weights_2, self._bias_N = map(
-            torch.tensor, (fitted.calibration.weights_2, fitted.calibration.bias_N)
+
+    def positions(self, keys_Q: np.ndarray) -> np.ndarray:
+        """[Q]: where each key stands, or -1."""
+        position = {key: row for row, key in enumerate(self.keys_R.tolist())}
+        return np.array([position.get(key, -1) for key in keys_Q.tolist()], int)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The training rows."""
+
+    keys_R: np.ndarray
+    counts_N: np.ndarray
+
+
+@dataclass(frozen=True)
+class RowSummary:
+    """What is taken from the training rows once, and is not trained."""
+
+    regression: Regression
+    usual_sentences: float  # in a row
+    label_texts: list[str]
+    support: Rows | None  # the rows that a few-shot head reads
+
+    @torch.no_grad()
+    def evidence(self, detector: Detector) -> Evidence:
+        """With the detector's present weights. The head's value is a logit."""
+        if isinstance(vectors := detector.head, VectorHead):
+
+            def learnt(states: Tokens) -> tuple[Tensor, Tensor]:
+                output = vectors.classify(vectors.vectors_ND, states)
+                return output.scores_BQN[0].cpu(), output.attention_BQNT[0].cpu()
+
+            return Evidence(learnt, self.regression, vectors.bias_N.detach().cpu())
+        assert self.support
+        rows, chosen = self.support, shared_rows(self.support)
+        shared = [*(rows.texts[row] for row in chosen), *NEUTRAL_SENTENCES]
+        encoded = detector.encoder([*rows.texts, *self.label_texts, *NEUTRAL_SENTENCES])
+        has_log_odds = detector.head.needs_counterexamples
+        scorer = Scorer(detector, encoded, groups_of(rows, self.label_texts), shared if has_log_odds else ())
+        lacks_RN = ~np.pad(rows.labels_RN[chosen], ((0, len(NEUTRAL_SENTENCES)), (0, 0)))
+        probability = HeadProbability(scorer.of_texts(encoded, shared)[lacks_RN], from_log_odds=has_log_odds)
+
+        def few_shot(states: Tokens) -> tuple[Tensor, Tensor]:
+            raw_QN, attention_QNT = scorer(states)
+            p_QN = probability(raw_QN)
+            return ((p_QN + _LEAST_PROBABILITY) / (1 - p_QN + _LEAST_PROBABILITY)).log(), attention_QNT
+
+        return Evidence(few_shot, self.regression, np.log(_LEAST_PROBABILITY))
+
+    def tensors(self) -> dict[str, Tensor]:
+        found = {
+            "ridge/centres": self.regression.centres_VD,
+            "ridge/coefficients": self.regression.coefficients_FN,
+            "ridge/sentences": torch.tensor(self.usual_sentences),
+        }
+        if rows := self.support:
+            texts = json.dumps([rows.classes, rows.texts, self.label_texts]).encode()
+            found["support/texts"] = torch.frombuffer(bytearray(texts), dtype=torch.uint8)
+            found["support/labels"] = torch.from_numpy(rows.labels_RN)
+        return found
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+        ridge, label_texts, support = within("ridge/", tensors), [], None
+        if stored := within("support/", tensors):
+            classes, texts, label_texts = json.loads(stored["texts"].numpy().tobytes())
+            support = Rows(classes, texts, stored["labels"].numpy())
+        return cls(
+            Regression(ridge["centres"], ridge["coefficients"]),
+            float(ridge["sentences"]),
+            label_texts,
+            support,
         )
 
-    def scores(self, states: Tokens, embeddings: Tokens) -> Tensor:
-        return (
-            (self.tagger.weigh(states, embeddings).double() * self._weights_2).sum(-1) + self._bias_N
-        ).sigmoid()
 
-    def added(self, states: EncodedTexts, embeddings: EncodedTexts, text: str) -> np.ndarray:
-        """The head's logit, less its bias, is divided by attention. The regression divides exactly."""
-        tagger, (head_weight, ridge_weight) = self.tagger, self.fitted.calibration.weights_2
-        logits_1N, attention_1NT = tagger.head(states.tokens([[text]]))
-        head_NT = ((logits_1N[0] - tagger.head.bias_N)[:, None] * attention_1NT[0]).cpu()
-        features_TF = token_features(tagger.kinds(states, embeddings), text, tagger.centres_VD)
-        ridge_TN = features_TF @ tagger.coefficients_FN[:-1].double()
-        return head_weight * head_NT.numpy() + ridge_weight * ridge_TN.T.numpy()
+@dataclass(frozen=True)
+class Fitted:
+    """A checkpoint, and the one file of its model folder."""
+
+    weights: Mapping[str, Tensor]
+    summary: RowSummary
+    calibration: Calibration
+    seen: Seen
+    left_out: LeftOut
+
+    @classmethod
+    def calibrated(
+        cls, weights: Mapping[str, Tensor], summary: RowSummary, trained: Rows, left_out: LeftOut
+    ) -> Self:
+        seen = Seen(trained.keys_R, trained.labels_RN.sum(0))
+        calibration = Calibration.fit(left_out.evidence_RN2, left_out.labels_RN, seen.counts_N)
+        return cls(weights, summary, calibration, seen, left_out)
+
+    @classmethod
+    def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
+        def arrays(prefix: str) -> dict[str, Any]:
+            return {name: tensor.numpy() for name, tensor in within(prefix, tensors).items()}
+
+        return cls(
+            within("weights/", tensors),
+            RowSummary.from_tensors(tensors),
+            Calibration(**arrays("calibration/")),
+            Seen(**arrays("seen/")),
+            LeftOut(**arrays("left_out/")),
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        found = under("weights/", self.weights) | self.summary.tensors()
+        for part in ("calibration", "seen", "left_out"):
+            arrays = asdict(getattr(self, part))
+            found |= {f"{part}/{name}": torch.from_numpy(array) for name, array in arrays.items()}
+        return found
+
+    @cached_property
+    def left_out_scores_RN(self) -> np.ndarray:
+        return self.calibration(self.left_out.evidence_RN2)
+
+    @cached_property
+    def thresholds_N(self) -> np.ndarray:
+        return thresholds(self.left_out_scores_RN)
+
+    def decider(self, detector: Detector, names: list[str]) -> TorchDecider:
+        """`detector` gets the weights."""
+        detector.load_trainable(self.weights)
+        usual_N = np.full(len(names), self.summary.usual_sentences)
+        classes = Classes(names, self.thresholds_N, self.seen.counts_N, usual_N, self.seen.keys_R)
+        return TorchDecider(detector, [(self.summary.evidence(detector), self.calibration)], classes)

@@ -1,40 +1,56 @@
 """A trained model: one that knows its classes, or one that is given them as support sets."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from vhaf.augmentation.labels import plain_name
 from vhaf.compute.hardware import Hardware
 from vhaf.data.notes import quoted
-from vhaf.episodic.config import Config, untrained_params
-from vhaf.episodic.detector import Detector
 from vhaf.errors import InputError
+from vhaf.models.config import EpisodeConfig
+from vhaf.models.detector import Detector
+from vhaf.prediction.calibration import thresholds
 from vhaf.prediction.classifier import Classifier
+from vhaf.prediction.decider import Decider
+from vhaf.prediction.evidence import TorchDecider
 from vhaf.prediction.examples import parse_examples
-from vhaf.prediction.from_support import SupportDecider
-from vhaf.prediction.from_training import FittedDecider
-from vhaf.prediction.network import Network
+from vhaf.prediction.from_support import support_decider
+from vhaf.prediction.manifest import INT8, MANIFEST, damaged, locate, read_manifest
+from vhaf.prediction.model_folder import load_model, read_fitted
 from vhaf.prediction.result import Prediction
-from vhaf.storage.manifest import locate, read_manifest
-from vhaf.storage.model_folder import load_fitted, load_model
+
+
+@dataclass(frozen=True)
+class _OwnDeciders:
+    exact: TorchDecider
+    alone: Decider  # where no class is added; in int8, if the model has that
+    left_out_scores_RN: np.ndarray
+
+    def at(self, thresholds_N: np.ndarray) -> "_OwnDeciders":
+        exact, alone = copy(self.exact), copy(self.alone)
+        exact.classes = alone.classes = replace(exact.classes, thresholds_N=thresholds_N)
+        return replace(self, exact=exact, alone=alone)
 
 
 class Model:
     """Made by `vhaf.load`. Using it never changes it, so threads may share it."""
 
     def __init__(
-        self, detector: Detector, own: FittedDecider | None = None, support: Mapping[str, Any] | None = None
+        self, detector: Detector, own: _OwnDeciders | None = None, support: Mapping[str, Any] | None = None
     ) -> None:
-        """`support` holds the arguments of `with_support` that were fixed at its promotion."""
-        self._support = support
-        self._detector, self._network, self._own = detector, Network(detector), own
+        """`detector` reads support sets. `support` is one that was fixed at the model's promotion."""
+        self._detector, self._own, self._support = detector, own, support
 
     @property
     def classes(self) -> list[str]:
         """Those that it was fitted to, sorted. A model that was trained on episodes has none."""
-        return list(self._own.classes.names) if self._own else []
+        return list(self._own.exact.classes.names) if self._own else []
 
     def predict(
         self,
@@ -57,7 +73,7 @@ class Model:
             return self.with_support(**self._support)
         if not self._own:
             raise InputError("this model was trained on episodes and knows no classes; give it a support set")
-        return Classifier([self._own])
+        return Classifier([self._own.alone])
 
     def with_support(
         self, examples: Iterable[Mapping[str, Any] | str], descriptions: Mapping[str, str] | None = None
@@ -69,11 +85,12 @@ class Model:
         """
         parsed = parse_examples(examples, descriptions, known=self.classes)
         if not self._own:
-            return Classifier([SupportDecider(self._network, parsed)])
+            return Classifier([support_decider(self._detector, parsed)])
+        if not parsed.classes:
+            return Classifier([self._own.alone])
         # The other classes' names show what the new ones are not.
         background = [plain_name(name) for name in self.classes]
-        added = [SupportDecider(self._network, parsed, background)] if parsed.classes else []
-        return Classifier([self._own, *added])
+        return Classifier([self._own.exact, support_decider(self._detector, parsed, background)])
 
     def with_target(self, *, precision: float | None = None, recall: float | None = None) -> "Model":
         """The same model, with thresholds at which each of its own classes should have this much."""
@@ -86,27 +103,34 @@ class Model:
             raise InputError(
                 f"a precision or a recall lies between 0 and 1, as 0.9 does, not {quoted(wanted)}"
             )
-        thresholds_N = self._own.fitted.thresholds_for(precision, recall)
-        return Model(
-            self._detector,
-            FittedDecider(self._own.tagger, self._own.fitted, self.classes, thresholds_N),
-            self._support,
-        )
+        thresholds_N = thresholds(self._own.left_out_scores_RN, precision=precision, recall=recall)
+        return Model(self._detector, self._own.at(thresholds_N), self._support)
 
 
-def load(model: str | Path) -> Model:
-    """Load a model folder, or a URI such as models:/vhaf@champion."""
+def load(model: str | Path, *, exact: bool = False) -> Model:
+    """Load a model folder, or a URI such as models:/vhaf@champion. `exact` never computes in int8."""
     # In bf16, a text's scores would visibly depend on the other texts of its batch.
-    return load_on(Hardware.detect("float32"), *locate(model))
+    return load_on(Hardware.detect("float32"), *locate(model), exact=exact)
 
 
-def load_on(hardware: Hardware, folder: Path, support: Mapping[str, Any] | None = None) -> Model:
-    if not (own := read_manifest(folder).own):
-        return Model(load_model(folder, hardware), None, support)
-    tagger, fitted = load_fitted(folder, hardware)
+def load_on(
+    hardware: Hardware, folder: Path, support: Mapping[str, Any] | None = None, *, exact: bool = False
+) -> Model:
+    """Registered versions call this, so its name and its first three arguments must stay."""
+    manifest, detector = read_manifest(folder), load_model(folder, hardware)
+    if not manifest.own:
+        return Model(detector, None, support)
+    if len(manifest.own.classes) != len((fitted := read_fitted(folder)).seen.counts_N):
+        raise damaged(folder, f"{MANIFEST} does not fit the weights")
+    in_torch = fitted.decider(detector, manifest.own.classes)
+    alone: Decider = in_torch
+    if manifest.computes_in_int8 and not (exact or hardware.is_gpu):
+        from vhaf.prediction.export.runtime import OnnxDecider
+
+        alone = OnnxDecider(folder / INT8, explainer=in_torch)
     # Added classes go through the pretrained layers, so fitting costs them nothing.
-    pretrained = tagger.encoder.pretrained
-    params = untrained_params(tagger.config.encoder, pretrained.depth, tagger.config.max_tokens)
-    config = Config.from_params(params | tagger.config.model_dump(include={"special_tokens", "prefix"}))
-    detector = Detector(config, {"encoder": pretrained.source}, hardware)
-    return Model(detector, FittedDecider(tagger, fitted, own.classes, fitted.thresholds_N), support)
+    pretrained, trained = detector.encoder.pretrained, detector.config
+    params = EpisodeConfig.untrained_params(trained.encoder, pretrained.depth, trained.max_tokens)
+    config = EpisodeConfig.from_params(params | trained.model_dump(include={"special_tokens", "prefix"}))
+    untrained = Detector(config, {"encoder": pretrained.source}, hardware)
+    return Model(untrained, _OwnDeciders(in_torch, alone, fitted.left_out_scores_RN), support)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from vhaf.data.inputs import Input
-from vhaf.data.writers.output import Output
+from vhaf.data.writers.output import OutputTable
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.result import Prediction
 
@@ -28,7 +28,7 @@ class Labelling:
     def predict(self, classifier: Classifier, texts: Iterable[str]) -> Iterator[Prediction]:
         return classifier.predict(texts, self.explain, threshold=self.threshold, top=self.top)
 
-    def table(self, classifier: Classifier, given: Input, watch: Watcher = iter) -> Output:
+    def table(self, classifier: Classifier, given: Input, watch: Watcher = iter) -> OutputTable:
         added = {"labels": pa.list_(pa.string())}
         added |= {
             name: pa.string()
@@ -41,7 +41,7 @@ class Labelling:
         texts = (given.text_of(number, cells[given.text_position]) for number, cells in ahead)
         found = zip(watch(self.predict(classifier, texts)), behind, strict=True)
         rows = ((number, [*cells, *self._cells(each)]) for each, (number, cells) in found)
-        return Output(given.table, {_unused(name, taken): kind for name, kind in added.items()}, rows)
+        return OutputTable(given.table, {_unused(name, taken): kind for name, kind in added.items()}, rows)
 
     def reasons(self, found: Prediction) -> list[str]:
         """A cell for the sentences and one for the words, where they are asked for."""

@@ -1,1 +1,1 @@
-"""What training on episodes and on own classes share."""
+"""One trainer, whose batches are episodes or rows."""

@@ -1,15 +1,28 @@
-"""A step is a stretch of training episodes followed by a validation."""
+"""A step is a stretch of training followed by a validation, whose objective ranks steps and trials."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from vhaf.settings import Settings
-from vhaf.training.objective import LABELS, Objective, metric_name
+
+Objective = Literal["auc", "ap", "f1"]
+
+LABELS: dict[str, str] = {"auc": "AUC", "ap": "AP", "f1": "F1"}
+
+
+def metric_name(objective: str) -> str:
+    """In a step, in the summary and in MLflow."""
+    return f"val_{objective}"
+
+
+def without_margins(figures: dict[str, float]) -> dict[str, float]:
+    return {name: value for name, value in figures.items() if not name.endswith("_margin")}
 
 
 class Step(Settings):
-    episodes: int  # trained so far
+    episodes: int  # the batches so far, whether they are episodes or rows
     train_loss: float
     val_auc: float
     val_auc_margin: float
@@ -56,9 +69,9 @@ class Step(Settings):
     def describe_scores(self) -> str:
         return ", ".join(f"{LABELS[name]} {value:.4f}" for name, value in self.measures.items())
 
-    def __str__(self) -> str:
+    def describe(self, unit: str) -> str:
         scores = f"validation {self.describe_scores()}"
-        return f"{self.episodes} episodes: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
+        return f"{self.episodes} {unit}: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
 
 
 def best_index(steps: Sequence[Step]) -> int:

@@ -80,7 +80,7 @@ def test_only_a_chosen_encoder_must_be_available(check, monkeypatch):
     def unavailable(name):
         raise InputError("no network")
 
-    monkeypatch.setattr("vhaf.data.vocabulary.resolve", unavailable)
+    monkeypatch.setattr("vhaf.encoder.vocabulary.resolve", unavailable)
     assert check("sample")[0] == 2
     code, out, _ = check("sample", encoder=())
     assert code == 0

@@ -3,8 +3,8 @@ import json
 import pytest
 from sklearn.metrics import f1_score
 
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, write_csv
 from tests.vhaf.prediction.cases import save_untrained
+from tests.vhaf.training.cases import KEYWORDS, keyword_rows, write_csv
 
 ROWS = [*keyword_rows(40, seed=1), ("so the price was it", []), ("so so", ["battery"])]
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from tests.tuning.launching import Machine
-from vhaf.export.recipe import ClassifierRecipe
+from vhaf.prediction.export.recipe import ClassifierRecipe
 
 LONG = 1234567890123456789
 

@@ -1,6 +1,6 @@
 import json
 
-from vhaf.storage.manifest import read_manifest
+from vhaf.prediction.manifest import read_manifest
 
 
 def test_a_trained_folder_scores_on_validation_as_training_said(machine, vhaf, tmp_path):

@@ -3,12 +3,11 @@ import pytest
 from tuning.comparison.folders import data_name
 from tuning.comparison.grid import column_studies, methods_of, reference_of
 from tuning.studies.files import load_study
-from tuning.tasks.trainers import threshold_settings
-from vhaf.episodic.config import paper_params
+from tuning.tasks.episodes import threshold_settings
 from vhaf.errors import InputError
-from vhaf.models import HEADS
-from vhaf.storage.hashing import hash_json
-from vhaf.training.config import BERT_BASE
+from vhaf.models import FEW_SHOT_HEADS
+from vhaf.models.config import BERT_BASE, EpisodeConfig
+from vhaf.storage import hash_json
 
 DEPTHS = {BERT_BASE: 12, "sentence-transformers/all-MiniLM-L6-v2": 6}
 
@@ -31,14 +30,16 @@ def test_each_shape_gets_the_paper_s_values_for_it():
     study = load_study("vhaf-table-1")
     for column in column_studies(study, 1):
         shape = column.episode
-        assert methods_of(study)[-1].params(shape, DEPTHS) == paper_params("vhaf", shape.ways, shape.shots)
+        assert methods_of(study)[-1].params(shape, DEPTHS) == EpisodeConfig.usual_params(
+            "vhaf", shape.ways, shape.shots
+        )
         assert not column.asha.rungs
 
 
 def test_baselines_has_every_method_and_a_variant_changes_only_what_it_names():
     study = load_study("baselines")
     found = rows(study)
-    assert found.keys() >= HEADS.keys()
+    assert found.keys() >= FEW_SHOT_HEADS.keys()
     for name, values in study.compare.variants.items():
         assert found[name] == found[values["model"]] | values != found[values["model"]]
 

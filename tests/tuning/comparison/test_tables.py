@@ -4,9 +4,9 @@ import io
 import numpy as np
 from markdown_it import MarkdownIt
 
-from tuning.comparison.tables import Table, results_of
+from tuning.comparison.tables import ResultsTable, results_of
 from vhaf.data.episodes import EpisodeShape
-from vhaf.episodic.evaluation import Evaluation
+from vhaf.metrics.estimates import Evaluation
 
 MARKUP = "=a|b_c\n*d* <i>&amp; 5% \\x"
 
@@ -17,7 +17,7 @@ def table():
 
     scores = {"base": runs(0.5, 0.6), MARKUP: runs(0.8, 0.901), "half": runs(0.5), "broken": {}}
     shapes = EpisodeShape(), EpisodeShape(ways=10)
-    return Table(
+    return ResultsTable(
         [each for shape in shapes for each in results_of("my_data", shape, scores, "base")], "base", 2
     )
 

@@ -6,8 +6,8 @@ from mlflow import MlflowClient
 from tests.tuning.driver.uninterrupted import assert_as_if_uninterrupted
 from tests.tuning.records import assert_mirrored
 from tuning.record.entries import ranked
-from vhaf.episodic.config import paper_params
-from vhaf.storage.manifest import read_manifest
+from vhaf.models.config import EpisodeConfig
+from vhaf.prediction.manifest import read_manifest
 
 CONFIRM = ["--set", "top=2", "--set", "seeds=2", "--set", "reference=true"]
 
@@ -32,7 +32,7 @@ def test_a_finished_search_is_confirmed_on_further_seeds_through_a_kill(machine,
     assert reruns[0].steps[0].train_loss != reruns[1].steps[0].train_loss
     assert_as_if_uninterrupted(record, reruns[0].number)
     for reference in reruns[4:]:
-        paper = paper_params(reference.model, 5, 5)
+        paper = EpisodeConfig.usual_params(reference.model, 5, 5)
         for name in paper.keys() & {"lr", "m", "d3", "alpha", "tau"}:
             assert reference.kept_params[name] == paper[name]
 
@@ -52,7 +52,8 @@ def test_a_finished_search_is_confirmed_on_further_seeds_through_a_kill(machine,
     output = machine.search(*CONFIRM, "--set", "playoff=2").finish()
     played, summary = machine.record(), machine.summary()
     *before, average = played.trials
-    assert (before, played.search.verdict) == (record.trials, record.search.verdict)
+    assert before == record.trials
+    assert played.search.selection.contenders == record.search.selection.contenders
     assert [number for number, _ in average.averages] == best["trials"]
     assert f"Scoring trial {average.number} on" in output  # the reruns keep their fresh scores
     assert {each["trial"] for each in summary["playoff"]} == {*best["trials"], average.number}

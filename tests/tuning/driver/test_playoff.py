@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from tests.tuning.records import add_trial, assert_mirrored, make_record
+from tests.tuning.records import add_trial, assert_mirrored, make_record, reruns_of
 from tuning.driver.selection import close_runs, is_played_off
 from tuning.record.folder import Folder
-from tuning.record.playoff import Playoff
-from tuning.record.verdict import Reruns, Verdict
+from tuning.record.selection import Selection, contenders_of
 from tuning.record.weights import best_checkpoint
 from tuning.studies.study import Study
-from vhaf.storage.manifest import read_manifest
+from vhaf.prediction.manifest import read_manifest
 from vhaf.training.averaging import mean_encoder
 
 
@@ -28,25 +27,17 @@ def test_after_reruns_the_best_configurations_runs_play_off_however_far_apart(tm
     record, study = make_record(Folder.at(tmp_path)), Study.parse({"confirmation": {"playoff": 2}})
     for number, auc in enumerate([0.99, 0.985, 0.9, 0.9, 0.9, 0.8, 0.9, 0.95]):
         add_trial(record, number, [auc])
-    record.update_search(playoff=Playoff(basis=[(0, 10), (1, 10)], finalists=[]))
+    record.update_search(selection=Selection(close=[(0, 10), (1, 10)]))
     assert is_played_off(record, study)
 
     def reruns(origin, fresh_aucs):
         scores_RE = np.array([[auc - 0.01, auc + 0.01] for auc in fresh_aucs.values()])
-        return Reruns("vhaf", origin, list(fresh_aucs), scores_RE, scores_RE)
+        return reruns_of(origin, list(fresh_aucs), scores_RE, scores_RE)
 
     scored = [reruns(0, {2: 0.8, 3: 0.8, 4: 0.97}), reruns(1, {5: 0.9, 6: 0.95, 7: 0.85})]
-    record.update_search(verdict=Verdict.reach([*range(2, 8)], scored))
+    record.update_search(selection=Selection(reruns=[*range(2, 8)], contenders=contenders_of(scored, "auc")))
     assert [trial.number for trial in close_runs(record, study)] == [6, 5]
     assert not is_played_off(record, study)
-
-
-def test_pairing_shows_a_lead_that_the_episodes_spread_would_hide():
-    aucs = np.random.default_rng(0).uniform(0.7, 0.99, 100)
-    playoff = Playoff.reach([(0, 10), (1, 10)], {0: aucs, 1: aucs - 0.01, 5: aucs + 0.001})
-    assert [each.trial for each in playoff.finalists] == [5, 0, 1]
-    assert playoff.finalists[1].auc_behind.margin < 0.001 < playoff.finalists[1].auc.margin
-    assert "goes to trial 5, the weight average. AUC lead: 0.10 ± 0.00 over trial 0;" in playoff.sentence()
 
 
 def test_a_frozen_layer_counts_as_pretrained_and_the_head_is_the_first_runs():
@@ -68,7 +59,7 @@ def test_a_finished_search_plays_off_and_ships_the_winner(machine, store, vhaf, 
     record, summary = machine.record(), machine.summary()
     average = record.trials[-1]
     assert record.searched == searched
-    assert (average.role, average.averages) == ("average", record.search.playoff.basis)
+    assert (average.role, average.averages) == ("average", record.search.selection.close)
     runs = [best_checkpoint(record.folder, record.trial(number)) for number, _ in average.averages]
     averaged = best_checkpoint(record.folder, average)
     name = next(

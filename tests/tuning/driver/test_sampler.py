@@ -9,8 +9,7 @@ from tuning.driver.sampler import Sampler
 from tuning.studies import portfolio
 from tuning.studies.files import load_study
 from tuning.studies.study import Study
-from vhaf.episodic.config import paper_params
-from vhaf.training.config import BERT_BASE
+from vhaf.models.config import BERT_BASE, EpisodeConfig
 
 DEPTHS = defaultdict(lambda: 12, {MINILM: 6})
 
@@ -50,7 +49,7 @@ def test_each_encoder_gets_frozen_layers_that_it_has_and_its_own_prefix():
 
 def test_each_papers_own_values_come_first_where_the_study_asks():
     first, second = search(load_study("fewasp", ["first=papers"]), 2)
-    assert [first, second] == [paper_params(model, 5, 5) for model in ("vhaf", "proto-slwla")]
+    assert [first, second] == [EpisodeConfig.usual_params(model, 5, 5) for model in ("vhaf", "proto-slwla")]
     assert [first[name] for name in ("lambda", "gamma", "alpha", "d3", "frozen_layers")] == [
         1,
         5,
@@ -96,11 +95,17 @@ def test_thresholds_neither_make_a_new_trial_nor_follow_the_auc():
 
 
 def test_a_warm_start_comes_first_as_nearly_as_the_space_allows():
-    earlier = paper_params("vhaf", 5, 5) | {"lr": 0.5, "d3": 500, "m": 2, "encoder": "gone", "d1": 7}
+    earlier = EpisodeConfig.usual_params("vhaf", 5, 5) | {
+        "lr": 0.5,
+        "d3": 500,
+        "m": 2,
+        "encoder": "gone",
+        "d1": 7,
+    }
     sampler = Sampler(load_study("fewasp", ["first=papers", f"encoder={BERT_BASE}"]), DEPTHS, [earlier])
     first = sampler.choose([])
-    assert first == paper_params("vhaf", 5, 5) | {"lr": 1e-4, "d3": 512, "m": 2}
-    assert sampler.choose([make_trial(0, [0.5], params=first)]) == paper_params("vhaf", 5, 5)
+    assert first == EpisodeConfig.usual_params("vhaf", 5, 5) | {"lr": 1e-4, "d3": 512, "m": 2}
+    assert sampler.choose([make_trial(0, [0.5], params=first)]) == EpisodeConfig.usual_params("vhaf", 5, 5)
 
 
 def test_listed_numbers_are_searched_by_their_order():

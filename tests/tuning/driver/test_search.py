@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 
 from tests.tuning.records import assert_mirrored
 from tuning.studies.files import load_study
-from vhaf.storage.manifest import read_manifest
+from vhaf.prediction.manifest import read_manifest
 
 
 def test_the_summary_names_every_trial_and_the_best_by_validation(finished):

@@ -18,7 +18,7 @@ from tuning.record.folder import Folder
 from tuning.record.record import trial_folder
 from tuning.studies.study import Study
 from tuning.worker.trial import Report
-from vhaf.training.config import BERT_BASE
+from vhaf.models.config import BERT_BASE
 
 
 class Loop:

@@ -7,13 +7,12 @@ from tuning.record.record import trial_folder
 from tuning.record.weights import read_weights
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from tuning.tasks.episodes import EpisodeTask
-from tuning.tasks.trainers import trainer_for
+from tuning.tasks.episodes import EpisodeTask, trainer_for
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import resolve
-from vhaf.episodic.config import Config
-from vhaf.episodic.detector import Detector
+from vhaf.models.config import EpisodeConfig
+from vhaf.models.detector import Detector
 
 
 def assert_as_if_uninterrupted(record, number):
@@ -22,7 +21,7 @@ def assert_as_if_uninterrupted(record, number):
     dataset, threads = EpisodeTask.load(study).dataset, torch.get_num_threads()
     sources = sources_for(trial.params, resolve)
     detector = Detector(
-        Config.from_params(trial.params), sources, CPU, seed=trial.seed, cache=EncoderCache(1)
+        EpisodeConfig.from_params(trial.params), sources, CPU, seed=trial.seed, cache=EncoderCache(1)
     )
     trainer = trainer_for(study, detector, dataset.train, trial.seed)
     validation = EpisodeSampler(dataset.val, study.episode, "val").first(study.evaluation.val_episodes)

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from tuning.promotion.gate import compare, decide
-from vhaf.scoring.metrics import Estimate
+from tuning.promotion.gate import compare_on_new_classes, decide
+from vhaf.metrics.estimates import Estimate
 
 
 @pytest.mark.parametrize(
@@ -22,10 +22,10 @@ def test_better_means_beyond_the_interval_and_worse_in_neither(auc, f1, passes, 
     assert reason in why
 
 
-def test_a_model_ties_with_itself_because_the_episodes_are_paired(search, machine):
-    verdict = compare(search / "best", search / "best", machine.record().validation())
+def test_a_model_ties_with_itself_because_both_get_the_same_examples(search, machine):
+    verdict = compare_on_new_classes(search / "best", search / "best", machine.record().validation())
     assert not verdict.passes
-    assert (verdict.figures["auc_difference"], verdict.figures["auc_margin"]) == (0, 0)
+    assert (verdict.figures["macro_f1_difference"], verdict.figures["macro_f1_margin"]) == (0, 0)
 
 
 def test_classes_that_either_was_trained_on_are_refused(search, machine, tmp_path):
@@ -33,5 +33,10 @@ def test_classes_that_either_was_trained_on_are_refused(search, machine, tmp_pat
     manifest = json.loads((other / "model.json").read_text())
     manifest["provenance"]["classes"]["train"].append(validation.classes[0].upper())
     (other / "model.json").write_text(json.dumps(manifest))
-    assert "the holder was trained on 1 of" in compare(search / "best", other, validation).reason
-    assert "the candidate was trained on 1 of" in compare(other, search / "best", validation).reason
+    assert (
+        "the holder was trained on 1 of" in compare_on_new_classes(search / "best", other, validation).reason
+    )
+    assert (
+        "the candidate was trained on 1 of"
+        in compare_on_new_classes(other, search / "best", validation).reason
+    )

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.vhaf.own.cases import keyword_rows, save_trained
 from tests.vhaf.prediction.cases import save_untrained
-from tuning.promotion.row_gate import GateRows, Served, compare_on_rows
+from tests.vhaf.training.cases import keyword_rows, save_trained
+from tuning.promotion.gate import GateRows, Served, compare_on_rows
 from vhaf.errors import InputError
 
 FRESH = GateRows(keyword_rows(150, seed=1), "fresh.csv")

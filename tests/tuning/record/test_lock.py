@@ -6,7 +6,7 @@ import pytest
 from tuning.record import lock
 from tuning.record.folder import Folder, StorageError
 from tuning.record.lock import HOLDER, Holder, InUse, exclusive
-from vhaf.storage.locks import created_once
+from vhaf.storage import created_once
 
 ELSEWHERE = Holder(host="another-host", pid=1, since=0, token="theirs")
 

@@ -15,8 +15,8 @@ from tuning.record.record import ANALYSIS, Record
 from tuning.report.page import write_report
 from vhaf.data.dataset import SAMPLE
 from vhaf.data.rows import Rows
-from vhaf.scoring.answers import Answers
-from vhaf.scoring.diagnosis import Diagnosis
+from vhaf.metrics.answers import Answers
+from vhaf.metrics.diagnosis import Diagnosis
 
 MARKUP = """</script><img src=x onerror="window.hit=1"><a href="http://127.0.0.1:9/">&amp; %{x} {{ 7*7 }}"""
 

@@ -5,9 +5,9 @@ from tests.tuning.records import make_trial
 from tuning.report.parameters import edge_warnings, importance
 from tuning.studies.files import load_study
 from tuning.studies.study import Study
-from vhaf.episodic.config import paper_params
+from vhaf.models.config import EpisodeConfig
 
-INSIDE = paper_params("vhaf", 5, 5) | {"lr": 3e-5, "head_lr": 1e-4, "m": 1}
+INSIDE = EpisodeConfig.usual_params("vhaf", 5, 5) | {"lr": 3e-5, "head_lr": 1e-4, "m": 1}
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tuning.studies.duration import format_duration, parse_duration
 from tuning.studies.files import SHIPPED, load_study, to_yaml
-from vhaf.episodic.config import Config
 from vhaf.errors import InputError
+from vhaf.models.config import EpisodeConfig
 
 CLEAN = "budget: {trials: 3}\nspace:\n  lr: {log: [1e-5, 0.001]}  # é\n  special_tokens: [false, true]\n"
 
@@ -109,5 +109,5 @@ def test_a_duration_survives_printing(seconds):
     ],
 )
 def test_parameters_without_effect_are_told_apart(params, idle):
-    params = Config.from_params(params | {"prefix": "query: "}).params()
+    params = EpisodeConfig.from_params(params | {"prefix": "query: "}).params()
     assert params.keys() - load_study("quick").acting(params).keys() == idle

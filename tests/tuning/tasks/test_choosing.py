@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tuning.records import make_record
-from tests.vhaf.own.cases import keyword_rows, write_csv
+from tests.vhaf.training.cases import keyword_rows, write_csv
 from tuning.record.folder import Folder
 from tuning.record.lookup import begun_study
 from tuning.record.record import Record

@@ -7,7 +7,7 @@ from tests.tuning.records import assert_mirrored
 from tests.vhaf.helpers import MINILM
 from tuning.studies.files import load_study
 from tuning.tasks.episodes import EpisodeTask
-from vhaf.storage.manifest import read_manifest
+from vhaf.prediction.manifest import read_manifest
 
 
 @pytest.mark.parametrize(

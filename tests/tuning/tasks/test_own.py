@@ -1,9 +1,13 @@
 """A real search on the user's own classes, and what follows it."""
 
 import json
+import re
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import mlflow.pyfunc
+import numpy as np
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
@@ -12,13 +16,22 @@ from sklearn.metrics import f1_score
 
 from tests.tuning.launching import tiny_own_study
 from tests.tuning.records import assert_mirrored
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, order_rows, write_csv
+from tests.vhaf.training.cases import KEYWORDS, keyword_rows, order_rows, write_csv
+from tuning.cluster.nodes import Cluster
+from tuning.cluster.plan import Plan
 from tuning.promotion import aliases
 from tuning.record.entries import ranked
 from tuning.record.folder import Folder
 from tuning.record.record import Record
-from vhaf.storage.manifest import read_manifest
-from vhaf.storage.model_folder import read_fitted
+from tuning.record.weights import best_checkpoint
+from tuning.studies.study import Study
+from tuning.tasks.own import OwnTask
+from tuning.tasks.task import provenance_of
+from tuning.worker.worker import Worker
+from vhaf.data.rows import Rows
+from vhaf.encoder.source import resolve
+from vhaf.prediction.manifest import read_manifest
+from vhaf.prediction.model_folder import read_fitted
 
 FRESH = order_rows(200, seed=1)
 
@@ -49,12 +62,22 @@ def test_the_shipped_model_has_all_rows_and_the_tested_one_no_test_row(finished_
     assert not (out / "best" / "mlm").exists()
 
 
-def test_the_printed_f1_is_what_predict_gives_on_fresh_rows(finished_own, vhaf, tmp_path):
-    best, fresh = finished_own.machine.summary()["best"], write_csv(tmp_path / "fresh.csv", FRESH)
-    lines = vhaf("predict", finished_own.machine.out / "best", fresh, "--json").out.splitlines()
-    chosen = [[name in json.loads(line)["labels"] for name in KEYWORDS] for line in lines]
-    found = f1_score([[name in names for name in KEYWORDS] for _, names in FRESH], chosen, average="macro")
-    assert abs(found - best["test_f1"]) <= best["test_f1_margin"]
+def test_the_printed_f1_is_what_predict_gives_on_the_test_rows(finished_own, vhaf, tmp_path):
+    record, best = finished_own.machine.record(), finished_own.machine.summary()["best"]
+    task = OwnTask.load(Study.parse(record.search.study))
+    # Junk and a text longer than the encoder reads, which only the served classifier treats as such.
+    hard = [("????", ["cost"]), (". ".join(["battery the a was"] * 40 + ["price so very"]), ["cost"])]
+    task.split = replace(task.split, test=(rows := task.split.test + Rows.of(hard, list(KEYWORDS))))
+    worker = Worker(resolve, task.study.resources, Plan.make(task.study, Cluster.find(), 0))
+    checkpoint = best_checkpoint(record.folder, record.leader)
+    task.export(record.leader, checkpoint, provenance_of(record.search, record.leader, {}), worker, Path("m"))
+    file = write_csv(tmp_path / "test.csv", [(text, rows.labels(row)) for row, text in enumerate(rows.texts)])
+    lines = vhaf("predict", "m", file, "--json").out.splitlines()
+    chosen = np.array([[name in json.loads(line)["labels"] for name in KEYWORDS] for line in lines])
+    assert not chosen[-2].any()
+    assert best["test_f1"] == pytest.approx(f1_score(rows.labels_RN[:-2], chosen[:-2], average="macro"))
+    tested = task.test(record.leader, checkpoint, worker)["test_f1"]
+    assert tested == pytest.approx(f1_score(rows.labels_RN, chosen, average="macro"))
 
 
 def test_mlflow_has_every_trial_and_the_untrained_encoder(finished_own):
@@ -106,7 +129,7 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
 def test_where_training_does_not_help_the_untrained_encoder_is_shipped(machine, tiny_bert, vhaf, tmp_path):
     """Keywords are all that the untrained regression needs, and this learning rate ruins a head."""
     study = tiny_own_study(tiny_bert, write_csv(tmp_path / "rows.csv", keyword_rows(100)))
-    study["space"] |= {"m": 0, "lr": 1.0, "head_lr": 100.0, "ridge_penalty": 1e6, "model": "vhaf"}
+    study["space"] |= {"m": 0, "lr": 1.0, "head_lr": 100.0, "ridge_penalty": 1e6, "model": "class-vectors"}
     machine.study.write_text(json.dumps(study))
     assert "Training did not help" in machine.search("--trials", 1).finish()
     summary = machine.summary()
@@ -121,3 +144,26 @@ def test_train_writes_a_model_that_knows_its_classes(finished_own, vhaf, tmp_pat
     assert "vhaf score" in vhaf("train", finished_own.machine.study, "--out", "model").out
     found = json.loads(vhaf("score", "model", write_csv(tmp_path / "fresh.csv", FRESH), "--json").out)
     assert found["classes"].keys() == KEYWORDS.keys()
+
+
+@pytest.mark.journey
+def test_a_search_is_confirmed_on_further_seeds(finished_own, machine):
+    shutil.copytree(finished_own.machine.out, machine.out)
+    machine.study = finished_own.machine.study
+    assert (
+        "Over 2 further seeds" in machine.search("--set", "top=2", "--set", "confirmation.seeds=2").finish()
+    )
+    summary = machine.summary()
+    best, second = summary["confirmation"]
+    assert best["ap"]["mean"] >= second["ap"]["mean"]
+    assert (summary["best"]["number"], summary["best"]["role"]) == (best["trials"][0], "rerun")
+
+
+@pytest.mark.journey
+def test_class_vectors_and_a_few_shot_head_are_compared(machine, tiny_bert, tmp_path):
+    study = tiny_own_study(tiny_bert, write_csv(tmp_path / "rows.csv", keyword_rows(150)))
+    study["space"] |= {"m": 0}
+    machine.study.write_text(json.dumps(study | {"episode": {"ways": 3, "shots": 2, "queries": 2}}))
+    command = ["compare", machine.study, "--models", "class-vectors,vhaf", "--seeds", 2, "--out", machine.out]
+    output = machine.start("vhaf", *command).finish()
+    assert re.search(r"class-vectors +\d", output) and re.search(r"vhaf +\d", output)

@@ -1,8 +1,13 @@
 from tuning.studies.files import load_study
-from tuning.tasks.trainers import threshold_settings
-from vhaf.episodic.config import paper_params
+from tuning.tasks.episodes import threshold_settings
+from vhaf.models.config import EpisodeConfig
 
-SUGGESTED = paper_params("vhaf", 5, 5) | {"lambda": 2.0, "gamma": 1.0, "alpha": 0.6, "tau0": 0.2}
+SUGGESTED = EpisodeConfig.usual_params("vhaf", 5, 5) | {
+    "lambda": 2.0,
+    "gamma": 1.0,
+    "alpha": 0.6,
+    "tau0": 0.2,
+}
 
 
 def test_the_suggested_and_the_papers_come_first_and_the_rest_cover_the_ranges():

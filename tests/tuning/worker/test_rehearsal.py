@@ -2,7 +2,7 @@ import pytest
 
 from tests.tuning.launching import tiny_own_study, tiny_study
 from tests.vhaf.compute.simulated import Meter
-from tests.vhaf.own.cases import order_rows, write_csv
+from tests.vhaf.training.cases import order_rows, write_csv
 from tuning.cluster.plan import Plan
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder
@@ -15,7 +15,7 @@ from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.errors import VhafError
 from vhaf.models.vhaf import VHAF
-from vhaf.training.optimisation import Optimisation
+from vhaf.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_a_round_trip_passes_and_finds_a_broken_resume(stage, task, tmp_path, mo
     worker, loaded, heaviest = stage(task)
     arguments = worker, loaded.training, heaviest, RoundTrip(loaded, Folder.at(tmp_path / "scratch"))
     assert [pace.model for pace in rehearse(*arguments).paces] == ["vhaf", "proto-slwla"]
-    monkeypatch.setattr(Optimisation, "load_state", lambda self, state: None)
+    monkeypatch.setattr(Trainer, "load_state", lambda self, state: None)
     with pytest.raises(VhafError, match=r"vhaf fails on .* after a resume"):
         rehearse(*arguments)
 

@@ -8,7 +8,7 @@ from tests.vhaf.helpers import CPU, CPU_BF16, MINILM, sentences
 from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.encoder.source import resolve
 from vhaf.errors import InputError
-from vhaf.training.config import BERT_BASE, MAX_LABEL_WORDS
+from vhaf.models.config import BERT_BASE, MAX_LABEL_WORDS
 
 PROMPTS = [Prompt(sentence, "seat comfort") for sentence in sentences(8)]
 

@@ -1,24 +1,27 @@
 """A model's whole life in each precision: on a GPU where there is one, and always on the CPU."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 import vhaf
-from tests.vhaf.helpers import build_detector, sample, sampler, sentences, snapshot
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, new_tagger, row_trainer
+from tests.vhaf.helpers import SHAPE, build_detector, sample, sampler, sentences, snapshot
+from tests.vhaf.training.cases import KEYWORDS, evidence_with, keyword_rows, own_detector, row_trainer
 from vhaf.compute import memory
 from vhaf.compute.hardware import Hardware
 from vhaf.data.rows import Rows
 from vhaf.encoder.cache import EncoderCache
-from vhaf.encoder.source import resolve
-from vhaf.episodic.evaluation import evaluate
-from vhaf.episodic.training import Trainer
-from vhaf.own.fitted import LeftOut
-from vhaf.own.training import refit
-from vhaf.storage import checkpoints
-from vhaf.storage.manifest import OwnClasses, Provenance
-from vhaf.storage.model_folder import load_model, save_fitted, save_model
+from vhaf.metrics.evaluation import evaluate
+from vhaf.models import checkpoints
+from vhaf.prediction.from_training import LeftOut
+from vhaf.prediction.manifest import OwnClasses, Provenance
+from vhaf.prediction.model_folder import Own, load_model, save_model
+from vhaf.training.batches import EpisodeBatches
+from vhaf.training.own_classes import evidence_of, refit
+from vhaf.training.row_summary import summarise
+from vhaf.training.trainer import Trainer
 
 PRECISIONS = ["float32", "bfloat16", "float16"]
 ROWS = Rows.of(keyword_rows(40), list(KEYWORDS))
@@ -41,8 +44,10 @@ def test_a_resumed_run_goes_on_as_an_uninterrupted_one(tiny_bert, detect, precis
 
     def build():
         if task == "rows":
-            return row_trainer(tiny_bert, ROWS, hardware)
-        return Trainer(build_detector(tiny_bert, hardware=hardware, cache=EncoderCache(1)), sampler())
+            return row_trainer(tiny_bert, ROWS, hardware)[0]
+        return Trainer(
+            build_detector(tiny_bert, hardware=hardware, cache=EncoderCache(1)), EpisodeBatches(sampler())
+        )
 
     whole, resumed = build(), build()
     whole.train(3)
@@ -56,7 +61,7 @@ def test_a_resumed_run_goes_on_as_an_uninterrupted_one(tiny_bert, detect, precis
 
 
 def test_a_gradient_that_overflows_in_float16_is_skipped_and_lowers_the_scale(tiny_bert, detect):
-    trainer = Trainer(build_detector(tiny_bert, hardware=detect("float16")), sampler())
+    trainer = Trainer(build_detector(tiny_bert, hardware=detect("float16")), EpisodeBatches(sampler()))
     trainer.load_state(trainer.state() | {"scaler/scale": torch.tensor(2.0**60)})
     before = snapshot(trainer.detector.trainable())
     trainer.train(1)
@@ -82,7 +87,7 @@ def test_pieces_give_the_gradient_of_the_whole_batch(tiny_bert, detect, model):
 @pytest.mark.parametrize("model", ["vhaf", "proto-slwla"])
 def test_an_episodic_model_is_exported_and_predicts(tiny_bert, detect, model, tmp_path):
     detector = build_detector(tiny_bert, {"model": model, "m": 1}, hardware=detect("float32"))
-    Trainer(detector, sampler()).train(2)
+    Trainer(detector, EpisodeBatches(sampler())).train(2)
     save_model(detector, PROVENANCE, tmp_path / "model")
     episodes, on_cpu = (
         sampler("val").first(4),
@@ -96,17 +101,16 @@ def test_an_episodic_model_is_exported_and_predicts(tiny_bert, detect, model, tm
     assert answer.scores["c0"] > answer.scores["c1"]
 
 
-def test_a_fitted_model_is_exported_and_predicts(tiny_bert, detect, tmp_path):
-    rows, hardware = ROWS, detect("float32")
-    tagger, evidence = (
-        new_tagger(tiny_bert, hardware),
-        row_trainer(tiny_bert, rows, hardware).evidence(rows.texts),
-    )
-    fitted = refit(tagger, rows, 2, None, LeftOut.of(rows, evidence))
-    own = OwnClasses(classes=rows.classes, is_refitted=True)
-    save_fitted(fitted, tagger.config.params(), resolve(str(tiny_bert)), own, PROVENANCE, tmp_path / "model")
+@pytest.mark.parametrize("model", ["class-vectors", "vhaf"])
+def test_a_fitted_model_is_exported_and_predicts(tiny_bert, detect, tmp_path, model):
+    rows, new_detector = ROWS, partial(own_detector, tiny_bert, detect("float32"), model=model)
+    detector = new_detector()
+    left_out = LeftOut.of(rows, evidence_of(detector, summarise(detector, rows), rows.texts))
+    fitted = refit(new_detector(), rows, SHAPE, 2, None, left_out)
+    own = Own(OwnClasses(classes=rows.classes, is_refitted=True), fitted)
+    save_model(own_detector(tiny_bert, model=model), PROVENANCE, tmp_path / "model", own)
     served = [list(answer.scores.values()) for answer in vhaf.load(tmp_path / "model").predict(rows.texts)]
-    evidence = fitted.load_into(new_tagger(tiny_bert, hardware)).evidence(rows.texts)
+    evidence = evidence_with(fitted, new_detector(), rows.texts)
     np.testing.assert_allclose(served, fitted.calibration(evidence), atol=1e-3)
 
 

@@ -5,11 +5,12 @@ import torch
 
 from tests.vhaf.compute.simulated import META, simulated_gpu
 from tests.vhaf.helpers import METHODS, build_detector, sampler
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, row_trainer
+from tests.vhaf.training.cases import KEYWORDS, keyword_rows, row_trainer
 from vhaf.data.rows import Rows
 from vhaf.encoder.cache import EncoderCache
-from vhaf.episodic.evaluation import batch_size_for
-from vhaf.episodic.training import Trainer
+from vhaf.metrics.evaluation import batch_size_for
+from vhaf.training.batches import EpisodeBatches
+from vhaf.training.trainer import Trainer
 
 
 def waits_of(work, gpu):
@@ -23,7 +24,9 @@ def test_the_host_waits_twice_in_training_and_thrice_for_each_validation_batch(t
     validation = sampler("val").first(3)
     with simulated_gpu() as gpu:
         params = METHODS[method] | {"averaging": 4}
-        trainer = Trainer(build_detector(tiny_bert, params, hardware=META, cache=EncoderCache(1)), sampler())
+        trainer = Trainer(
+            build_detector(tiny_bert, params, hardware=META, cache=EncoderCache(1)), EpisodeBatches(sampler())
+        )
         assert waits_of(lambda: trainer.train(3), gpu) == 2
         assert batch_size_for(trainer.detector, validation[0]) >= 3
         assert waits_of(lambda: trainer.validate(validation), gpu) == 3
@@ -32,7 +35,7 @@ def test_the_host_waits_twice_in_training_and_thrice_for_each_validation_batch(t
 @pytest.mark.parametrize("model", ["vhaf", "proto-slwla"])
 def test_the_host_waits_twice_in_training_on_rows(tiny_bert, model):
     with simulated_gpu() as gpu:
-        trainer = row_trainer(tiny_bert, Rows.of(keyword_rows(40), list(KEYWORDS)), META, model=model)
+        trainer, _ = row_trainer(tiny_bert, Rows.of(keyword_rows(40), list(KEYWORDS)), META, model=model)
         assert waits_of(lambda: trainer.train(3), gpu) == 2
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.vhaf.own.cases import keyword_rows, split_of, write_csv
+from tests.vhaf.training.cases import keyword_rows, split_of, write_csv
 from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
 from vhaf.data.stratify import stratified

@@ -17,14 +17,14 @@ from tests.vhaf.data.exported import grid
 from tests.vhaf.data.saved import workbook
 from vhaf.data.inputs import Input
 from vhaf.data.writers import write_table
-from vhaf.data.writers.output import Output
+from vhaf.data.writers.output import OutputTable
 from vhaf.errors import InputError
 
 
 def copied(source, suffix, label="=a"):
     table, target = Input.open(source).table, source.with_name(f"out{suffix}")
     rows = ((number, [*cells, [label]]) for number, cells in table.whole_rows())
-    write_table(target, Output(table, {"labels": pa.list_(pa.string())}, rows))
+    write_table(target, OutputTable(table, {"labels": pa.list_(pa.string())}, rows))
     return target
 
 
@@ -160,13 +160,13 @@ def test_a_sheets_limits_are_checked_before_any_row_is_labelled(save, content, c
     source = save("in.txt", content)
     unlabelled = (pytest.fail("a row was labelled") for _ in range(1))
     with pytest.raises(InputError, match=f"{cause} is more than a sheet holds"):
-        write_table(source.with_suffix(".xlsx"), Output(Input.open(source).table, {}, unlabelled))
+        write_table(source.with_suffix(".xlsx"), OutputTable(Input.open(source).table, {}, unlabelled))
 
 
 def test_the_next_run_clears_what_a_killed_one_left_and_spares_a_living_one(save, tmp_path):
     script = """
 import pathlib, sys
-from vhaf.storage.locks import scratch_beside
+from vhaf.storage import scratch_beside
 with scratch_beside(pathlib.Path(sys.argv[1])) as partial:
     partial.write_text("half")
     print(flush=True), input()"""

@@ -11,14 +11,14 @@ from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.encoder import Encoder
 from vhaf.encoder.pretrained import layers_of, load_encoder
 from vhaf.encoder.source import resolve
-from vhaf.episodic.config import CommonParams
 from vhaf.errors import InputError
+from vhaf.models.config import EpisodeParams
 
 TEXTS = ["good", *sentences(12)]
 
 
 def build(source, hardware=CPU, cache=None, **params):
-    params = CommonParams(encoder=source.name, **{"frozen_layers": 1} | params)
+    params = EpisodeParams(encoder=source.name, **{"frozen_layers": 1} | params)
     return Encoder(load_encoder(source, hardware.device), params, hardware, cache)
 
 

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from tests.vhaf.helpers import METHODS
 from tests.vhaf.models.cases import gradients, padded, random_case, random_head, run
 from vhaf.errors import InputError
-from vhaf.models import head_class
+from vhaf.models.config import EpisodeConfig
 from vhaf.models.head import Output
 
 UNEQUAL = (7, 1, 3)  # seven sentences of at most six tokens, so that lengths tie
@@ -133,4 +133,4 @@ def test_the_most_probable_class_is_always_predicted():
 
 def test_an_unknown_model_is_refused_with_the_choices():
     with pytest.raises(InputError, match=r"unknown model 'vhaff'.*vhaf, proto-slwla"):
-        head_class("vhaff")
+        EpisodeConfig.head_class("vhaff")

@@ -8,7 +8,7 @@ from tests.vhaf.helpers import MINILM, build_detector, sampler
 from tests.vhaf.models.cases import WIDTH, gradients, random_case, random_head, run
 from tests.vhaf.models.test_vhaf import Paper
 from vhaf.data.episodes import EpisodeShape
-from vhaf.episodic.evaluation import evaluate
+from vhaf.metrics.evaluation import evaluate
 from vhaf.models.refinement import LABEL_TEXT_WEIGHT, PENALTY, SCALE, SHARPNESS
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tests.vhaf.helpers import SHAPE, build_detector, sample
-from vhaf.storage.manifest import Provenance
-from vhaf.storage.model_folder import save_model
+from vhaf.prediction.manifest import Provenance
+from vhaf.prediction.model_folder import save_model
 
 
 def save_untrained(encoder, folder, **params):

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from tests.vhaf.helpers import sentences
-from tests.vhaf.own.cases import keyword_rows
 from tests.vhaf.prediction.cases import score_table, support_rows
+from tests.vhaf.training.cases import keyword_rows
 from vhaf.encoder.encoder import Encoder
 from vhaf.errors import InputError
 from vhaf.prediction.text import BATCH_TEXTS

@@ -1,6 +1,6 @@
 import numpy as np
 
-from vhaf.prediction.explanation import MOST_WORDS, weighted_words
+from vhaf.prediction.result import MOST_WORDS, weighted_words
 
 
 def test_pieces_add_up_to_their_word_and_marks_have_no_share():

@@ -6,12 +6,12 @@ import pytest
 
 import vhaf
 from tests.vhaf.helpers import CPU, forbid_network
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, save_trained
 from tests.vhaf.prediction.cases import save_untrained, score_table
+from tests.vhaf.training.cases import KEYWORDS, evidence_with, keyword_rows, save_trained
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
-from vhaf.scoring.classifiers import answers_of
-from vhaf.storage.model_folder import load_fitted
+from vhaf.metrics.answers import answers_of
+from vhaf.prediction.model_folder import load_model, read_fitted
 
 FRESH = Rows.of(keyword_rows(40, seed=1), list(KEYWORDS))
 FOOD = [{"text": text, "labels": names} for text, names in keyword_rows(20, 2, {"Food": "food"}, 0.5)]
@@ -30,10 +30,18 @@ def test_a_moved_folder_knows_its_classes_with_no_network(fitted_model, tmp_path
 
 
 def test_predict_says_what_a_search_scores(own, fitted_model):
-    tagger, fitted = load_fitted(fitted_model, CPU)
-    np.testing.assert_allclose(
-        score_table(own.predict(FRESH.texts)), fitted.calibration(tagger.evidence(FRESH.texts)), atol=1e-5
-    )
+    fitted = read_fitted(fitted_model)
+    evidence = evidence_with(fitted, load_model(fitted_model, CPU), FRESH.texts)
+    np.testing.assert_allclose(score_table(own.predict(FRESH.texts)), fitted.calibration(evidence), atol=1e-5)
+
+
+@pytest.mark.parametrize("model", ["vhaf", "proto-slwla", "lpn"])
+def test_a_few_shot_head_serves_own_classes_with_its_training_rows_as_support(tiny_bert, tmp_path, model):
+    rows = keyword_rows(120)
+    served = vhaf.load(save_trained(tiny_bert, tmp_path, rows, 10, model=model))
+    assert set(read_fitted(tmp_path).summary.support.texts) <= dict(rows).keys()
+    assert answers_of(served.classifier(), FRESH).macro_f1.mean > 0.9
+    assert next(served.predict(["the price was very so"], True)).explanation["cost"][0]["word"] == "price"
 
 
 def test_a_text_scores_the_same_alone_and_a_blank_one_gets_nothing(own):
@@ -92,7 +100,7 @@ def test_an_episodic_model_says_that_it_knows_no_classes(tiny_bert, tmp_path):
 def test_a_manifest_with_other_classes_is_refused(fitted_model, tmp_path):
     path = shutil.copytree(fitted_model, tmp_path / "copy") / "model.json"
     manifest = json.loads(path.read_bytes())
-    assert manifest["format"] == 2
+    assert manifest["format"] == 3
     manifest["own"]["classes"].pop()
     path.write_text(json.dumps(manifest))
     with pytest.raises(InputError, match="does not fit the weights"):

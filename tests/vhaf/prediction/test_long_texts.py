@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 import vhaf
 from tests.vhaf.data.saved import stream_texts
-from tests.vhaf.own.cases import KEYWORDS, keyword_rows, save_trained
+from tests.vhaf.training.cases import KEYWORDS, keyword_rows, save_trained
 from vhaf.data.rows import Rows
 from vhaf.encoder.reader import TextReader
-from vhaf.scoring.classifiers import answers_of
+from vhaf.metrics.answers import answers_of
 
 EMPTY = [f"{text.capitalize()}." for text, _ in keyword_rows(60, 5, share=0)]
 

@@ -8,14 +8,14 @@ from typing import Any
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, is_denied, listed_labels, parsed
 from vhaf.data.options import ReadOptions
-from vhaf.data.tools.votes import Task, Vote, chosen_questions
+from vhaf.data.tools.votes import Item, Vote, chosen_questions
 
 _FLAT, _NESTED = ".responses", "responses"
 
 _Response = tuple[str, dict[str, Any]]  # the question, and a value with its user and status
 
 
-def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list[Task]] | None:
+def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list[Item]] | None:
     columns, stated = table.columns, options.labels_column
     own = [
         name
@@ -52,7 +52,7 @@ def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list
             }
             for person, labels in answers.items():
                 said[person] += labels
-        tasks.append(Task(number, cell, [Vote(*each) for each in said.items()]))
+        tasks.append(Item(number, cell, [Vote(*each) for each in said.items()]))
     return wanted, tasks
 
 

@@ -15,7 +15,7 @@ from vhaf.data.polarity import NOT_MENTIONED, POLAR, stated_absences
 from vhaf.data.questions import Answer
 from vhaf.data.sentences import Sentences
 from vhaf.data.tools import label_studio
-from vhaf.data.tools.votes import Task, Vote, tally
+from vhaf.data.tools.votes import Item, Vote, tally
 
 _PERSON = Role("person", re.compile("(annotator|rater|coder|labell?er|worker)(id)?|completedby"))
 _ANSWER = Role(
@@ -73,7 +73,7 @@ def weighed(table: Table, found: Sentences, options: ReadOptions, notes: Notes) 
         if not (is_void or answer) and (adds_up or not person):
             labels = earlier[who, text] = earlier[who, text] + labels
         vote = Vote(who, labels if holds else (), about, label_studio.time_of(row))
-        tasks.append(Task(number, text, [] if is_void else [vote]))
+        tasks.append(Item(number, text, [] if is_void else [vote]))
     return tally(table, tasks, replace(found, numbers=found.numbers[:0], texts=[], labels=[]), notes)
 
 

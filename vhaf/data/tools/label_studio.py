@@ -6,7 +6,7 @@ from typing import Any
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import listed_labels, parsed
 from vhaf.data.options import ReadOptions
-from vhaf.data.tools.votes import Task, Vote, chosen_questions
+from vhaf.data.tools.votes import Item, Vote, chosen_questions
 
 _LISTS = ("annotations", "completions")
 _KINDS = ("choices", "taxonomy", "labels", "hypertextlabels", "paragraphlabels")
@@ -27,7 +27,7 @@ def flat_controls(table: Table, columns: list[int]) -> list[int]:
     return [at for at in columns if table.columns[at] not in _ABOUT_THE_TASK]
 
 
-def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list[Task]] | None:
+def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list[Item]] | None:
     listed = next((name for name in _LISTS if name in table.columns), None)
     stated = None if (options.labels_column or "").startswith(_LISTS) else options.labels_column
     if not (listed or {"task", "result"} <= set(table.columns)) or stated in table.columns:
@@ -52,7 +52,7 @@ def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list
         return Vote(str(annotation.get("completed_by") or f"#{place}"), labels, when=time_of(annotation))
 
     return wanted, [
-        Task(number, cell, [vote(each, at) for at, each in enumerate(own)]) for number, cell, own in rows
+        Item(number, cell, [vote(each, at) for at, each in enumerate(own)]) for number, cell, own in rows
     ]
 
 

@@ -6,12 +6,12 @@ from vhaf.data.class_names import ASK
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import listed_labels, parsed
 from vhaf.data.options import ReadOptions
-from vhaf.data.tools.votes import Task, Vote
+from vhaf.data.tools.votes import Item, Vote
 
 _OWN = ("accept", "spans", "label")
 
 
-def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list[Task]] | None:
+def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list[Item]] | None:
     columns = set(table.columns)
     is_own = {"accept", "options"} <= columns or ("answer" in columns and columns & {"accept", "spans"})
     if not is_own or options.labels_column not in (None, *_OWN):
@@ -23,7 +23,7 @@ def read(table: Table, text: str, options: ReadOptions) -> tuple[list[str], list
             vote = _vote(row, options)
         except ValueError as error:
             raise table.error(number, error) from None
-        tasks.append(Task(number, row[text], [vote] if vote else []))
+        tasks.append(Item(number, row[text], [vote] if vote else []))
     return wanted, tasks
 
 

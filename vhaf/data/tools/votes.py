@@ -20,13 +20,13 @@ class Vote(NamedTuple):
     when: str = ""  # an ISO time, where the file has one
 
 
-class Task(NamedTuple):
+class Item(NamedTuple):
     number: int
     text: Any
     votes: Sequence[Vote]  # none for a row that nobody has labelled
 
 
-def tally(table: Table, tasks: Iterable[Task], found: Sentences, notes: Notes) -> Sentences:
+def tally(table: Table, tasks: Iterable[Item], found: Sentences, notes: Notes) -> Sentences:
     """A class holds where most of those who judged it say so. Where they tie, or none did, it is unknown."""
     ballots, numbers, idle = defaultdict[str, list[Vote]](list), dict[str, int](), list[int]()
     for number, cell, votes in tasks:

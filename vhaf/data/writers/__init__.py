@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from vhaf.data.writers.output import Output
+from vhaf.data.writers.output import OutputTable
 from vhaf.data.writers.plain import write_csv, write_json_lines, write_parquet
 from vhaf.data.writers.workbook import write_workbook
 from vhaf.errors import InputError
-from vhaf.storage.locks import scratch_beside
+from vhaf.storage import scratch_beside
 
 WRITERS = {
     ".csv": write_csv,
@@ -26,7 +26,7 @@ def check_target(path: Path) -> None:
         )
 
 
-def write_table(path: Path, output: Output) -> None:
+def write_table(path: Path, output: OutputTable) -> None:
     with scratch_beside(path) as partial:
         WRITERS[path.suffix.lower()](partial, output)
         partial.replace(path)

@@ -11,7 +11,7 @@ from vhaf.data.formats.table import Rows, Table
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputTable:
     source: Table
     added: dict[str, pa.DataType]  # the further columns
     rows: Rows  # the source's cells, and then the further ones

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vhaf.data.formats.table import Table
-from vhaf.data.writers.output import Output, as_text
+from vhaf.data.writers.output import OutputTable, as_text
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 # A phone number, an amount with its unit, or dashes. These can call no function.
@@ -23,7 +23,7 @@ _BATCH_ROWS = 8192
 _NUMBERS, _DATES = {int, float}, {datetime.date, datetime.datetime}
 
 
-def write_csv(path: Path, output: Output) -> None:
+def write_csv(path: Path, output: OutputTable) -> None:
     def harmless(cell: Any) -> str:
         text = as_text(cell)
         return f"'{text}" if _FORMULA.match(text) and not _SIGNED_VALUE.fullmatch(text) else text
@@ -37,7 +37,7 @@ def write_csv(path: Path, output: Output) -> None:
         writer.writerows(map(harmless, cells) for _, cells in output.rows)
 
 
-def write_json_lines(path: Path, output: Output) -> None:
+def write_json_lines(path: Path, output: OutputTable) -> None:
     names = _distinct_names(output.columns)
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         for _, row in output.rows:
@@ -46,7 +46,7 @@ def write_json_lines(path: Path, output: Output) -> None:
             print(json.dumps(record, ensure_ascii=False, default=as_text), file=file)
 
 
-def write_parquet(path: Path, output: Output) -> None:
+def write_parquet(path: Path, output: OutputTable) -> None:
     types = [*schema_of(output.source).types, *output.added.values()]
     schema = pa.schema(zip(_distinct_names(output.columns), types, strict=True))
     with pq.ParquetWriter(path, schema) as writer:

@@ -12,7 +12,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 from vhaf.data.formats.table import Table
-from vhaf.data.writers.output import Output, as_text
+from vhaf.data.writers.output import OutputTable, as_text
 from vhaf.errors import InputError, first_line
 
 _ROWS, _COLUMNS, _CHARACTERS, _EXACT_INTEGERS = 1_048_576, 16_384, 32_767, 10**15
@@ -33,7 +33,7 @@ def check_fits_a_sheet(table: Table, added_columns: int, *, in_pieces: bool = Fa
             raise refuse(f"a cell of {longest:,} characters in {table.unit} {number:,}")
 
 
-def write_workbook(path: Path, output: Output) -> None:
+def write_workbook(path: Path, output: OutputTable) -> None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 
@@ -69,7 +69,7 @@ def _fill(cell: Any, value: Any) -> Any:
     return cell
 
 
-def _extend(path: Path, output: Output) -> None:
+def _extend(path: Path, output: OutputTable) -> None:
     import openpyxl
 
     source, kept = output.source, len(output.source.columns)

@@ -1,1 +1,0 @@
-"""The papers' task: training and scoring on episodes of classes that change."""

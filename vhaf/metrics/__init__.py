@@ -1,0 +1,1 @@
+"""A model's answers against the labels: as it is served, and on the papers' episodes."""

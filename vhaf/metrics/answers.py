@@ -1,0 +1,174 @@
+"""What a classifier said about some rows, beside the truth, and the figures that follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from vhaf.data.rows import Rows
+from vhaf.metrics.estimates import Estimate, Evaluation
+from vhaf.prediction.classifier import Classifier, parts_of
+
+_RESAMPLES = 200
+_JACKKNIFE_PARTS = 30
+_BINS = 10
+_RELEVANT = 0.05  # nearly all pairs of a row and a class lie below this, and would hide any error
+
+
+@dataclass(frozen=True)
+class Answers:
+    """R rows, N classes. A macro average leaves out the classes that no row has."""
+
+    scores_RN: np.ndarray
+    chosen_RN: np.ndarray
+    labels_RN: np.ndarray
+
+    @classmethod
+    def at(cls, scores_RN: np.ndarray, thresholds_N: np.ndarray, labels_RN: np.ndarray) -> "Answers":
+        return cls(scores_RN, scores_RN >= thresholds_N, labels_RN)
+
+    def where(self, kept_R: np.ndarray) -> "Answers":
+        return Answers(self.scores_RN[kept_R], self.chosen_RN[kept_R], self.labels_RN[kept_R])
+
+    @cached_property
+    def counts_N(self) -> np.ndarray:
+        return self.labels_RN.sum(0)
+
+    @cached_property
+    def hits_N(self) -> np.ndarray:
+        return (self.chosen_RN & self.labels_RN).sum(0)
+
+    @property
+    def f1_N(self) -> np.ndarray:
+        return 2 * self.hits_N / np.maximum(self.chosen_RN.sum(0) + self.counts_N, 1)
+
+    @property
+    def macro_f1(self) -> Estimate:
+        return _with_spread(self.f1_N[self.counts_N > 0].mean(), self._resampled[0])
+
+    @property
+    def micro_f1(self) -> Estimate:
+        mean = 2 * self.hits_N.sum() / (self.chosen_RN.sum() + self.counts_N.sum())
+        return _with_spread(mean, self._resampled[1])
+
+    def gains_over(self, other: "Answers") -> dict[str, Estimate]:
+        """Paired: both answered the same rows, and are resampled alike."""
+        macro_S, micro_S = (mine - its for mine, its in zip(self._resampled, other._resampled, strict=True))
+        return {
+            "macro-F1": _with_spread(self.macro_f1.mean - other.macro_f1.mean, macro_S),
+            "micro-F1": _with_spread(self.micro_f1.mean - other.micro_f1.mean, micro_S),
+        }
+
+    def ranking(self) -> tuple[Estimate, Estimate]:
+        """AUC and average precision, over the classes that some rows have and some lack."""
+        columns = np.flatnonzero((self.counts_N > 0) & (self.counts_N < len(self.labels_RN)))
+        each_N4 = np.array([_ranking(self.scores_RN[:, n], self.labels_RN[:, n]) for n in columns])
+        means, errors = each_N4[:, :2].mean(0), np.sqrt(each_N4[:, 2:].sum(0)) / len(columns)
+        auc, ap = map(Estimate, means.tolist(), (1.96 * errors).tolist())
+        return auc, ap
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between a score and how often such scores are right, in ten bins."""
+        relevant_RN = self.scores_RN >= _RELEVANT
+        scores = self.scores_RN[relevant_RN]
+        gaps = np.bincount(
+            (scores * _BINS).astype(int).clip(max=_BINS - 1), scores - self.labels_RN[relevant_RN]
+        )
+        return float(np.abs(gaps).sum() / max(len(scores), 1))
+
+    def figures(self, prefix: str) -> dict[str, float]:
+        auc, ap = self.ranking()
+        estimates = {"auc": auc, "ap": ap, "f1": self.macro_f1, "micro_f1": self.micro_f1}
+        found = {f"{prefix}calibration_error": self.calibration_error}
+        for name, estimate in estimates.items():
+            found |= estimate.figures(prefix + name)
+        return found
+
+    def evaluation(self) -> Evaluation:
+        """Jackknife pseudo-values of parts of the rows.
+
+        As with the scores of episodes, their mean is the score, and their spread gives its interval.
+        """
+        count = min(_JACKKNIFE_PARTS, len(self.labels_RN))
+        part_R = np.random.default_rng(0).permutation(len(self.labels_RN)) % count
+        whole_3N = self._by_class()
+        # A class that a part takes all rows of keeps its score.
+        changes_E3N = np.nan_to_num(
+            [self.where(part_R != part)._by_class() - whole_3N for part in range(count)]
+        )
+        changes_E3 = changes_E3N.sum(-1) / (~np.isnan(whole_3N)).sum(-1)
+        return Evaluation(*(np.nanmean(whole_3N, 1) - (count - 1) * (changes_E3 - changes_E3.mean(0))).T)
+
+    def _by_class(self) -> np.ndarray:
+        """[3, N]: AUC, F1 and average precision, or NaN where a class has none."""
+        found_3N = np.full((3, len(self.counts_N)), np.nan)
+        found_3N[1] = np.where(self.counts_N > 0, self.f1_N, np.nan)
+        for n in np.flatnonzero((self.counts_N > 0) & (self.counts_N < len(self.labels_RN))):
+            found_3N[::2, n] = _ranking(self.scores_RN[:, n], self.labels_RN[:, n])[:2]
+        return found_3N
+
+    @cached_property
+    def _resampled(self) -> tuple[np.ndarray, np.ndarray]:
+        """Macro and micro F1 under a Bayesian bootstrap of the rows.
+
+        A prior of one row, at the classes' mean F1, gives a spread also to a class whose few rows were all
+        found, or all missed.
+        """
+        generator = np.random.default_rng(0)
+        weights_SR = generator.standard_exponential((_RESAMPLES, len(self.labels_RN)), np.float32)
+        hits_SN = weights_SR @ (self.chosen_RN & self.labels_RN).astype(np.float32)
+        errors_SN = weights_SR @ (self.chosen_RN != self.labels_RN).astype(np.float32)
+        usual = np.mean([*self.f1_N[self.counts_N > 0], 0, 1])
+        # By quantile, so that two classifiers' resamples stay paired.
+        prior_2SN = gammaincinv([[[usual]], [[1 - usual]]], generator.random((2, *hits_SN.shape)))
+        f1_SN = _f1(hits_SN + prior_2SN[0], errors_SN + 2 * prior_2SN[1])
+        # Resamples of n rows and the prior vary as n + 2 fresh rows would.
+        rows_N = np.maximum((self.chosen_RN | self.labels_RN).sum(0), 1)
+        f1_SN = f1_SN.mean(0) + (f1_SN - f1_SN.mean(0)) * np.sqrt(1 + 2 / rows_N)
+        macro_S = f1_SN[:, self.counts_N > 0].mean(1)
+        return macro_S, _f1(hits_SN.sum(1) + prior_2SN[0, :, 0], errors_SN.sum(1) + 2 * prior_2SN[1, :, 0])
+
+
+def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    return 2 * hits / (2 * hits + errors)
+
+
+def _with_spread(mean: float, resampled_S: np.ndarray) -> Estimate:
+    """With few rows a class, F1 is biased as well as noisy, and the resamples' shift shows by how much."""
+    return Estimate(float(mean), float(np.hypot(1.96 * resampled_S.std(), resampled_S.mean() - mean)))
+
+
+def _ranking(scores_R: np.ndarray, labels_R: np.ndarray) -> tuple[float, float, float, float]:
+    """One class's AUC and average precision, and the variance of each. A tie counts half in the AUC."""
+    having, lacking = np.sort(scores_R[labels_R]), np.sort(scores_R[~labels_R])
+    below, not_above = lacking.searchsorted(having, "left"), lacking.searchsorted(having, "right")
+    auc = (below + not_above).mean() / 2 / len(lacking)
+    hits = len(having) - having.searchsorted(having, "left")
+    ap = (hits / (hits + len(lacking) - below)).mean()
+    # Hanley and McNeil (1982) for the AUC, and the binomial interval of Boyd et al. (2013).
+    shared = (len(having) - 1) * (1 - auc) / (2 - auc) + (len(lacking) - 1) * auc / (1 + auc)
+    return auc, ap, auc * (1 - auc) * (1 + shared) / len(having) / len(lacking), ap * (1 - ap) / len(having)
+
+
+def answers_of(classifier: Classifier, rows: Rows) -> Answers:
+    """Through `predict`, so that what is scored is what is served.
+
+    A class that it lacks is never chosen, and nor is one whose label is unknown.
+    """
+    scores_RN, chosen_RN = np.zeros(rows.labels_RN.shape), np.zeros_like(rows.labels_RN)
+    for row, found in enumerate(classifier.predict(rows.texts)):
+        scores_RN[row] = [found.scores.get(name, 0) for name in rows.classes]
+        chosen_RN[row] = [name in found.labels for name in rows.classes]
+    return Answers(scores_RN * ~rows.unknown_RN, chosen_RN & ~rows.unknown_RN, rows.labels_RN)
+
+
+def examples_of(classifier: Classifier) -> np.ndarray:
+    """[N]: how many rows of each class it has learnt from."""
+    return parts_of(classifier)[1].examples_N
+
+
+def has_learnt_from(classifier: Classifier, rows: Rows) -> np.ndarray:
+    """[R]."""
+    return np.isin(rows.keys_R, parts_of(classifier)[1].keys_R)

@@ -1,0 +1,120 @@
+"""Where a classifier is right and wrong, and which labels to mend or add."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from vhaf.data.rows import Rows
+from vhaf.metrics.answers import Answers
+
+_LISTED, _TEXT_CHARACTERS = 15, 500
+_SURE = 0.8  # that a label is wrong, before its row is listed
+ADDED_EXAMPLES = 10
+_LEARNING_RATE = 0.25  # a class's errors are taken to fall with this power of its examples
+
+
+class ClassScore(BaseModel):
+    precision: float | None  # None where it was never predicted
+    recall: float | None  # None, like F1, where no row has it
+    f1: float | None
+    count: int
+    predicted: int
+    threshold: float
+
+
+class Confusion(BaseModel):
+    labelled: str
+    predicted: str
+    rows: int
+
+
+class Suspect(BaseModel):
+    text: str
+    labels: list[str]
+    label: str  # the one in doubt
+    problem: str  # "missing" from the row's labels, or "extra"
+    score: float
+
+
+class Need(BaseModel):
+    name: str
+    examples: int
+    f1: float
+    gain: float  # in its F1, roughly, from `ADDED_EXAMPLES` more
+
+
+class Diagnosis(BaseModel):
+    rows: int
+    classes: dict[str, ClassScore]  # the worst first
+    confused: list[Confusion]
+    mislabelled: list[Suspect]
+    more_examples: list[Need]
+
+    @classmethod
+    def of(cls, rows: Rows, answers: Answers, thresholds_N: np.ndarray, examples_N: np.ndarray) -> Self:
+        """`examples_N` is how many rows of each class the classifier has learnt from."""
+        return cls(
+            rows=len(rows),
+            classes=_class_scores(rows.classes, answers, thresholds_N),
+            confused=_confusions(rows.classes, answers),
+            mislabelled=_suspects(rows, answers),
+            more_examples=_needs(rows.classes, answers, examples_N),
+        )
+
+
+def _class_scores(names: list[str], answers: Answers, thresholds_N: np.ndarray) -> dict[str, ClassScore]:
+    predicted_N, counts_N, f1_N = answers.chosen_RN.sum(0), answers.counts_N, answers.f1_N
+    return {
+        names[n]: ClassScore(
+            precision=answers.hits_N[n] / predicted_N[n] if predicted_N[n] else None,
+            recall=answers.hits_N[n] / counts_N[n] if counts_N[n] else None,
+            f1=f1_N[n] if counts_N[n] else None,
+            count=counts_N[n],
+            predicted=predicted_N[n],
+            threshold=thresholds_N[n],
+        )
+        for n in np.lexsort((f1_N, counts_N == 0))
+    }
+
+
+def _confusions(names: list[str], answers: Answers) -> list[Confusion]:
+    """Rows where one class was missed and another was wrongly given."""
+    missed_RN, extra_RN = answers.labels_RN & ~answers.chosen_RN, answers.chosen_RN & ~answers.labels_RN
+    rows_NN = missed_RN.T.astype(np.float32) @ extra_RN.astype(np.float32)
+    pairs = (divmod(int(at), len(names)) for at in np.argsort(-rows_NN, None, kind="stable")[:_LISTED])
+    return [
+        Confusion(labelled=names[a], predicted=names[b], rows=rows_NN[a, b])
+        for a, b in pairs
+        if rows_NN[a, b]
+    ]
+
+
+def _suspects(rows: Rows, answers: Answers) -> list[Suspect]:
+    """A miss says little in a class that is mostly missed, so doubt is weighed by the class's F1."""
+    is_error_RN = answers.chosen_RN != answers.labels_RN
+    against_RN = np.abs(answers.labels_RN - answers.scores_RN) * is_error_RN
+    doubt_RN = np.where(against_RN >= _SURE, against_RN**4 * answers.f1_N, 0)
+    column_R, doubt_R = doubt_RN.argmax(1), doubt_RN.max(1)
+    return [
+        Suspect(
+            text=rows.texts[row][:_TEXT_CHARACTERS],
+            labels=rows.labels(row),
+            label=rows.classes[column_R[row]],
+            problem="extra" if rows.labels_RN[row, column_R[row]] else "missing",
+            score=answers.scores_RN[row, column_R[row]],
+        )
+        for row in np.argsort(-doubt_R, kind="stable")[:_LISTED]
+        if doubt_R[row]
+    ]
+
+
+def _needs(names: list[str], answers: Answers, examples_N: np.ndarray) -> list[Need]:
+    known_N = examples_N + 1  # its name counts as one
+    gain_N = (1 - answers.f1_N) * (1 - (known_N / (known_N + ADDED_EXAMPLES)) ** _LEARNING_RATE)
+    gain_N *= answers.counts_N > 0
+    return [
+        Need(name=names[n], examples=examples_N[n], f1=answers.f1_N[n], gain=gain_N[n])
+        for n in np.argsort(-gain_N, kind="stable")[:_LISTED]
+        if gain_N[n]
+    ]

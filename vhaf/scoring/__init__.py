@@ -1,1 +1,0 @@
-"""Scores a classifier's answers on labelled rows, with all classes at once."""

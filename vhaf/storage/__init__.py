@@ -1,1 +1,0 @@
-"""What is kept on a disk: checkpoints, model folders, fingerprints and locks."""

@@ -1,0 +1,116 @@
+"""The two sources of training batches. Batch i is a pure function of the data, a seed and i."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vhaf.data.episodes import EpisodeSampler
+from vhaf.data.rows import Rows
+from vhaf.encoder.reader import TextReader
+from vhaf.models.class_vectors import VectorHead
+from vhaf.models.config import OwnParams
+from vhaf.models.detector import Detector
+from vhaf.models.head import Output
+
+BATCH_ROWS = 16
+_MOST_UNITS = 48  # of one row in one batch
+
+
+class Batches(Protocol):
+    @property
+    def seed(self) -> int: ...
+
+    def prepare(self, detector: Detector, numbers: range) -> None:
+        """The batches of these numbers come next."""
+
+    def run(self, detector: Detector, numbers: range) -> tuple[Output, Tensor]:
+        """The head's output for the batches of these numbers, and the true labels."""
+
+
+@dataclass(frozen=True)
+class EpisodeBatches:
+    sampler: EpisodeSampler
+
+    @property
+    def seed(self) -> int:
+        return self.sampler.seed
+
+    def prepare(self, detector: Detector, numbers: range) -> None:
+        if detector.config.m:  # label words are found far faster all at once than for each update
+            supports = [self.sampler.episode(number).support for number in numbers]
+            detector.label_writer(supports, self.sampler.corpus)
+
+    def run(self, detector: Detector, numbers: range) -> tuple[Output, Tensor]:
+        episodes = [self.sampler.joined_episode(number, detector.config.joining) for number in numbers]
+        ((output, labels_BQN),) = detector(episodes, self.sampler.corpus, len(episodes))
+        return output, labels_BQN
+
+
+class RowBatch(NamedTuple):
+    rows: list[list[str]]  # each as the units that the encoder reads
+    labels_IN: np.ndarray
+    unknown_IN: np.ndarray
+
+
+class RowBatches:
+    """For a head with class vectors."""
+
+    def __init__(self, rows: Rows, params: OwnParams, seed: int, reader: TextReader) -> None:
+        self._rows, self._params, self.seed, self._reader = rows, params, seed, reader
+        self._order = -1, np.empty(0, int)
+        rarity_N = len(rows) / rows.labels_RN.sum(0) - 1
+        self._positive_weight_N = torch.tensor(rarity_N**params.rarity_weight).float()
+
+    def prepare(self, detector: Detector, numbers: range) -> None:
+        self._positive_weight_N = self._positive_weight_N.to(detector.hardware.device, non_blocking=True)
+
+    def run(self, detector: Detector, numbers: range) -> tuple[Output, Tensor]:
+        rows, *marks = zip(*map(self.batch, numbers), strict=True)
+        output = classify_rows(detector, [row for batch in rows for row in batch])
+        labels_1IN, unknown_1IN = (
+            torch.from_numpy(np.concatenate(each)[None]).to(detector.hardware.device, non_blocking=True)
+            for each in marks
+        )
+        # An unknown label counts as absent while the model thinks so too: a new class needs negatives.
+        logits_1IN = output.scores_BQN.masked_fill(unknown_1IN & (output.scores_BQN > 0), -30)
+        return replace(output, scores_BQN=logits_1IN, for_loss=self._positive_weight_N), labels_1IN
+
+    def batch(self, index: int) -> RowBatch:
+        generator, rows = np.random.default_rng([self.seed, index, 1]), self._rows
+        chosen = [self._row_at(at) for at in range(index * BATCH_ROWS, (index + 1) * BATCH_ROWS)]
+        units = [self._reader.passages(rows.texts[row]).units for row in chosen]
+        labels_IN, unknown_IN = rows.labels_RN[chosen], rows.unknown_RN[chosen]
+        # Two rows in one have the labels of both, which teaches each class to find its own words.
+        joined = np.flatnonzero(generator.random(BATCH_ROWS) < self._params.joining)
+        for at, row in zip(joined, generator.integers(len(rows), size=len(joined)), strict=True):
+            pair = f"{rows.texts[chosen[at]]} {rows.texts[row]}"
+            if len(units[at]) == 1 and self._reader.fits(pair):  # or a label's words could be cut off
+                units[at] = [pair]
+                labels_IN[at] |= rows.labels_RN[row]
+                unknown_IN[at] |= rows.unknown_RN[row]
+        units = [
+            own if len(own) <= _MOST_UNITS else generator.permutation(own)[:_MOST_UNITS].tolist()
+            for own in units
+        ]
+        return RowBatch(units, labels_IN, unknown_IN & ~labels_IN)
+
+    def _row_at(self, position: int) -> int:
+        """Every row comes once in an epoch."""
+        epoch, place = divmod(position, len(self._rows))
+        if self._order[0] != epoch:
+            self._order = epoch, np.random.default_rng([self.seed, epoch, 0]).permutation(len(self._rows))
+        return int(self._order[1][place])
+
+
+def classify_rows(detector: Detector, rows: Sequence[Sequence[str]]) -> Output:
+    """With class vectors, for rows that are given as units. A row has what any of its units has."""
+    head, units = cast(VectorHead, detector.head), [unit for row in rows for unit in row]
+    output = head.classify(head.vectors_ND, detector.encoder(units).tokens([units]))
+    if len(units) == len(rows):
+        return output
+    by_row = output.scores_BQN[0].split([len(row) for row in rows])
+    return replace(output, scores_BQN=torch.stack([own.amax(0) for own in by_row])[None])
