@@ -27,6 +27,7 @@ from ray.tune.search.optuna import OptunaSearch
 
 from tuning.driver.sampler import Sampler
 from tuning.driver.scheduler import Scheduler
+from tuning.formats import upgraded_study
 from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
 from tuning.record.record import Record
@@ -57,7 +58,7 @@ class Grid:
     def read(cls, path: Path, assignments: list[str]) -> Self:
         """With our default scheduler, but the steps that were recorded."""
         table = pq.read_table(path)
-        written = json.loads(table.schema.metadata[b"study"])
+        written = upgraded_study(json.loads(table.schema.metadata[b"study"]))
         written["asha"] = {name: written["asha"][name] for name in ("episodes_per_step", "max_steps")}
         for key, _, value in (assignment.partition("=") for assignment in assignments):
             override(written, key, json.loads(value))

@@ -4,7 +4,7 @@
 #   cluster/local.sh [STATE_FOLDER]
 #
 # Optional: RAY_PORT, RAY_DASHBOARD_PORT, MLFLOW_PORT, WORKER_CPUS, VHAF_STUDY, VHAF_STORAGE,
-# MLFLOW_BACKEND_STORE_URI. See docs/cluster.md.
+# MLFLOW_BACKEND_STORE_URI. See docs/how-to/cluster.md.
 set -euo pipefail
 
 fail() {

@@ -22,6 +22,7 @@ QUICK = {
     "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
 }
 SLOW = {
+    "folder_prediction.py": "{fitted} --rows 50 --cores 1",
     "prediction.py": "{model} {sample}/test.jsonl --sentences 20 40",
     "serving.py": "{model} {sample}/test.jsonl --support {sample}/val.jsonl --clients 2 --seconds 0.2",
     "scale.py": f"--trials 5 {ON_RAY} --json",
@@ -45,14 +46,20 @@ def run(*command):
 
 
 @pytest.fixture(scope="module")
-def inputs(tiny_bert, tmp_path_factory):
+def inputs(tiny_bert, fitted_model, tmp_path_factory):
     model = tmp_path_factory.mktemp("benchmarked")
     save_model(
         build_detector(tiny_bert),
         Provenance(seed=0, episodes=0, data_fingerprint="", classes={}, metrics={}),
         model,
     )
-    return {"bert": tiny_bert, "model": model, "sample": SAMPLE, "curves": ROOT / "benchmarks" / "curves"}
+    return {
+        "bert": tiny_bert,
+        "model": model,
+        "fitted": fitted_model,
+        "sample": SAMPLE,
+        "curves": ROOT / "benchmarks" / "curves",
+    }
 
 
 def test_no_benchmark_is_left_out():

@@ -23,7 +23,9 @@ class Audited(Machine):
 
 
 def test_predict_export_its_example_and_serve_keep_to_this_machine(fitted_model, tmp_path):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "serving.md").read_text(), re.DOTALL)[1]
+    example = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs" / "how-to" / "deploy.md").read_text(), re.DOTALL
+    )[1]
     with closing(Audited(tmp_path, {})) as machine:
         (machine.cwd / "in.txt").write_text("so price")
         assert machine.start("vhaf", "predict", fitted_model, "in.txt").finish().startswith("cost")

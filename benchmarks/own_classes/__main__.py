@@ -2,7 +2,7 @@
 
     python -m benchmarks.own_classes DATA --out DIR [--corpora A B] [--rows few all] [--methods A B]
 
-DATA holds nlupp/, semeval16/, mams/, goemotions/ and fewasp/; docs/own-results.md names their sources.
+DATA holds nlupp/, semeval16/, mams/, goemotions/ and fewasp/; docs/measurements.md names their sources.
 Each cell is kept in DIR, so the same command goes on where it stopped. SetFit needs `pip install '.[peers]'`.
 """
 

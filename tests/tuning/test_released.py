@@ -49,6 +49,7 @@ def test_its_search_is_found_by_name_and_its_summary_keeps_every_value(search, v
     vhaf("report", search)
     after = json.loads((search / "summary.json").read_bytes())
     assert after.keys() >= before.keys()
+    assert after["best"].pop("params").items() >= before["best"].pop("params").items()
     assert after["best"] | {"run_id": None} == before["best"] | {"run_id": None}
 
 
@@ -119,7 +120,8 @@ def test_the_second_releases_model_export_and_version_keep_their_scores(unpack, 
     assert_as_released(answer, "with_support")
     client = Store.in_use().client()
     client.create_registered_model("vhaf")
-    client.create_model_version("vhaf", Path("version").absolute().as_uri())
+    tags = {"vhaf.format": "2", "vhaf.support": "aa36f8bef6696774", "vhaf.classes": "3"}
+    client.create_model_version("vhaf", Path("version").absolute().as_uri(), tags=tags)
     assert_as_released(predicted("models:/vhaf/1"), "with_support")
 
 

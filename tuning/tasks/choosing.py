@@ -1,12 +1,14 @@
 """Which study a search runs, where that depends on the data or on the cluster."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from tuning.record.lookup import Found, choose_folder, find_search
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.tasks.task import Task
 from tuning.terminal import say
+from vhaf.data.episodes import EpisodeShape
 from vhaf.data.sources import NAMES
 from vhaf.errors import InputError, NoEpisodesError
 
@@ -18,11 +20,12 @@ def default_task(name: str, reason: str, study_named: Callable[[str], Study]) ->
     study = study_named(name)
     try:
         task = task_type(study).load(study)
-    except NoEpisodesError as error:
-        try:
+    except NoEpisodesError:
+        own = None
+        with suppress(InputError):
             own = study_named(OWN)
-        except InputError:  # the flags are those of episodes, so episodes are what was wanted
-            raise error from None
+        if not own or own.episode != EpisodeShape():  # the flags are those of episodes, so those were wanted
+            raise
         say(f"Study:     {OWN} (the data has too few classes of their own for episodes)")
         return OWN, task_type(own).load(own)
     say(f"Study:     {name}{reason}")

@@ -10,7 +10,7 @@ from vhaf.compute.driver import has_card
 from vhaf.errors import InputError, first_line
 
 _CUDA_13 = "A build for CUDA 13 needs driver 580 or later, and runs on no V100 or older card"
-_GUIDE = "see 'PyTorch and the driver' in docs/cluster.md"
+_GUIDE = "see 'PyTorch and the driver' in docs/how-to/cluster.md"
 
 
 class UnusableGpu(InputError):

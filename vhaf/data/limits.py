@@ -1,4 +1,4 @@
-"""The largest input that is read. Each limit is far above real use, and is stated in docs/data.md."""
+"""The largest input that is read. Each limit is far above real use, and is in docs/reference.md."""
 
 from pathlib import Path
 

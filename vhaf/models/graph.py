@@ -1,4 +1,8 @@
-"""Graph network: Garcia and Bruna, 2018. Sentences pass messages along learnt edges."""
+"""Graph network: Garcia and Bruna, 2018. Sentences pass messages along learnt edges.
+
+It follows the network in thunlp/FewRel, but a query sends no messages, labels enter as a bias on edges within
+a class, and edge networks have one hidden layer and no batch normalisation. So N and K are free.
+"""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,9 @@
 """LDF: Zhao et al.'s label-driven denoising framework, 2022, on Proto-AWATT with a constant threshold.
 
 The label guides the word attention, and a contrastive loss parts classes by how alike their labels are.
+
+Unlike in 1429904852/LDF, label likeness comes from the encoder, not from GloVe. Their contrast weight of 0.1
+is 0.01 here, because their code divides that loss by 50 and the squared error by N.
 """
 
 from dataclasses import dataclass, replace

@@ -2,6 +2,8 @@
 
 The label weights a class's examples, a contrastive loss shapes the token states, and a query gets as many
 classes as a counter says.
+
+Unlike LPNdemo/LPN, it has no dropout or warm-up, and the contrast is a plain mean over partners.
 """
 
 from dataclasses import dataclass

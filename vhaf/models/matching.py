@@ -1,4 +1,8 @@
-"""Matching network: Vinyals et al., 2016. A query attends to every example, and takes on their classes."""
+"""Matching network: Vinyals et al., 2016. A query attends to every example, and takes on their classes.
+
+It has no LSTM over the support set, whose order would matter. A class gets the mean of its examples'
+attention, which equals the sum where shots are equal.
+"""
 
 from torch.nn.functional import normalize
 

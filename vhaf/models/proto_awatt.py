@@ -1,4 +1,8 @@
-"""Proto-AWATT: Hu et al., 2021. Attention denoises examples and queries, and a policy sets the threshold."""
+"""Proto-AWATT: Hu et al., 2021. Attention denoises examples and queries, and a policy sets the threshold.
+
+The attention follows Proto-SLWLA's paper and LDF's code. No source gave the policy's details, so they are
+ours: it trains beside the rest, for the query's expected F1, and changes no score.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

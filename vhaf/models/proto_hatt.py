@@ -1,4 +1,8 @@
-"""Proto-HATT: Gao, Han, Liu and Sun, 2019. A prototypical network that attends to examples and features."""
+"""Proto-HATT: Gao, Han, Liu and Sun, 2019. A prototypical network that attends to examples and features.
+
+Unlike in thunlp/HATT-Proto, feature attention averages over the examples, so K is free. It ends in a
+softplus, which cannot die as a ReLU can, and the head has no dropout.
+"""
 
 from dataclasses import dataclass
 

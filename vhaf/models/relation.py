@@ -1,4 +1,8 @@
-"""Relation network: Sung et al., 2018. A network, and no fixed metric, compares a query with a class."""
+"""Relation network: Sung et al., 2018. A network, and no fixed metric, compares a query with a class.
+
+Here a class is the mean of its examples, convolutions have width 1, and layer normalisation replaces batch
+normalisation. It starts from He's weights and a score of 0.2, or some seeds never leave a constant score.
+"""
 
 import math
 

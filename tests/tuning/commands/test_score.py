@@ -64,6 +64,5 @@ def test_bad_input_is_one_line(vhaf, fitted_model, tmp_path, held_out):
         (["score", fitted_model, other], "no row has one of the model's classes"),
         (["score", fitted_model, held_out, "--precision", 90], "between 0 and 1"),
         (["evaluate", fitted_model, "--data", "sample"], "use vhaf score"),
-        (["compare", "own"], "a comparison runs episodes"),
     ]:
         assert named in vhaf(*arguments, status=2).err.splitlines()[-1]

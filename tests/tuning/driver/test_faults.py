@@ -1,4 +1,4 @@
-"""The table in docs/faults.md, with real drivers, workers and training."""
+"""The table of faults in docs/reference.md, with real drivers, workers and training."""
 
 import shutil
 import signal
@@ -57,7 +57,7 @@ def test_a_stop_or_a_signal_closes_the_record_within_the_grace_of_a_job(machine,
         lambda: machine.record().trials[0].episodes == 4 and machine.summary()["trials"][0]["run_id"]
     )
     number = signal.SIGTERM if way == "SIGTERM" else signal.SIGINT
-    assert "Running: trial 0, vhaf, at 4 episodes" in vhaf("status", machine.out).out
+    assert "Running: trial 0, vhaf, at 4 batches" in vhaf("status", machine.out).out
     if way == "vhaf stop":
         assert "State:   interrupted" in vhaf("stop", machine.out).out
     else:

@@ -2,13 +2,12 @@ import shutil
 
 import pytest
 
-from tuning.promotion import aliases, gate
+from tuning.promotion import aliases
 
 
 @pytest.fixture
-def search(machine, finished, monkeypatch):
+def search(machine, finished):
     """A finished search that this test's MLflow has not seen yet."""
-    monkeypatch.setattr(gate, "EPISODES", 30)
     return shutil.copytree(finished.machine.out, machine.out)
 
 

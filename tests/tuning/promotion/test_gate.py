@@ -8,16 +8,16 @@ from vhaf.metrics.estimates import Estimate
 
 
 @pytest.mark.parametrize(
-    ("auc", "f1", "passes", "reason"),
+    ("micro", "macro", "passes", "reason"),
     [
-        (0.02, 0.0, True, "better in AUC"),
-        (-0.005, 0.02, True, "better in F1"),
-        (0.02, -0.02, False, "worse in F1"),
+        (0.02, 0.0, True, "better in micro-F1"),
+        (-0.005, 0.02, True, "better in macro-F1"),
+        (0.02, -0.02, False, "worse in macro-F1"),
         (0.005, 0.005, False, "cannot be told apart"),
     ],
 )
-def test_better_means_beyond_the_interval_and_worse_in_neither(auc, f1, passes, reason):
-    decision, why = decide({"AUC": Estimate(auc, 0.01), "F1": Estimate(f1, 0.01)})
+def test_better_means_beyond_the_interval_and_worse_in_neither(micro, macro, passes, reason):
+    decision, why = decide({"micro-F1": Estimate(micro, 0.01), "macro-F1": Estimate(macro, 0.01)})
     assert decision == passes
     assert reason in why
 

@@ -49,7 +49,7 @@ def test_a_folder_resumes_from_its_own_study_after_the_shipped_one_has_changed(t
 def test_gpus_widen_the_encoders_unless_the_user_chose_one_or_the_search_began_without(tmp_path):
     def encoders(task, has_gpus):
         study = settled(task, "own", str(tmp_path), has_gpus=has_gpus)[0].study
-        return len(study.search_space.extremes("vhaf", "encoder", study.episode))
+        return len(study.search_space.extremes("class-vectors", "encoder", study.episode))
 
     task = OwnTask.load(load_study("own"))
     assert (encoders(task, False), encoders(task, True)) == (1, 3)
@@ -61,7 +61,7 @@ def test_gpus_widen_the_encoders_unless_the_user_chose_one_or_the_search_began_w
 
 
 def test_own_searches_the_papers_parameters_for_as_long_as_the_rows_need(tmp_path):
-    assert load_study("own").search_space.searched("vhaf").keys() >= {
+    assert load_study("own").search_space.searched("class-vectors").keys() >= {
         "lambda",
         "gamma",
         "alpha",
@@ -81,10 +81,9 @@ def test_own_searches_the_papers_parameters_for_as_long_as_the_rows_need(tmp_pat
 @pytest.mark.parametrize(
     ("study", "assignment", "named"),
     [
-        ("own", "ways=3", "episode: has no effect"),
-        ("own", "top=3", "confirmation: has no effect"),
-        ("own", "model=lpn", "choose from vhaf, proto-slwla"),
-        ("own", "tau=0.3", "unknown setting 'tau'"),
+        ("own", "playoff=3", "confirmation.playoff: has no effect"),
+        ("quick", "model=class-vectors", "needs task: own"),
+        ("own", "tau=0.3", "tau is not a parameter of class-vectors"),
         ("quick", "folds=3", "split: has no effect"),
         ("quick", "ridge_penalty=0.5", "unknown setting 'ridge_penalty'"),
     ],

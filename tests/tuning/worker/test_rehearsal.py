@@ -57,7 +57,7 @@ def test_the_memory_estimate_covers_a_longer_trial_without_much_to_spare(stage, 
 def test_a_round_trip_passes_and_finds_a_broken_resume(stage, task, tmp_path, monkeypatch):
     worker, loaded, heaviest = stage(task)
     arguments = worker, loaded.training, heaviest, RoundTrip(loaded, Folder.at(tmp_path / "scratch"))
-    assert [pace.model for pace in rehearse(*arguments).paces] == ["vhaf", "proto-slwla"]
+    assert [pace.model for pace in rehearse(*arguments).paces] == loaded.study.kind.config.usual_models
     monkeypatch.setattr(Trainer, "load_state", lambda self, state: None)
     with pytest.raises(VhafError, match=r"vhaf fails on .* after a resume"):
         rehearse(*arguments)
