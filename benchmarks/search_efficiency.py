@@ -34,6 +34,7 @@ from tuning.record.record import Record
 from tuning.studies.overrides import override
 from tuning.studies.portfolio import FILE, Setting, learn
 from tuning.studies.study import Study
+from tuning.worker.trial import Start
 
 WITHIN = 0.001  # of the grid's best AUC
 _DEPTH = 6  # of the grid's encoder
@@ -44,7 +45,7 @@ _NO_CONTROLLER: Any = None
 
 @dataclass(eq=False)
 class _Running:
-    config: dict[str, int]
+    config: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -111,14 +112,15 @@ def portfolio_of(grids: Sequence[Grid]) -> list[Setting]:
 # Each strategy yields the validation AUC of every step that it pays for, with one worker.
 
 
-def ours(
-    portfolio: list[Setting], grid: Grid, seed: int, chooser: type[Sampler] = Sampler
-) -> Iterator[float]:
+def ours(portfolio: list[Setting], grid: Grid, seed: int) -> Iterator[float]:
     study = grid.study.model_copy(update={"seed": seed})
-    sampler = chooser(study, {study.space["encoder"]: _DEPTH}, portfolio=portfolio)
-    scheduler, trials = Scheduler(study.asha, [], lambda: False, grid.floor), list[Trial]()
+    sampler = Sampler(study, {study.space["encoder"]: _DEPTH}, portfolio=portfolio)
+    # No grid has refinement, so a search holds its trials against the plain untrained encoder.
+    scheduler = Scheduler(study.asha, [], lambda _: False, {False: grid.floor}, spares_each_model=True)
+    trials = list[Trial]()
     while params := sampler.choose(trials):
-        running, steps = _Running({"number": len(trials)}), list[RecordedStep]()
+        start = Start(Trial(number=len(trials), params=params, started=0))
+        running, steps = _Running({"number": len(trials), "start": start}), list[RecordedStep]()
         scheduler.on_trial_add(_NO_CONTROLLER, running)
         for auc in grid.curve(params):
             yield auc

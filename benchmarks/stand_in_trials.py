@@ -96,8 +96,10 @@ def search_with_stand_ins(
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with (
         patch.object(tune, "with_parameters", with_stand_in),
-        patch.object(search, "score_to_beat", _nothing),
-        patch.multiple(selection, _compare_with_untrained=_nothing, _export_winner=_nothing),
+        patch.object(search, "score_frozen", _nothing),
+        patch.multiple(
+            selection, _compare_with_untrained=_nothing, _test_baselines=_nothing, _export_winner=_nothing
+        ),
         patch.object(selection, "_fresh_scores", return_value={}),
     ):
         try:

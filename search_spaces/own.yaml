@@ -7,21 +7,22 @@ objective: ap                      # average precision; or auc, or f1
 data: sample
 budget: {trials: 64, time: 10m}
 
-# A trial's length follows from the data, unless episodes_per_step gives the batches of a step.
-asha: {min_steps: 1, max_steps: 4, reduction: 2}
+# A trial has batches_per_root × √rows batches, unless episodes_per_step gives those of a step.
+# ASHA keeps the best third after a ninth of it, after a third, and before any further fold.
+asha: {batches_per_root: 12, min_steps: 1, max_steps: 9, reduction: 3}
 
 # Searched beside `encoder` where trials have a GPU.
-gpu_encoders: [sentence-transformers/all-MiniLM-L12-v2, sentence-transformers/all-mpnet-base-v2]
+gpu_encoders: [sentence-transformers/all-mpnet-base-v2]
+# Searched first where the sentences do not fit the encoders' vocabulary.
+multilingual_encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
 space:
-  encoder: sentence-transformers/all-MiniLM-L6-v2
+  encoder: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]
   frozen_layers: {int: [0, 3]}
   lr: {log: [5e-5, 2.5e-4]}        # of the encoder
   head_lr: {log: [1e-3, 8e-3]}     # of the class vectors
-  m: {int: [0, 2]}                 # words that BERT-base adds to each label
+  m: {int: [0, 2]}                 # typical words of a class's rows, added to its name
   joining: {float: [0.2, 0.8]}     # the share of rows that are joined to another
-  ridge_penalty: {log: [0.05, 1]}
-  name_weight: {log: [1, 10]}      # of a class's name in the ridge regression
   model:                           # the papers' models train here too: --models vhaf,proto-slwla
     class-vectors:
       lambda: {log: [0.1, 10]}

@@ -29,3 +29,4 @@ space:
       refinement: [false, true]    # a regression on the support set scores in place of Eq. 11
     proto-slwla:
       tau: {float: [0.1, 0.5]}
+      refinement: [false, true]

@@ -7,9 +7,9 @@ from vhaf.prediction.manifest import EARLIER_NAMES
 FORMAT = 3
 READABLE = (1, 2, 3)
 
-# Parameters that the first format lacks, at the values that leave its models as they were.
-_LATER_PARAMS = {"prefix": "", "joining": 0.0}
-_LATER_VHAF_PARAMS = {"refinement": False, "tau0": 0.5}
+# Parameters that an earlier format lacks, at the values that leave its models as they were.
+_LATER_PARAMS = {"prefix": "", "joining": 0.0, "refinement": False}
+_LATER_VHAF_PARAMS = {"tau0": 0.5}
 
 
 def upgraded_study(written: dict[str, Any]) -> dict[str, Any]:
@@ -34,11 +34,15 @@ def upgraded_entry(fields: dict[str, Any]) -> dict[str, Any]:
         return fields
     fields = fields | {"format": FORMAT}
     if "params" in fields:
+        if "ridge_penalty" in fields["params"]:  # its folds went in step, so it must train again to go on
+            fields["resume"] = None
         fields["params"] = _upgraded_params(fields["params"])
     if "study" in fields:  # settings at their defaults were not written
         fields["study"] = {"task": "episodes", "ships": "better"} | upgraded_study(fields["study"])
         fields["warm_start"] = list(map(_upgraded_params, fields.get("warm_start", [])))
-        fields["untrained"] = fields.get("untrained") and upgraded_entry(fields["untrained"])
+        if untrained := fields.pop("untrained", None):
+            steps = [step | {"checkpoint": "untrained.safetensors"} for step in untrained["steps"]]
+            fields["frozen"] = [upgraded_entry(untrained) | {"steps": steps}]
         verdict, playoff = (fields.pop(name, None) or {} for name in ("verdict", "playoff"))
         fields["selection"] = {
             "reruns": verdict.get("basis", []),

@@ -39,7 +39,7 @@ def calibrated(rows: Rows, texts: list[str]) -> np.ndarray:
         (detector := new_detector()).load_trainable(fitted.weights)
         return evidence_of(detector, fitted.summary, texts)
 
-    trial = CrossValidation(new_detector, split.folds, "ap", shape)
+    trial = CrossValidation(new_detector, split.folds, "ap", shape, 0)
     first = Fitted.from_tensors(trial.checkpoint(trial.step(0)))
     left_out = first.left_out + LeftOut.of(split.test, evidence(first, split.test.texts))
     final = refit(new_detector(), split.all_rows, shape, 0, None, left_out)

@@ -13,7 +13,13 @@ from vhaf.data.episodes import EpisodeShape
 from vhaf.metrics.estimates import Evaluation
 from vhaf.models.config import EpisodeConfig
 
-STATUS = {"finished": "FINISHED", "pruned": "FINISHED", "interrupted": "KILLED", "running": "RUNNING"}
+STATUS = {
+    "finished": "FINISHED",
+    "pruned": "FINISHED",
+    "paused": "FINISHED",
+    "interrupted": "KILLED",
+    "running": "RUNNING",
+}
 
 
 def make_trial(number, aucs=(), state="finished", params=None, episodes_per_step=10):

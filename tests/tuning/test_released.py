@@ -97,7 +97,9 @@ def test_the_second_releases_searches_keep_their_winners_and_every_figure(unpack
         after = json.loads((folder / "summary.json").read_bytes())
         pairs = zip([before["best"], *before["trials"]], [after["best"], *after["trials"]], strict=True)
         for old, new in pairs:
-            assert new == old | {"run_id": new["run_id"], "model": names.get(old["model"], old["model"])}
+            assert new["params"].items() >= old["params"].items()
+            same = {name: new[name] for name in ("run_id", "params")}
+            assert new == old | same | {"model": names.get(old["model"], old["model"])}
         assert after["playoff"] == before["playoff"]
         for old, new in zip(before["confirmation"] or (), after["confirmation"] or (), strict=True):
             assert new.items() >= old.items()

@@ -22,7 +22,7 @@ SMALL_HEADS = {"vhaf": {"d1": 5, "d3": 7, "d4": 6}}
 METHODS = {model: {"model": model} for model in FEW_SHOT_HEADS} | {
     "proto-awatt-fixed": {"model": "proto-awatt", "learned_threshold": False},
     "vhaf-fixed": {"model": "vhaf", "learned_threshold": False},
-    "vhaf-refined": {"model": "vhaf", "refinement": True},
+    **{f"{model}-refined": {"model": model, "refinement": True} for model in ("vhaf", "proto-slwla", "lpn")},
     "vhaf-points": {"model": "vhaf", "variational": False},
     **{f"vhaf-{kind}": {"model": "vhaf", "attention": kind} for kind in ("aspect", "instance", "none")},
 }

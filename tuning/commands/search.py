@@ -20,8 +20,9 @@ from tuning.commands.options import (
     study_with_flags,
 )
 from tuning.commands.reading import ReadFlags, with_read_flags
+from tuning.driver.clock import Clock
 from tuning.driver.signals import Interruption, interruptible
-from tuning.terminal import say
+from tuning.terminal import complain, say
 
 if TYPE_CHECKING:
     from tuning.studies.study import Study
@@ -36,7 +37,7 @@ def search(
     models: Annotated[str | None, typer.Option(metavar="A,B", help="Search only these models.")] = None,
     trials: Annotated[int | None, typer.Option(metavar="N", help="Trials in all, over all launches.")] = None,
     time: Annotated[
-        str | None, typer.Option(metavar="2h", help="Time for trials, over all launches.")
+        str | None, typer.Option(metavar="2h", help="Time for the whole command, over all launches.")
     ] = None,
     out: Annotated[
         str | None,
@@ -77,6 +78,8 @@ def _search(
     dry_run: bool,
     interruption: Interruption,
 ) -> dict[str, Any]:
+    clock = Clock()
+
     from tuning.cluster.nodes import Cluster
     from tuning.record.lookup import begun_study
 
@@ -105,21 +108,23 @@ def _search(
     from tuning.record.warm_start import best_configurations
     from tuning.studies.files import to_yaml
     from tuning.tasks import task_type
-    from tuning.tasks.choosing import default_task, settled
+    from tuning.tasks.choosing import default_task, settled, vocabulary_warning
 
     name, task = (name, task_type(study).load(study)) if named else default_task(name, reason, study_named)
     tried_first = best_configurations(warm_start, task.study) if warm_start else []
     cluster = cluster or Cluster.find()
     interruption.listen()
     has_gpus = Plan.make(task.study, cluster, 0).gpus > 0  # refuses before any download
-    task, found = settled(task, name, out, has_gpus=has_gpus)
+    with clock.stopped():  # it may download an encoder, for its vocabulary
+        task, found = settled(task, name, out, has_gpus=has_gpus)
     study, folder, fingerprint = task.study, found.folder, task.fingerprint()
     earlier = check_same_search(folder, study, fingerprint, found.moved)
     store = store_for_launch(folder)
     pinned = Pinned(folder, earlier.revisions if earlier else {}, found.moved)
-    launch = Launch.prepare(task, folder, cluster, interruption, pinned)
+    launch = Launch.prepare(task, folder, cluster, interruption, pinned, clock=clock)
     outline.print_plan(launch, store)
-    outline.warn_of_vocabulary(task)
+    if warning := vocabulary_warning(task):
+        complain(f"warning: {warning}")
     if tried_first:
         say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
     if dry_run:

@@ -32,8 +32,8 @@ def train(
     """Train one configuration, without Ray: the study's first model at its paper's values, or as --set."""
     import torch
 
-    from tuning.studies.inputs import PretrainedModels
     from tuning.tasks import task_type
+    from tuning.tasks.choosing import for_the_language
     from tuning.tasks.single import train_one
     from vhaf.prediction.manifest import check_free
 
@@ -41,10 +41,10 @@ def train(
     study = study_with_flags(name, assignments, read, data=data, added=added or None)
     check_free(out.expanduser())
     say(f"Study {name}{reason}")
-    task = task_type(study).load(study)
+    task = for_the_language(task_type(study).load(study))
     for note in task.notes:
         say(f"Data: {note}")
-    best = train_one(task, PretrainedModels.fetch(study), out.expanduser())
+    best = train_one(task, out.expanduser())
     trained = f"{best.episodes} {study.kind.unit}"
     say(f"Saved the weights after {trained}, validation {best.describe_scores()}, in {out}")
     if study.kind.knows_classes:

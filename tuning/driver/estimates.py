@@ -8,7 +8,7 @@ from statistics import fmean
 from tuning.cluster.plan import Plan
 from tuning.driver.launch import Launch
 from tuning.driver.rehearsing import measured, rehearse_without_starting
-from tuning.studies.duration import format_duration
+from tuning.studies.duration import roughly
 from tuning.studies.study import Study
 from tuning.terminal import say
 from tuning.worker.rehearsal import Pace
@@ -42,15 +42,10 @@ def _print_time(study: Study, at_once: int, paces: Sequence[Pace], steps: float)
     searching = step * max(asha.max_steps, study.budget.trials * steps / at_once)
     confirming = step * asha.max_steps * math.ceil(study.reruns / at_once)
     total = min(searching, study.budget.time or math.inf) + confirming
-    say(f"Time:      about {_roughly(total)}, at the largest configurations' {_roughly(step)} a step")
+    say(f"Time:      about {roughly(total)}, at the largest configurations' {roughly(step)} a step")
     if study.budget.time and searching > study.budget.time:
         affordable = math.ceil(study.budget.trials * study.budget.time / searching)
         say(f"           the budget's time allows about {affordable} of the {study.budget.trials} trials")
-
-
-def _roughly(seconds: float) -> str:
-    unit = 600 if seconds > 7200 else 60 if seconds > 180 else 1
-    return format_duration(unit * max(1, round(seconds / unit)))
 
 
 def _print_disk(launch: Launch, plan: Plan, steps: float) -> None:

@@ -10,6 +10,7 @@ from tuning.cluster.plan import Plan
 from tuning.cluster.probe import check_nodes
 from tuning.cluster.remote import Call, run_calls
 from tuning.cluster.shipping import Shipment
+from tuning.driver.clock import Clock
 from tuning.driver.signals import Interruption
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder
@@ -19,6 +20,7 @@ from tuning.studies.study import Study
 from tuning.tasks.task import Task
 from tuning.tracking.store import Store
 from tuning.worker.jobs import Job, run_job
+from tuning.worker.rehearsal import Pace
 from tuning.worker.worker import Worker, plan_for
 from vhaf.encoder.source import ModelSource, resolve
 
@@ -31,6 +33,9 @@ class Launch:
     pretrained: PretrainedModels
     heaviest: Sequence[Mapping[str, Any]]  # a configuration of each model that will run
     interruption: Interruption
+    clock: Clock
+    paces: Sequence[Pace] = ()  # of the `heaviest`, once they are rehearsed
+    trains_alone: bool = False  # one trial at a time, for lack of time
     trials_per_gpu: int | None = None  # that its memory holds, once that is measured
 
     @classmethod
@@ -42,13 +47,14 @@ class Launch:
         interruption: Interruption,
         find: Callable[[str], ModelSource] = resolve,
         studies: Sequence[Study] = (),
+        clock: Clock | None = None,
     ) -> Self:
         """It checks all that it can, and writes nothing. Trials come from the `studies`, if any."""
         check_nodes(cluster, Plan.make(task.study, cluster, 0), folder)
-        studies = studies or [task.study]
-        pretrained = PretrainedModels.fetch(*studies, find=find)
+        studies, clock = studies or [task.study], clock or Clock()
+        pretrained = PretrainedModels.fetch(*studies, find=clock.stopped()(find))
         heaviest = {each["model"]: each for study in studies for each in pretrained.heaviest(study)}
-        return cls(task, folder, cluster, pretrained, list(heaviest.values()), interruption)
+        return cls(task, folder, cluster, pretrained, list(heaviest.values()), interruption, clock)
 
     @property
     def study(self) -> Study:
@@ -57,7 +63,8 @@ class Launch:
     @cached_property
     def plan(self) -> Plan:
         trainable = self.task.models_per_trial * self.pretrained.trainable_bytes
-        return Plan.make(self.study, self.cluster, trainable, self.trials_per_gpu)
+        study = self.study.but(budget={"trials": 1}) if self.trains_alone else self.study
+        return Plan.make(study, self.cluster, trainable, self.trials_per_gpu)
 
     @cached_property
     def worker(self) -> Worker:

@@ -12,7 +12,6 @@ from tuning.record.entries import SearchState
 from tuning.record.folder import StorageError
 from tuning.record.record import Record
 from tuning.record.summary import summary_kept_current, write_summary
-from tuning.studies.study import Study
 from tuning.terminal import complain, redact
 from tuning.tracking.mirror import Mirror
 from tuning.tracking.store import Store
@@ -23,20 +22,22 @@ from vhaf.errors import first_line
 @contextmanager
 def launched(launch: Launch, record: Record) -> Iterator[Launch]:
     """With Ray running, and a plan that the nodes have tried."""
-    with _recording_the_end(record, launch.study):
+    launch.clock.add(record.search.seconds)
+    with _recording_the_end(record, launch):
         launch.cluster.start()
         launch.interruption.listen()
         yield measured(launch, rehearse_for_launch(launch))
 
 
 @contextmanager
-def _recording_the_end(record: Record, study: Study) -> Iterator[None]:
+def _recording_the_end(record: Record, launch: Launch) -> Iterator[None]:
     def end(state: SearchState, error: str | None = None) -> None:
         record.guard()
-        record.end(state, error)
+        record.end(state, error, seconds=launch.clock.seconds)
 
+    study = launch.study.model_dump()
     record.update_search(
-        state="running", ended=None, error=None, reported=None, study=study.model_dump(), versions=versions()
+        state="running", ended=None, error=None, reported=None, study=study, versions=versions()
     )
     try:
         yield

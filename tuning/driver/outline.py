@@ -1,7 +1,6 @@
 """What a search is about to do, and what came of it, in a few lines."""
 
 import shlex
-from contextlib import suppress
 
 from tuning.driver.launch import Launch
 from tuning.driver.progress import print_leaderboard
@@ -9,13 +8,10 @@ from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import BEST, REPORT, Record
 from tuning.studies.duration import format_duration
 from tuning.studies.study import Study
-from tuning.tasks.task import Task
 from tuning.terminal import complain, say
 from tuning.tracking.store import Store, comparison_url
 from vhaf.compute import gpu
 from vhaf.data.notes import WARNING
-from vhaf.encoder.vocabulary import misfit, plain_tokenizer
-from vhaf.errors import InputError
 
 
 def print_plan(launch: Launch, store: Store) -> None:
@@ -44,17 +40,6 @@ def print_plan(launch: Launch, store: Store) -> None:
         and (idle := gpu.idle_card())
     ):
         complain(f"warning: {idle}")
-
-
-def warn_of_vocabulary(task: Task) -> None:
-    study, texts = task.study, task.validation().table["text"].to_pylist()
-    space = study.search_space
-    for encoder in dict.fromkeys(
-        name for model in space.models for name in space.extremes(model, "encoder", study.episode)
-    ):
-        with suppress(InputError):  # a tokenizer that only transformers can run cannot be asked
-            if warning := misfit(texts, encoder, plain_tokenizer(encoder)):
-                complain(f"warning: {warning}")
 
 
 def print_outcome(record: Record, study: Study, store: Store) -> None:

@@ -56,6 +56,7 @@ def _rehearse_here(launch: Launch) -> list[Rehearsal]:
 
 def measured(launch: Launch, rehearsals: Sequence[Rehearsal]) -> Launch:
     """With a plan that fits the GPUs. It says what it has found out about them."""
+    launch = replace(launch, paces=[pace for each in rehearsals for pace in each.paces])
     plan, cache_gb = launch.plan, launch.study.resources.cache_gb
     for each in rehearsals:
         if each.ran_out:

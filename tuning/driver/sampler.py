@@ -2,7 +2,7 @@
 
 import heapq
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -48,18 +48,19 @@ class Sampler:
             for model in self._space.models
         }
 
-    def choose(self, trials: Sequence[Trial]) -> dict[str, Any] | None:
-        """A configuration that none of `trials` has, or None if the space has no more."""
+    def choose(self, trials: Sequence[Trial], encoders: Collection[str] = ()) -> dict[str, Any] | None:
+        """A configuration that none of `trials` has, with one of the `encoders` if any are given."""
         digests = list(map(self._digest, trials))
         tried = {each.identity for each in digests}
         proposals = chain(self._first, islice(self._draws(digests), _REDRAWS))
-        return next((params for params in proposals if self._identity(params) not in tried), None)
+        allowed = (params for params in proposals if not encoders or params["encoder"] in encoders)
+        return next((params for params in allowed if self._identity(params) not in tried), None)
 
     def _digest(self, trial: Trial) -> _Digest:
         """Made once for each version of a trial, or a long search would redo them all at every choice."""
         known = self._digests.get(trial.number)
         if known is None or known.trial is not trial:
-            rank = (*trial.best.rank, -trial.number) if trial.steps and not trial.has_failed else ()
+            rank = trial.standing if trial.steps and not trial.has_failed else ()
             known = _Digest(trial, self._identity(trial.params), rank, self._as_optuna(trial))
             self._digests[trial.number] = known
         return known

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -25,15 +25,19 @@ def _numbered(number: int) -> Any:
 class Scheduler(ASHAScheduler):
     """Trials are compared by their best score so far: one noisy step stops nobody.
 
-    With the `untrained` encoder's score to stop the hopeless ones, ASHA can afford to be sure of the rest.
+    With the untrained encoder's scores as `floors`, by refinement, to stop the hopeless trials, ASHA can
+    afford to be sure of the rest. Where models compete, each one's best trial is never stopped for a rival.
     """
 
     def __init__(
         self,
         asha: Asha,
         history: Iterable[Trial],
-        is_out_of_time: Callable[[], bool],
-        untrained: float | None = None,
+        is_out_of_time: Callable[[dict[str, Any]], bool],
+        floors: Mapping[bool, float] | None = None,
+        *,
+        spares_first: bool = False,
+        spares_each_model: bool = False,
     ) -> None:
         super().__init__(
             time_attr="episodes",
@@ -45,14 +49,16 @@ class Scheduler(ASHAScheduler):
             stop_last_trials=False,  # the worker ends a complete trial itself
         )
         self.pruned: set[int] = set()
-        self._asha, self._untrained, self._is_out_of_time = asha, untrained, is_out_of_time
+        self._asha, self._floors, self._is_out_of_time = asha, floors, is_out_of_time
+        self._spares_first, self._spares_each_model = spares_first, spares_each_model
+        self._params: dict[int, Mapping[str, Any]] = {}
         self._bests: dict[int, dict[int, float]] = defaultdict(dict)  # episodes → trial → best score so far
         self._worse_steps: Counter[int] = Counter()  # in a row, by trial
         self._pending: dict[Any, float] = {}  # Tune's trials, and since when
         controller: Any = None
         for trial in history:
             super().on_trial_add(controller, _numbered(trial.number))
-            best = 0.0
+            self._params[trial.number], best = trial.params, 0.0
             for step in trial.steps:
                 best = max(best, step.score)
                 self._should_stop(
@@ -61,6 +67,7 @@ class Scheduler(ASHAScheduler):
 
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
         super().on_trial_add(tune_controller, _numbered(trial.config["number"]))
+        self._params[trial.config["number"]] = trial.config["start"].trial.params
         self._pending[trial] = time.monotonic()
 
     def choose_trial_to_run(self, tune_controller: Any) -> Any:
@@ -82,23 +89,26 @@ class Scheduler(ASHAScheduler):
         if self._should_stop(number, result):
             self.pruned.add(number)
             return self.STOP
-        return self.STOP if self._is_out_of_time() else self.CONTINUE
+        return self.STOP if self._is_out_of_time(result) else self.CONTINUE
 
     def _should_stop(self, number: int, result: dict[str, Any]) -> bool:
         controller: Any = None
         is_behind = super().on_trial_result(controller, _numbered(number), result) == self.STOP
         episodes, best, asha = result["episodes"], result["best_score"], self._asha
         self._bests[episodes][number] = best
-        if self._untrained is None or not asha.rungs:
-            return is_behind
+        if self._floors is None or not asha.rungs:
+            return is_behind and not (self._spares_first and number == 0)
         is_worse = 1 - result["score"] > _PAST_PEAK_ERROR * max(1 - best, _LEAST_ERROR)
         self._worse_steps[number] = is_worse * (self._worse_steps[number] + 1)
         if self._worse_steps[number] >= _PAST_PEAK_STEPS and episodes >= asha.rungs[0]:
             return True
+        if self._spares_each_model and self._leads_its_model(number, episodes):
+            return False
         if episodes not in asha.rungs:
             return is_behind
+        floor = self._floors[bool(self._params[number].get("refinement"))]
         # Twice the untrained encoder's error at the first rung, and ever nearer to it at later ones.
-        if 1 - best > (1 + asha.rungs[0] / episodes) * max(1 - self._untrained, _LEAST_ERROR):
+        if 1 - best > (1 + asha.rungs[0] / episodes) * max(1 - floor, _LEAST_ERROR):
             return True
         rivals = [score for other, score in self._bests[episodes].items() if other != number]
         if not is_behind or len(rivals) < asha.reduction:
@@ -106,6 +116,12 @@ class Scheduler(ASHAScheduler):
         gain = best - self._bests[episodes - asha.episodes_per_step].get(number, best)
         steps_left = (asha.max_episodes - episodes) / asha.episodes_per_step
         return best + _FADING * gain * steps_left < np.quantile(rivals, 1 - 1 / asha.reduction)
+
+    def _leads_its_model(self, number: int, episodes: int) -> bool:
+        model, bests = self._params[number]["model"], self._bests[episodes]
+        return all(
+            score <= bests[number] for other, score in bests.items() if self._params[other]["model"] == model
+        )
 
     def on_trial_complete(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> None:
         super().on_trial_complete(tune_controller, _numbered(trial.config["number"]), result)

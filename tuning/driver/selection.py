@@ -1,37 +1,42 @@
 """Chooses a search's winner on validation data, and only then tests it and writes `best/`.
 
-The best of many noisy scores is partly luck. So a study may rerun the top configurations on further seeds,
-and hold a playoff between the closest runs and their average. The untrained encoder is always a rival.
+The best of many noisy scores is partly luck. So on own classes the first trial wins unless another leads it
+on paired rows. A study may also rerun the top configurations on further seeds, and hold a playoff between
+the closest runs and their average. The untrained encoder is always a rival.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
 
 from tuning.driver.agenda import Agenda
+from tuning.driver.first_rung import score_frozen
 from tuning.driver.launch import Launch
 from tuning.driver.supervisor import all_failed
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial, Winner, now, ranked
-from tuning.record.record import ANALYSIS, BEST, UNTRAINED, Record, trial_folder
+from tuning.record.record import ANALYSIS, BEST, Record, trial_folder
 from tuning.record.selection import Reruns, Selection, contenders_of, finalists_of
 from tuning.record.tables import CONFIRMATION, has_scores, read_scores, write_scores
-from tuning.studies.portfolio import first_configurations
+from tuning.record.weights import best_checkpoint
 from tuning.studies.study import Study
 from tuning.terminal import say
-from tuning.worker.jobs import UNTRAINED_CHECKPOINT, average, score, score_untrained, ship
+from tuning.worker.jobs import average, score, ship, test
 from vhaf.metrics.estimates import Evaluation
 from vhaf.prediction.manifest import MANIFEST
+
+_CHALLENGERS = 8  # each is one more chance for luck
 
 
 def select_winner(launch: Launch, record: Record) -> None:
     """Each part skips what an earlier launch has recorded."""
     _rerun_the_best(launch, record)
     _play_off(launch, record)
+    _compare_with_first(launch, record)
     if not (trained := record.best_trained):
         raise all_failed(record.trials)
     _compare_with_untrained(launch, record, trained)
+    _test_baselines(launch, record)
     if not _is_exported(record):
         _export_winner(launch, record, record.leader or trained)
 
@@ -152,37 +157,53 @@ def _average(launch: Launch, record: Record, runs: list[Trial]) -> Trial:
     return scored
 
 
-def score_to_beat(launch: Launch, record: Record) -> float | None:
-    """The untrained encoder's, for ASHA."""
-    study = launch.study
-    if not (study.kind.prunes_below_untrained and study.asha.rungs):
-        return None
-    if study.ships == "trained":  # then it is no rival
-        return 0
-    first = first_configurations(study, launch.pretrained.depths)[0]
-    return (record.search.untrained or _untrained_like(launch, record, first)).best.score
-
-
-def _untrained_like(launch: Launch, record: Record, like: Mapping[str, Any]) -> Trial:
-    """The encoder of that configuration, which is scored unless the record has it."""
-    encoder, untrained = like["encoder"], record.search.untrained
-    params = launch.task.untrained_params(like, launch.pretrained.depths[encoder])
-    if not untrained or untrained.params != params:
-        say(f"Scoring {encoder} with no training")
-        new = Trial(number=-1, params=params, seed=launch.study.seed, role="untrained", started=now())
-        ((_, untrained),) = launch.run(record, partial(score_untrained, launch.task, record.folder), [new])
-        record.update_search(untrained=untrained)
-    return untrained
+def _compare_with_first(launch: Launch, record: Record) -> None:
+    """A pruned trial has lost already."""
+    selection, first = record.search.selection, record.first
+    if not (launch.study.kind.keeps_incumbent and first and first.best.checkpoint):
+        return
+    if selection.incumbent is not None:
+        return
+    incumbent = best_checkpoint(record.folder, first)
+    rivals = [each for each in ranked(record.searched) if each.state != "pruned" and each.best.checkpoint]
+    leads = {
+        each.number: launch.task.lead(best_checkpoint(record.folder, each), incumbent)
+        for each in rivals[:_CHALLENGERS]
+        if each is not first
+    }
+    record.update_search(selection=selection.model_copy(update={"incumbent": first.number, "leads": leads}))
 
 
 def _compare_with_untrained(launch: Launch, record: Record, trained: Trial) -> None:
     """If it beats the best `trained` one on validation, it joins the record as a trial, and leads."""
-    untrained = _untrained_like(launch, record, trained.params)
-    if launch.study.ships == "better" and untrained.best.rank > (record.leader or trained).best.rank:
-        number = len(record.trials)
-        with record.folder.fetched(UNTRAINED) as path:
-            trial_folder(record.folder, number).upload(path, UNTRAINED_CHECKPOINT)
-        record.save_trial(untrained.but(number=number, test={}))  # a trial's test is the winner's
+    score_frozen(launch, record, [] if record.search.frozen else [trained.params["encoder"]])
+    untrained, leader = record.search.untrained, record.leader
+    assert untrained and leader
+    if launch.study.ships != "better" or untrained.best.rank <= leader.best.rank:
+        return
+    if leader.best.folds_left:  # their scores are of different rows
+        weights = (best_checkpoint(record.folder, each) for each in (untrained, leader))
+        if launch.task.lead(*weights).score <= 0:
+            return
+    number, name = len(record.trials), str(untrained.best.checkpoint)
+    with record.folder.fetched(name) as path:
+        trial_folder(record.folder, number).upload(path, name)
+    record.save_trial(untrained.but(number=number, test={}))  # a trial's test is the winner's
+
+
+def _test_baselines(launch: Launch, record: Record) -> None:
+    """The untrained encoder and the first trial, which show what training and searching have gained."""
+    first, untrained = record.first, record.search.untrained
+    assert first and untrained
+    wanted = [untrained, first] if first is not record.leader and first.best.checkpoint else [untrained]
+    if not (untested := [trial for trial in wanted if not trial.test]):
+        return
+    for trial, (figures, gain) in launch.run(record, partial(test, launch.task, record.folder), untested):
+        if trial is first:
+            record.save_trial(trial.but(test=figures))
+        else:
+            frozen = [each.but(test=figures) if each is trial else each for each in record.search.frozen]
+            record.update_search(frozen=frozen, gain_from_labels=gain)
 
 
 def _is_exported(record: Record) -> bool:

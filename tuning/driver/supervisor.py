@@ -11,11 +11,12 @@ from ray.tune.search import Searcher
 
 from tuning.cluster.nodes import live_nodes
 from tuning.cluster.waiting import Starvation
-from tuning.driver.agenda import Agenda
+from tuning.driver.agenda import Agenda, End
 from tuning.driver.launch import Launch
 from tuning.driver.progress import Progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.scheduler import Scheduler
+from tuning.driver.timetable import Timetable
 from tuning.record.entries import Trial, now, ranked
 from tuning.record.record import Record
 from tuning.terminal import redact, say
@@ -38,16 +39,21 @@ class Supervisor(tune.Callback):
     def __init__(
         self, launch: Launch, record: Record, agenda: Agenda, progress: Progress, recorder: Recorder
     ) -> None:
-        self._study, self._plan, self._interruption = launch.study, launch.plan, launch.interruption
+        self._launch, self._plan, self._interruption = launch, launch.plan, launch.interruption
         self._agenda, self._progress, self._recorder = agenda, progress, recorder
         self._trials = recorder.latest
-        self.scheduler = Scheduler(launch.study.asha, record.searched, self._is_out_of_time, agenda.untrained)
-        self.space_is_exhausted = False
+        self.scheduler = Scheduler(
+            launch.study.asha,
+            record.searched,
+            lambda result: not self._goes_on(result["report"].trial),
+            agenda.floors,
+            spares_first=launch.study.kind.keeps_incumbent,
+            spares_each_model=len(launch.study.search_space.models) > 1,
+        )
+        self.end: End | None = None  # why no further trial begins
         self._count_at_launch = len(self._trials)
         self._unfinished = deque(agenda.unfinished)
         self._live: dict[int, Any] = {}  # number → Tune's trial, once it has a worker
-        self._clock_started: float | None = None
-        self._seconds_before = recorder.seconds
         self._starvation = Starvation(self._plan)
         self._crowded = 0  # how often a node has run out of memory
         self._recount()
@@ -55,16 +61,11 @@ class Supervisor(tune.Callback):
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its parts for a restore that the record makes needless
 
-    @property
-    def seconds(self) -> float:
-        """Of the time budget. The clock starts with the first worker, so waiting for nodes is free."""
-        if not (self._clock_started and self._agenda.is_search):
-            return self._seconds_before
-        return self._seconds_before + time.monotonic() - self._clock_started
-
-    def _is_out_of_time(self) -> bool:
-        limit = self._study.budget.time
-        return self._agenda.is_search and limit is not None and self.seconds >= limit
+    def _goes_on(self, trial: Trial) -> bool:
+        if not (self._agenda.is_search and self._launch.study.budget.time):
+            return True
+        others = [each for each in self._trials.values() if each.is_searched]
+        return Timetable(self._launch, others).goes_on(trial)
 
     def next_config(self) -> dict[str, Any] | str | None:
         """None asks Tune to come back later. While a trial lives, it may yet ask to start again."""
@@ -77,18 +78,19 @@ class Supervisor(tune.Callback):
         return {"number": trial.number, "start": Start(trial)}
 
     def _next_trial(self) -> Trial | None:
-        if self._is_out_of_time() and not self._agenda.is_repair:
+        while self._unfinished:
+            trial = self._trials[self._unfinished.popleft()]
+            if self._agenda.is_repair or self._goes_on(trial):
+                return trial.but(state="running", ended=None, test={})
+            self._recorder.add(trial.but(state="paused", ended=trial.ended or now()))
+        if self.end or len(self._trials) - self._count_at_launch >= self._agenda.room:
             return None
-        if self._unfinished:
-            return self._trials[self._unfinished.popleft()].but(state="running", ended=None)
-        if self.space_is_exhausted or len(self._trials) - self._count_at_launch >= self._agenda.room:
-            return None
-        proposed = self._agenda.propose(list(self._trials.values()))
-        self.space_is_exhausted = proposed is None
-        return proposed and proposed.but(number=len(self._trials))
+        if isinstance(proposed := self._agenda.propose(list(self._trials.values())), Trial):
+            return proposed.but(number=len(self._trials))
+        self.end = proposed
+        return None
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        self._clock_started = self._clock_started or time.monotonic()
         self._live[trial.config["number"]] = trial
         self._progress.started(self._trials[trial.config["number"]])
 
@@ -103,9 +105,7 @@ class Supervisor(tune.Callback):
             self._unfinished.appendleft(updated.number)
             del self._live[updated.number]
         elif result["done"] and not updated.has_ended:
-            self._accept(
-                updated.but(state="pruned" if updated.number in self.scheduler.pruned else "interrupted")
-            )
+            self._accept(updated.but(state="pruned" if updated.number in self.scheduler.pruned else "paused"))
         else:
             self._accept(updated)
 
@@ -143,7 +143,7 @@ class Supervisor(tune.Callback):
 
     def _recount(self) -> None:
         self._limit = max(1, self._plan.live_limit(live_nodes()) - self._crowded)
-        self._recorder.seconds, self._recounted = self.seconds, time.monotonic()
+        self._recorder.seconds, self._recounted = self._launch.clock.seconds, time.monotonic()
 
     def _after_running_out(self, trial: Trial) -> None:
         remedy = "with a whole GPU" if plan_for(trial, self._plan) != self._plan else "in smaller pieces"

@@ -6,6 +6,7 @@ import os
 import tempfile
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ray import tune
 
@@ -15,6 +16,7 @@ from tuning.driver.launch import Launch
 from tuning.driver.progress import show_progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.supervisor import Halt, NextTrial, Supervisor
+from tuning.record.entries import EarlyEnd
 from tuning.record.record import Record
 from tuning.terminal import say
 from tuning.worker.trial import TrialWorker, resources_for
@@ -77,9 +79,15 @@ def _tune(launch: Launch, record: Record, agenda: Agenda) -> list[int]:
         except Halt as halt:
             raise halt.args[0] from None
         finally:
-            recorder.seconds = supervisor.seconds
+            recorder.seconds = launch.clock.seconds
             lost = recorder.close()
     recorder.check()
-    if supervisor.space_is_exhausted:
+    is_paused = any(trial.state == "paused" for trial in record.trials)
+    if supervisor.end == "space":
         say(f"The space holds only {len(record.searched)} different configurations")
+    if agenda.is_search and study.budget.time and (supervisor.end in ("time", "noise") or is_paused):
+        reason: Any = "noise" if supervisor.end == "noise" else "time"
+        record.update_search(
+            early_end=EarlyEnd(reason=reason, trials=study.budget.trials, time=study.budget.time)
+        )
     return lost

@@ -15,7 +15,7 @@ from vhaf.prediction.manifest import MANIFEST
 
 _AT_THE_TOP = (
     *(names.ANALYSIS, names.REPORT, names.SUMMARY, names.TRIALS_TABLE),
-    *(names.UNTRAINED, names.VALIDATION, names.LINKS),
+    *(names.VALIDATION, names.LINKS),
 )
 _LABEL_WORDS = re.compile(r"label-words/\d+-\w+/[0-9a-f]{32}\.parquet")
 
@@ -41,6 +41,7 @@ def written_files(record: Record) -> list[str]:
         or _LABEL_WORDS.fullmatch(str(path))
         or PARTIAL_NAME.match(path.name)
     ]
+    found += [name for trial in record.search.frozen for name in trial.files]
     for trial in record.trials:
         scores = TEST if trial.role == "compared" else CONFIRMATION
         found += [f"{scores}/{scores_name(trial, step.episodes)}" for step in trial.steps]

@@ -15,7 +15,7 @@ from vhaf.errors import InputError, first_line
 from vhaf.training.steps import Step, best_index
 
 SearchState = Literal["running", "finished", "interrupted", "failed"]
-TrialState = Literal[SearchState, "pruned", "diverged"]
+TrialState = Literal[SearchState, "pruned", "paused", "diverged"]  # the clock pauses a trial
 
 
 class Damaged(InputError):
@@ -80,7 +80,7 @@ class Trial(Entry):
     error: str | None = None
     traceback: str | None = None
     hardware: str | None = None  # of the latest step
-    # Only of a comparison's run and of the untrained encoder, where it chooses nothing.
+    # Only of a comparison's run, the first trial and the untrained encoder, where it chooses nothing.
     test: dict[str, float] = {}
 
     @property
@@ -112,7 +112,7 @@ class Trial(Entry):
 
     @property
     def has_ended(self) -> bool:
-        return self.state not in ("running", "interrupted")
+        return self.state not in ("running", "interrupted", "paused")
 
     @property
     def has_failed(self) -> bool:
@@ -125,6 +125,11 @@ class Trial(Entry):
     @property
     def best(self) -> RecordedStep:
         return self.steps[best_index(self.steps)]
+
+    @property
+    def standing(self) -> tuple[float, ...]:
+        """Higher is better. A score on more rows counts before any on fewer."""
+        return -self.best.folds_left, *self.best.rank, -self.number
 
     @property
     def best_checkpoint(self) -> Checkpoint:
@@ -147,7 +152,7 @@ class Trial(Entry):
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The trials that may win, best first by validation alone."""
     usable = [trial for trial in trials if trial.steps and not trial.has_failed]
-    return sorted(usable, key=lambda trial: (trial.best.rank, -trial.number), reverse=True)
+    return sorted(usable, key=lambda trial: trial.standing, reverse=True)
 
 
 class Winner(BaseModel):
@@ -158,6 +163,14 @@ class Winner(BaseModel):
     at: int
     test: dict[str, float]
     refitted_rows: int | None = None  # then `best/` holds its configuration, trained anew on so many
+
+
+class EarlyEnd(BaseModel):
+    """Why no further trial began, and under which budget. Only a larger one takes the search up again."""
+
+    reason: Literal["time", "noise"]
+    trials: int
+    time: float
 
 
 class Search(Entry):
@@ -176,9 +189,18 @@ class Search(Entry):
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
     selection: Selection = Selection()
-    untrained: Trial | None = None  # not numbered; where it beats every trial, a copy is
+    early_end: EarlyEnd | None = None
+    # The first rung: each candidate encoder with no training. They have no numbers, and their checkpoints
+    # lie in the search's folder.
+    frozen: list[Trial] = []
+    gain_from_labels: float | None = None  # in the untrained encoder's score, from half of them to all
     winner: Winner | None = None
     reported: int | None = None  # when the latest launch wrote the report
+
+    @property
+    def untrained(self) -> Trial | None:
+        """The best of them. Where it beats every trial, a copy joins the trials."""
+        return next(iter(ranked(self.frozen)), None)
 
 
 class Links(Entry):

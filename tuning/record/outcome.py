@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from tuning.record.entries import Trial
 from tuning.record.record import Record
+from tuning.record.verdict import verdict
 from tuning.studies.study import Study
 from vhaf.training.steps import LABELS
 
@@ -25,14 +26,14 @@ def winner_scores(record: Record, study: Study, show: Show) -> str:
 
 
 def _against_untrained(record: Record, study: Study, trained: Trial, show: Show) -> Iterator[str]:
-    if not ((untrained := record.search.untrained) and (winner := record.search.winner)):
+    if not ((untrained := record.search.untrained) and untrained.test and (winner := record.search.winner)):
         return
     if is_shipped := record.trial(winner.number).role == "untrained":
         untrained = record.trial(winner.number)
     else:
         name = untrained.purpose.removeprefix("the ").capitalize()
         yield f"{name}, on the same {study.kind.held_out}: {_test_scores(untrained.test, study, show)}"
-    if untrained.best.rank >= trained.best.rank:
+    if is_shipped or (untrained.best.rank >= trained.best.rank and not trained.best.folds_left):
         yield (
             f"Training did not help: {untrained.purpose} has validation {LABELS[study.objective]} "
             f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
@@ -71,4 +72,4 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
             f"The figures belong to the checkpoint of trial {winner.number}, which never saw the test rows. "
             f"The shipped model is its configuration refitted on all {winner.refitted_rows:,} rows"
         )
-    return lines
+    return [*lines, *verdict(record, study)]

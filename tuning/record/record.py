@@ -20,7 +20,6 @@ SUMMARY = "summary.json"
 BEST = "best"
 ANALYSIS = "analysis.json"
 REPORT = "report.html"
-UNTRAINED = "untrained.safetensors"
 VALIDATION = "validation.parquet"
 TRIALS_TABLE = "trials.parquet"
 PROMOTIONS = "promotions"
@@ -117,6 +116,11 @@ class Record:
         return trained and max([trained, *untrained], key=lambda trial: trial.best.rank)
 
     @property
+    def first(self) -> Trial | None:
+        """What the user would have had with no search: the earliest trial that worked."""
+        return min(ranked(self.searched), key=lambda trial: trial.number, default=None)
+
+    @property
     def ships(self) -> str:
         return self.search.study["ships"]
 
@@ -125,7 +129,9 @@ class Record:
         leader, untrained = self.leader, self.search.untrained
         if leader and leader.role == "untrained":
             untrained = leader
-        return ranked([*ranked(self.searched)[:most], *([untrained] if untrained else [])])
+        trials = ranked(self.searched)[:most]
+        place = sum(trial.best.rank >= untrained.best.rank for trial in trials) if untrained else 0
+        return [*trials[:place], *([untrained] if untrained else []), *trials[place:]]
 
     @property
     def winner_is_current(self) -> bool:
@@ -159,9 +165,9 @@ class Record:
             if trial.state == "running":
                 self.save_trial(trial.but(state="interrupted", ended=now()))
 
-    def end(self, state: SearchState, error: str | None = None) -> None:
+    def end(self, state: SearchState, error: str | None = None, **more: Any) -> None:
         self.interrupt_trials()
-        self.update_search(state=state, ended=now(), error=error)
+        self.update_search(state=state, ended=now(), error=error, **more)
 
     def strays(self, trial: Trial) -> Iterator[str]:
         """Weights that a worker wrote and the trial does not name, as after a fault within a step."""

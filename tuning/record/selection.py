@@ -1,4 +1,4 @@
-"""What reruns and a playoff have shown about the best trials, once luck is averaged out."""
+"""What paired rows, reruns and a playoff have shown about the best trials, once luck is averaged out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -86,18 +86,47 @@ def finalists_of(scores: Mapping[int, Evaluation]) -> list[Finalist]:
     ]
 
 
+class Lead(BaseModel):
+    """Of one model over another, on the same validation rows."""
+
+    score: float  # in the objective
+    likelihood: Estimate  # of a row's labels, as a logarithm; far less noisy than a mean over rare classes
+
+    @property
+    def sure_likelihood(self) -> float:
+        """With 90% confidence."""
+        return self.likelihood.mean - 1.28 / 1.96 * self.likelihood.margin
+
+    @property
+    def is_shown(self) -> bool:
+        return self.score > 0 and self.sure_likelihood > 0
+
+
 class Selection(BaseModel):
     reruns: list[int] = []  # every one that was asked for, the failed ones too
     contenders: list[Contender] = []
     close: list[Checkpoint] = []  # the runs that played off
     finalists: list[Finalist] = []  # those runs and their average
+    incumbent: int | None = None  # the first trial, where it wins unless another has shown a lead
+    leads: dict[int, Lead] = {}  # over it
+
+    @property
+    def challenger(self) -> int | None:
+        """The trial whose lead is the surest."""
+        leads = self.leads
+        return max(
+            leads, key=lambda trial: (leads[trial].is_shown, leads[trial].sure_likelihood), default=None
+        )
 
     @property
     def best(self) -> int | None:
         """None where the trials' own validation decides."""
         if self.finalists:
             return self.finalists[0].trial
-        return self.contenders[0].trials[0] if self.contenders else None
+        if self.contenders:
+            return self.contenders[0].trials[0]
+        rival = self.challenger
+        return rival if rival is not None and self.leads[rival].is_shown else self.incumbent
 
     def sentences(self) -> list[str]:
         return [*self._on_reruns(), *self._on_playoff()]

@@ -13,6 +13,8 @@ from tuning.record.entries import Trial
 from tuning.record.folder import StorageError
 from tuning.record.record import LINKS, SUMMARY, TRIALS_TABLE, Record
 from tuning.record.tables import write_table
+from tuning.record.verdict import first_test, verdict
+from tuning.studies.study import Study
 
 _FORMAT = 1
 _FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
@@ -60,7 +62,9 @@ def summarise(record: Record) -> dict[str, Any]:
         "mlflow": record.links.model_dump(include={"tracking_uri", "experiment_id", "run_id"}),
         "trials": [_row(trial, record) for trial in record.trials],
         "best": best,
+        "first": record.first and _tested(record.first, first_test(record), record),
         "untrained": search.untrained and _tested(search.untrained, {}, record),
+        "verdict": verdict(record, Study.parse(search.study)),
         "refitted_rows": winner and winner.refitted_rows,
         "confirmation": selection["contenders"] if selection["reruns"] else None,
         "playoff": selection["finalists"] or None,

@@ -24,4 +24,4 @@ def read_weights(folder: Folder, name: str) -> dict[str, Tensor]:
 def best_checkpoint(folder: Folder, trial: Trial) -> dict[str, Tensor]:
     if not (name := trial.best.checkpoint):
         raise InputError(f"the checkpoints of trial {trial.number} were deleted by `vhaf prune`")
-    return read_weights(trial_folder(folder, trial.number), name)
+    return read_weights(folder if trial.number < 0 else trial_folder(folder, trial.number), name)

@@ -39,7 +39,7 @@ def figure(x_title: str, y_title: str, **layout: Any) -> go.Figure:
 def learning_curves(trials: Sequence[Trial], study: Study, winner: int, untrained: Trial | None) -> go.Figure:
     groups: dict[tuple[str, str], list[Trial]] = {}
     for trial in sorted(trials, key=lambda trial: (trial.number == winner, trial.state != "pruned")):
-        colour = FAILED if trial.has_failed else STOPPED if trial.state == "pruned" else OTHER
+        colour = FAILED if trial.has_failed else STOPPED if trial.state in ("pruned", "paused") else OTHER
         look = (f"trial {winner}, the best", WINNER) if trial.number == winner else (trial.state, colour)
         groups.setdefault(look, []).append(trial)
     drawn = figure(f"training {study.kind.unit}", _axis(study))

@@ -24,7 +24,10 @@ def write_report(record: Record) -> None:
 def render(record: Record) -> str:
     study, leader, trials = Study.parse(record.search.study), record.leader, record.searched
     findings, best = ErrorAnalysis.of_leader(record) or ErrorAnalysis(), record.best_trained
+    shares = parameters.importance(trials, study)
     drawn = _figures(record, study, best, findings.analysis) if best else {}
+    if shares:
+        drawn["importance"] = parameters.importance_figure(shares)
     trained = sum(trial.episodes for trial in trials)
     saved = sum(study.asha.max_episodes - trial.episodes for trial in trials if trial.state == "pruned")
     pages = Environment(
@@ -38,7 +41,7 @@ def render(record: Record) -> str:
         test=winner_scores(record, study, _percent) if record.winner_is_current else None,
         remarks=remarks(record, study, _percent),
         labels=LABELS,
-        edges=list(parameters.edge_warnings(best, study)) if best else [],
+        edges=list(parameters.edge_warnings(best, study, shares)) if best else [],
         trials=trials,
         leaderboard=record.leaderboard(_LEADERBOARD_ROWS),
         trained=trained,
@@ -65,8 +68,6 @@ def _figures(record: Record, study: Study, best: Trial, analysis: Analysis | Non
         "compute": figures.best_against_compute(trials, study),
         "parallel": parameters.parallel_coordinates(trials, study),
     }
-    if shares := parameters.importance(trials, study):
-        drawn["importance"] = parameters.importance_figure(shares)
     if analysis:
         drawn["threshold"] = figures.f1_against_threshold(analysis)
         drawn["embedding"] = figures.class_embeddings(analysis)

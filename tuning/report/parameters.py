@@ -1,7 +1,7 @@
 """Which parameters mattered, and whether the ranges were wide enough."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import optuna
 import plotly.graph_objects as go
@@ -17,6 +17,7 @@ from vhaf.training.steps import LABELS
 
 FEWEST_TRIALS = 8
 _TOP_SHARE = 0.25
+_IMPORTANT = 0.1  # of the importance
 _EDGE = 0.05  # of a range
 _MOST_LINES = 200
 
@@ -91,10 +92,12 @@ def parallel_coordinates(trials: Sequence[Trial], study: Study) -> go.Figure:
     return drawn.update_yaxes(visible=False, range=[-0.1, 1.1]).update_layout(annotations=notes)
 
 
-def edge_warnings(trial: Trial, study: Study) -> Iterator[str]:
-    """Not for an end beyond which the parameter has no values, such as m = 0."""
+def edge_warnings(trial: Trial, study: Study, shares: Mapping[str, float]) -> Iterator[str]:
+    """Only for a parameter with a share of the importance, and with values beyond that end."""
     params = trial.kept_params
-    for name, found in study.search_space.searched(trial.model).items():
+    for name, (key, found) in OptunaSpace(study).dimensions[trial.model].items():
+        if shares.get(key, 0) < _IMPORTANT:
+            continue
         value, ends = params[name], found.extremes()
         if isinstance(value, bool | str) or (isinstance(found, Choice) and len(ends) < 3):
             continue  # of two values, either is at an edge

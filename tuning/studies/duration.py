@@ -23,3 +23,8 @@ def format_duration(seconds: float) -> str:
 
 
 Duration = Annotated[float, Field(gt=0), BeforeValidator(parse_duration), PlainSerializer(format_duration)]
+
+
+def roughly(seconds: float) -> str:
+    unit = 600 if seconds > 7200 else 60 if seconds > 180 else 1
+    return format_duration(unit * max(1, round(seconds / unit)))

@@ -12,6 +12,7 @@ from vhaf.encoder.encoder import EncoderParams, check_fits
 from vhaf.encoder.pretrained import layers_of, load_encoder, load_masked_language_model
 from vhaf.encoder.source import ModelSource, resolve
 from vhaf.errors import InputError
+from vhaf.models.config import NO_MLM
 
 _CPU = torch.device("cpu")
 
@@ -20,7 +21,8 @@ def _masked_language_models(study: Study) -> set[str]:
     """Those that a trial with m > 0 may have."""
     space, shape = study.search_space, study.episode
     needing = (model for model in space.models if max(space.extremes(model, "m", shape)) > 0)
-    return {mlm for model in needing for mlm in space.extremes(model, "mlm", shape)}
+    names = {mlm for model in needing for mlm in space.extremes(model, "mlm", shape)}
+    return names - {NO_MLM} if study.kind.knows_classes else names
 
 
 def sources_for(params: Mapping[str, Any], find: Callable[[str], ModelSource]) -> dict[str, ModelSource]:
@@ -37,7 +39,8 @@ class PretrainedModels:
     usual_trainable_bytes: int  # and in an average one
 
     @classmethod
-    def fetch(cls, *studies: Study, find: Callable[[str], ModelSource] = resolve) -> Self:
+    def fetch(cls, *studies: Study, find: Callable[[str], ModelSource] = resolve, only: str = "") -> Self:
+        """Of the encoders, `only` the one of that name, if it is given."""
         sources: dict[str, ModelSource] = {}
         depths: dict[str, int] = {}
         layer_bytes: dict[str, int] = {}
@@ -51,13 +54,15 @@ class PretrainedModels:
         spaces = [(study.search_space, study.episode) for study in studies]
         for space, shape, model in [(*each, model) for each in spaces for model in each[0].models]:
             with _blaming("space.encoder: "):
-                names = space.extremes(model, "encoder", shape)
+                names = (only,) if only else space.extremes(model, "encoder", shape)
                 encoders = {name: load_encoder(source(name), _CPU) for name in names}
             depths |= {name: encoder.depth for name, encoder in encoders.items()}
             for name, encoder in encoders.items():
                 given = space.dimensions(model).get("frozen_layers")
                 frozen = given.extremes() if given else (space.usual_frozen_layers(encoder.depth),)
-                if name != max(names, key=depths.__getitem__):  # the range is that of the deepest
+                if name != max(names, key=depths.__getitem__) or len(
+                    space.extremes(model, "encoder", shape)
+                ) > len(names):  # the range is that of the deepest
                     frozen = tuple(min(count, encoder.depth) for count in frozen)
                 tokens = max(space.extremes(model, "max_tokens", shape))
                 with _blaming("space."):
@@ -72,6 +77,10 @@ class PretrainedModels:
         load_encoder.cache_clear()
         return cls(sources, depths, layer_bytes, max(trainable), sum(trainable) // len(trainable))
 
+    def size(self, encoder: str) -> int:
+        """Of its layers, to which its cost is about proportional."""
+        return self.depths[encoder] * self.layer_bytes[encoder]
+
     def heaviest(self, study: Study) -> list[dict[str, Any]]:
         """For each model, the configuration that needs the most memory and time."""
         space, found = study.search_space, []
@@ -81,7 +90,7 @@ class PretrainedModels:
             if "frozen_layers" in ends:
                 chosen["frozen_layers"] = min(ends["frozen_layers"])
             encoders = space.extremes(model, "encoder", study.episode)
-            chosen["encoder"] = max(encoders, key=lambda name: self.depths[name] * self.layer_bytes[name])
+            chosen["encoder"] = max(encoders, key=self.size)
             found.append(space.complete(model, chosen, study.episode, self.depths))
         return found
 

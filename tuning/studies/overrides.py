@@ -25,8 +25,9 @@ def override(written: dict[str, Any], key: str, value: Any) -> None:
     parameters = ["model", *config.Common.names(), *own]
     if (name := key.removeprefix("space.")) in parameters:
         _set_parameter(_section(written, ["space"]), name, value, config)
-        if name == "encoder":  # the user's choice holds on any machine
+        if name == "encoder":  # the user's choice holds on any machine, and for any data
             written.pop("gpu_encoders", None)
+            written.pop("multilingual_encoder", None)
         return
     *parents, last = key.split(".")
     if not parents and last not in Study.names():

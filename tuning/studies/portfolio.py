@@ -51,6 +51,10 @@ def first_configurations(
                 frozen = {"frozen_layers": round(setting["frozen_share"] * depth)}
                 found.append(space.nearest(_PREFERRED | setting | frozen, study.episode, depths))
     started = {params["model"] for params in found} if study.first == "portfolio" else set()
-    return found + [
-        space.complete(model, {}, study.episode, depths) for model in space.models if model not in started
-    ]
+    starts: list[tuple[str, dict[str, str]]] = [(model, {}) for model in space.models if model not in started]
+    if not study.kind.has_portfolio:  # the encoder matters more than the model
+        model = starts[0][0]
+        starts[1:1] = [
+            (model, {"encoder": name}) for name in space.extremes(model, "encoder", study.episode)[1:]
+        ]
+    return found + [space.complete(model, chosen, study.episode, depths) for model, chosen in starts]

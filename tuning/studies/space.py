@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from tuning.studies.dimensions import Choice, Dimension, Range, parse_dimension
 from vhaf.data.episodes import EpisodeShape
+from vhaf.encoder.encoder import BERT_BASE
 from vhaf.errors import InputError
 from vhaf.models.config import Config, usual_prefix
 from vhaf.settings import Settings, unknown
@@ -107,6 +108,11 @@ class Space:
     def paper_values(self, model: str, shape: EpisodeShape) -> dict[str, Any]:
         return self.config.usual_params(model, shape.ways, shape.shots)
 
+    def first_encoder(self, model: str, shape: EpisodeShape) -> str:
+        """On episodes the paper's, if the space has it. Else the first that it lists."""
+        names, usual = self.extremes(model, "encoder", shape), self.paper_values(model, shape)["encoder"]
+        return usual if usual == BERT_BASE and usual in names else names[0]
+
     def usual_frozen_layers(self, depth: int) -> int:
         return int(self.config.frozen_share * depth)
 
@@ -134,8 +140,12 @@ class Space:
             return chosen.get(name, dimensions[name].nearest(paper) if name in dimensions else paper)
 
         paper = self.paper_values(model, shape)
-        depth = depths[encoder := settle("encoder", paper["encoder"])]
-        paper |= {"frozen_layers": self.usual_frozen_layers(depth), "prefix": usual_prefix(encoder)}
+        depth = depths[encoder := chosen.get("encoder", self.first_encoder(model, shape))]
+        paper |= {
+            "encoder": encoder,
+            "frozen_layers": self.usual_frozen_layers(depth),
+            "prefix": usual_prefix(encoder),
+        }
         params = {name: settle(name, value) for name, value in paper.items()}
         return self.config.from_params(
             params | {"frozen_layers": min(params["frozen_layers"], depth)}

@@ -67,6 +67,7 @@ class Resources(Settings):
 
 class Asha(Settings):
     episodes_per_step: int = Field(400, ge=1)
+    batches_per_root: float = Field(20, gt=0)  # on own classes, a trial has so many × √rows by default
     min_steps: int = Field(1, ge=1)
     max_steps: int = Field(9, ge=1)
     reduction: float = Field(3, gt=1)
@@ -158,6 +159,7 @@ class Study(Settings):
     compare: Comparison = Comparison()
     confirmation: Confirmation = Confirmation()  # after `compare`, so that `--set seeds` means its own
     gpu_encoders: list[str] = Field(default_factory=list)
+    multilingual_encoder: str | None = None
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -190,15 +192,23 @@ class Study(Settings):
     def but(self, **sections: Any) -> Self:
         return self.parse(self.model_dump() | sections)
 
+    def choices(self, name: str) -> list[Any]:
+        """The values of a parameter, over all models that have it."""
+        space = self.search_space
+        having = (model for model in space.models if name in space.paper_values(model, self.episode))
+        return list(
+            dict.fromkeys(each for model in having for each in space.extremes(model, name, self.episode))
+        )
+
     def on_gpus(self) -> Self:
         """With the larger encoders beside its own."""
-        space = self.search_space
-        own = space.extremes(next(iter(space.models)), "encoder", self.episode)
-        return (
-            self.but(space=self.space | {"encoder": [*own, *self.gpu_encoders]})
-            if self.gpu_encoders
-            else self
-        )
+        encoders = [*self.choices("encoder"), *self.gpu_encoders]
+        return self.but(space=self.space | {"encoder": encoders}) if self.gpu_encoders else self
+
+    def in_another_language(self) -> Self:
+        """Its first encoder stays, in case the text is only full of jargon."""
+        encoders = [self.multilingual_encoder, self.choices("encoder")[0]]
+        return self.but(space=self.space | {"encoder": encoders}) if self.multilingual_encoder else self
 
     @property
     def reruns(self) -> int:
@@ -246,6 +256,7 @@ class Study(Settings):
                 "compare",
                 "confirmation",
                 "gpu_encoders",
+                "multilingual_encoder",
                 "ships",
                 "first",
             },

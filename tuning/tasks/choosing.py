@@ -10,6 +10,7 @@ from tuning.tasks.task import Task
 from tuning.terminal import say
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.sources import NAMES
+from vhaf.encoder.vocabulary import misfit, plain_tokenizer
 from vhaf.errors import InputError, NoEpisodesError
 
 OWN = "own"
@@ -36,8 +37,26 @@ def default_task(name: str, reason: str, study_named: Callable[[str], Study]) ->
 
 def settled(task: Task, name: str, out: str | None, *, has_gpus: bool) -> tuple[Task, Found]:
     """A search keeps the encoders that it began with, wherever it resumes."""
-    meanings = [task.study, task.study.on_gpus()]
-    if not (found := find_search(out, name, meanings, fingerprint := task.fingerprint())):
-        study = task.study.on_gpus() if has_gpus else task.study
-        found = Found(choose_folder(out, name, task.study, fingerprint), study)
+    asked, fingerprint = task.study, task.fingerprint()
+    meanings = [each for study in (asked, asked.in_another_language()) for each in (study, study.on_gpus())]
+    if not (found := find_search(out, name, meanings, fingerprint)):
+        study = for_the_language(task).study
+        found = Found(choose_folder(out, name, asked, fingerprint), study.on_gpus() if has_gpus else study)
     return task.under(found.study), found
+
+
+def for_the_language(task: Task) -> Task:
+    study = task.study
+    if study.multilingual_encoder and vocabulary_warning(task):
+        return task.under(study.in_another_language())
+    return task
+
+
+def vocabulary_warning(task: Task) -> str | None:
+    """None if the vocabulary of any of its encoders fits the sentences."""
+    texts, warning = task.validation().table["text"].to_pylist(), None
+    for encoder in reversed(task.study.choices("encoder")):
+        with suppress(InputError):  # a tokenizer that only transformers can run cannot be asked
+            if not (warning := misfit(texts, encoder, plain_tokenizer(encoder))):
+                break
+    return warning

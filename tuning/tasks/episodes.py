@@ -36,6 +36,7 @@ from vhaf.training.trainer import Trainer
 
 FRESH_SEED = 2  # of validation episodes; trials choose their best step on those of seed 0
 _ANALYSED_EPISODES = 200
+_CLOSING_SECONDS = 15  # to write the model and the report
 _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
 
 
@@ -131,10 +132,14 @@ class EpisodeTask(Task):
         return self.dataset.val
 
     def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
-        # Refinement needs no training, so its gain is not the search's.
-        space = self.study.search_space
-        refines = "vhaf" in space.models and True in space.extremes("vhaf", "refinement", self.study.episode)
-        return EpisodeConfig.untrained_params(like["encoder"], depth, like["max_tokens"], refinement=refines)
+        """Refinement needs no training, so its gain is not the search's."""
+        encoder, tokens = like["encoder"], like["max_tokens"]
+        return EpisodeConfig.untrained_params(encoder, depth, tokens, refinement=like["refinement"])
+
+    def closing_seconds(self, training: float, validation: float) -> float:
+        """Two rounds of tests, each on episodes and as served, and the winner's analysis."""
+        asked = self.study.evaluation
+        return _CLOSING_SECONDS + validation * (2 * (asked.test_episodes / asked.val_episodes + 1) + 1)
 
     def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return self._evaluate(restore(trial, checkpoint, worker), "val", FRESH_SEED)

@@ -12,6 +12,7 @@ class TaskKind:
     knows_classes: bool  # whether its models label sentences with no support set
     has_portfolio: bool
     prunes_below_untrained: bool
+    keeps_incumbent: bool  # whether the first trial wins unless paired evidence is against it
     measures: tuple[str, ...]  # that each step reports
     # Its words.
     held_out: str  # what validation and test do not share with training
@@ -23,10 +24,11 @@ class TaskKind:
 KINDS = {
     "episodes": TaskKind(
         config=EpisodeConfig,
-        unused_settings=("objective", "split", "added"),
+        unused_settings=("objective", "split", "added", "asha.batches_per_root"),
         knows_classes=False,
         has_portfolio=True,
         prunes_below_untrained=True,
+        keeps_incumbent=False,
         measures=("auc", "f1"),
         held_out="classes",
         unit="episodes",
@@ -40,6 +42,7 @@ KINDS = {
         knows_classes=True,
         has_portfolio=False,
         prunes_below_untrained=False,  # nearly every trial beats it
+        keeps_incumbent=True,
         measures=("auc", "ap", "f1"),
         held_out="rows",
         unit="batches",

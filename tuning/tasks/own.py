@@ -8,8 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from tuning.record.entries import Search, Trial
 from tuning.record.error_analysis import ErrorAnalysis
+from tuning.record.selection import Lead
 from tuning.studies.study import Study
 from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
 from tuning.worker.worker import Worker
@@ -18,7 +21,7 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.row_split import Folds, RowSplit
 from vhaf.metrics.answers import Answers, answers_of
 from vhaf.metrics.diagnosis import Diagnosis
-from vhaf.metrics.estimates import Evaluation
+from vhaf.metrics.estimates import Estimate, Evaluation
 from vhaf.metrics.serving import int8_is_harmless, left_out_answers
 from vhaf.models.config import OwnConfig
 from vhaf.models.detector import Detector
@@ -29,18 +32,17 @@ from vhaf.prediction.model_folder import Own, save_model
 from vhaf.training.own_classes import CrossValidation, evidence_of, refit
 from vhaf.training.steps import Step
 
-_BATCHES_PER_ROOT = 20  # a trial's full length, by the square root of its rows
-
-
-def trial_length(rows: int) -> int:
-    """Few rows need many epochs, and many rows few."""
-    return round(_BATCHES_PER_ROOT * math.sqrt(rows))
+_CLOSING_SECONDS, _CLOSING_VALIDATIONS = 45, 12
 
 
 def _new_detector(trial: Trial, worker: Worker, classes: int) -> Detector:
     config, finder = OwnConfig.from_params(trial.params), worker.candidate_finder(trial)
     sources, hardware = {"encoder": worker.find(config.encoder)}, worker.hardware(trial)
-    return Detector(config, sources, hardware, seed=trial.seed, classes=classes, find_candidates=finder)
+    # Joined rows never repeat, so only the untrained encoder gains from a cache.
+    cache = worker.cache if trial.role == "untrained" else None
+    return Detector(
+        config, sources, hardware, seed=trial.seed, classes=classes, cache=cache, find_candidates=finder
+    )
 
 
 def _save(trial: Trial, own: Own, provenance: Provenance, worker: Worker, out: Path) -> None:
@@ -58,22 +60,23 @@ class RowTraining:
 
     def trainer(self, trial: Trial, worker: Worker) -> CrossValidation:
         study, new_detector = self.study, partial(_new_detector, trial, worker, len(self.folds.rows.classes))
-        return CrossValidation(
-            new_detector, self.folds, study.objective, study.episode, study.asha.max_episodes
-        )
+        length = 0 if trial.role == "untrained" else study.asha.max_episodes
+        return CrossValidation(new_detector, self.folds, study.objective, study.episode, length)
 
     def step(self, trainer: CrossValidation, episodes: int) -> Step:
         return trainer.step(episodes)
 
     def abridged(self, sentences: int) -> tuple["RowTraining", float]:
         short = self.folds.thinned(sentences)
-        return RowTraining(self.study, short), len(self.folds.validation) / len(short.validation)
+        return RowTraining(self.study, short), len(self.folds.held_out(0)) / len(short.held_out(0))
 
 
 class OwnTask(Task):
     def __init__(self, study: Study, split: RowSplit) -> None:
         if "episodes_per_step" not in study.asha.model_fields_set:
-            per_step = math.ceil(trial_length(len(split.folds.training(0))) / study.asha.max_steps)
+            # Few rows need many epochs, and many rows few.
+            length = round(study.asha.batches_per_root * math.sqrt(len(split.folds.training(0))))
+            per_step = math.ceil(length / study.asha.max_steps)
             study = study.but(asha=study.asha.model_dump() | {"episodes_per_step": per_step})
         self.study, self.split, self.notes = study, split, split.notes
         self.models_per_trial = len(split.folds)
@@ -109,6 +112,30 @@ class OwnTask(Task):
     def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return left_out_answers(Fitted.from_tensors(checkpoint)).evaluation()
 
+    def lead(self, checkpoint: Weights, rival: Weights) -> Lead:
+        both = [left_out_answers(Fitted.from_tensors(each)) for each in (checkpoint, rival)]
+        shared_R = np.arange(min(len(each.labels_RN) for each in both))  # the folds come in one order
+        own, its = (each.where(shared_R) for each in both)
+        score = own.figures("")[self.study.objective] - its.figures("")[self.study.objective]
+        # Between the mean over rows and the mean over classes.
+        weights_N = (1 + self.split.folds.rows.labels_RN.sum(0)) ** -0.5
+        return Lead(
+            score=score, likelihood=Estimate.of((own.log_likelihood_RN - its.log_likelihood_RN) @ weights_N)
+        )
+
+    def gain_from_labels(self, untrained: Trial, worker: Worker) -> float:
+        half, whole = (RowTraining(self.study, self.split.folds.first_alone(share)) for share in (0.5, 1))
+        before, after = (each.trainer(untrained, worker).step(0).score for each in (half, whole))
+        return after - before
+
+    def closing_seconds(self, training: float, validation: float) -> float:
+        """The refit, and two rounds of tests, each of which checks int8 on the validation rows."""
+        return _CLOSING_SECONDS + self._refit_factor * training + _CLOSING_VALIDATIONS * validation
+
+    @property
+    def _refit_factor(self) -> float:
+        return math.sqrt(len(self.split.all_rows) / len(self.split.folds.training(0)))
+
     def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return self._served(trial, checkpoint, worker)[0].evaluation()
 
@@ -121,9 +148,9 @@ class OwnTask(Task):
         tested = _new_detector(trial, worker, len(rows.classes))
         tested.load_trainable(fitted.weights)
         on_test = LeftOut.of(self.split.test, evidence_of(tested, fitted.summary, self.split.test.texts))
-        longer = trial_length(len(rows)) / trial_length(len(folds.training(0)))
+        length = self.study.asha.max_episodes
         batches, horizon = (
-            round(longer * each) for each in (trial.best.episodes, self.study.asha.max_episodes)
+            round(self._refit_factor * each) for each in (min(trial.best.episodes, length), length)
         )
         detector = _new_detector(trial, worker, len(rows.classes))
         final = refit(detector, rows, self.study.episode, batches, horizon, fitted.left_out + on_test)
@@ -133,7 +160,9 @@ class OwnTask(Task):
         )
         _save(trial, own, provenance_of(search, trial, test := answers.figures("test_")), worker, out)
         on_val, examples_N = left_out_answers(fitted), rows.labels_RN.sum(0)
-        diagnosis = Diagnosis.of(folds.validation, on_val, fitted.thresholds_N, examples_N)
+        diagnosis = Diagnosis.of(
+            folds.validation.first(len(on_val.labels_RN)), on_val, fitted.thresholds_N, examples_N
+        )
         return Shipped(test, ErrorAnalysis(diagnosis=diagnosis), len(rows))
 
     @staticmethod

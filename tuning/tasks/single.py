@@ -13,10 +13,13 @@ from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
 
-def train_one(task: Task, pretrained: PretrainedModels, out: Path) -> Step:
+def train_one(task: Task, out: Path) -> Step:
     """Write the best step's weights to `out`, also when a later step diverges or is interrupted."""
     study, space = task.study, task.study.search_space
-    params = space.complete(next(iter(space.models)), {}, study.episode, pretrained.depths)
+    model = next(iter(space.models))
+    encoder = space.first_encoder(model, study.episode)
+    pretrained = PretrainedModels.fetch(study, only=encoder)
+    params = space.complete(model, {}, study.episode, pretrained.depths)
     trial = Trial(number=0, params=params, seed=study.seed, started=now())
     asked = study.resources
     worker = Worker(pretrained.sources.__getitem__, asked, cache=EncoderCache(asked.cache_gb))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tuning.record.entries import Search, Trial
 from tuning.record.error_analysis import ErrorAnalysis
+from tuning.record.selection import Lead
 from tuning.studies.study import Study
 from tuning.worker.worker import Worker
 from vhaf.data.corpus import Corpus
@@ -60,7 +61,7 @@ class Shipped:
 class Task(ABC):
     study: Study  # with all that depends on the data settled
     notes: list[str]  # on what was left out or merged
-    models_per_trial = 1  # that train side by side
+    models_per_trial = 1  # that a worker holds at once
 
     @classmethod
     @abstractmethod
@@ -105,6 +106,18 @@ class Task(ABC):
     ) -> tuple[Weights, Figures]:
         """The mean of the checkpoints, and its validation scores. Only a task with a playoff has it."""
         raise NotImplementedError
+
+    def lead(self, checkpoint: Weights, rival: Weights) -> Lead:
+        """On the validation rows that both have scored. For a task with an incumbent."""
+        raise NotImplementedError
+
+    def gain_from_labels(self, untrained: Trial, worker: Worker) -> float | None:
+        """In the objective, from half of the training rows to all, where that can be measured."""
+        return None
+
+    @abstractmethod
+    def closing_seconds(self, training: float, validation: float) -> float:
+        """To test and ship a winner whose training and one validation take so long."""
 
     @abstractmethod
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures: ...

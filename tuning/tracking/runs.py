@@ -9,6 +9,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from tuning.record.entries import Links, Search, Trial
 from tuning.record.outcome import remarks
 from tuning.record.record import Record
+from tuning.record.verdict import first_test
 from tuning.studies.study import Study
 from tuning.tracking.searches import FOLDER_TAG, SEARCH_TAG, owner_for, runs_of
 from tuning.tracking.store import Store
@@ -24,6 +25,7 @@ _STATUS = {
     "running": "RUNNING",
     "finished": "FINISHED",
     "pruned": "FINISHED",
+    "paused": "FINISHED",
     "interrupted": "KILLED",
     "diverged": "FAILED",
     "failed": "FAILED",
@@ -53,7 +55,8 @@ class Runs:
         links = record.links
         may_be_there = links.tracking_uri == str(store) or store.is_embedded  # which may have moved
         found = self._find(links.experiment_id) if links.experiment_id and may_be_there else {}
-        self._experiment = str(links.experiment_id) if found else store.experiment_id(self._client)
+        objective = self._study.objective
+        self._experiment = str(links.experiment_id) if found else store.experiment_id(self._client, objective)
         self.by_number = found or self._find(self._experiment)
         if None not in self.by_number:
             self._create(None, record.search.name, record.search.started, {FOLDER_TAG: self._owner.folder})
@@ -123,6 +126,7 @@ class Runs:
             "method": trial.method,
         }
         tags |= {"role": trial.role, "seed": str(trial.seed), "mlflow.note.content": trial.purpose}
+        tags |= {"winner": str(won).lower(), "mlflow.runName": run_name(trial, self._study, won=won)}
         # MLflow never changes a parameter, so those that the trial is still choosing wait for its end.
         undecided = () if trial.has_ended else self._study.tuned_in_trial(trial.model)
         params = [
@@ -157,6 +161,7 @@ class Runs:
                 step for step in self._record.trial(winner.number).steps if step.episodes == winner.episodes
             )
             metrics += _final(best.metrics, winner.at, "best_")
+            metrics += _final(first_test(self._record), winner.at, "first_")
             tags["best_trial"] = str(winner.number)
         if untrained := search.untrained:
             metrics += _final(untrained.best.metrics | untrained.test, untrained.best.at, "untrained_")

@@ -144,24 +144,25 @@ class Store:
         except MlflowException as error:
             raise VhafError(f"MLflow at {self} failed: {explain(error)}") from None
 
-    def experiment_id(self, client: MlflowClient) -> str:
-        name = experiment_name()
+    def experiment_id(self, client: MlflowClient, objective: str | None = None) -> str:
+        """Its saved view is sorted by the `objective` of the latest search."""
+        name, tags = experiment_name(), experiment_tags(objective or "auc")
         if found := client.get_experiment_by_name(name):
             if found.lifecycle_stage != "active":
                 raise VhafError(
                     f"the experiment {name!r} is deleted; restore it, or set MLFLOW_EXPERIMENT_NAME"
                 )
-            for key, value in experiment_tags().items():
-                if found.tags.get(key) != value:
+            for key, value in tags.items():
+                if key not in found.tags or (objective and found.tags[key] != value):
                     client.set_experiment_tag(found.experiment_id, key, value)
             return found.experiment_id
         location = None if self.is_server else self.artifact_root.as_uri()
         try:
-            return client.create_experiment(name, location, experiment_tags())
+            return client.create_experiment(name, location, tags)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        return self.experiment_id(client)  # another search was quicker
+        return self.experiment_id(client, objective)  # another search was quicker
 
     def _prepare_database(self) -> None:
         url = make_url(self.uri) if self.uri.startswith("sqlite:///") else None

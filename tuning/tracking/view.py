@@ -6,9 +6,8 @@ from tuning.record.entries import Trial
 from tuning.studies.study import Study
 
 VIEW_KEY = "trials"
-# Each further metric would push a parameter off the screen.
-_METRICS = ("best_val_auc", "best_val_f1")
 _PARAMS = (
+    "encoder",
     "refinement",
     "lr",
     "head_lr",
@@ -20,17 +19,17 @@ _PARAMS = (
     "alpha",
     "tau0",
     "tau",
-    "encoder",
     "model",
 )
 _SHORT = {"frozen_layers": "frozen", "special_tokens": "special", "refinement": "refined"}
 _LONGEST_NAME, _COLUMN_PIXELS = 200, 90
 
 
-def run_name(trial: Trial, study: Study) -> str:
+def run_name(trial: Trial, study: Study, *, won: bool = False) -> str:
     """Without the saved view, the name is all that the UI shows of a run."""
+    mark = "★ " * won
     if trial.purpose:
-        return trial.purpose
+        return mark + trial.purpose
     names = [
         name
         for name in study.search_space.searched(trial.model)
@@ -38,25 +37,28 @@ def run_name(trial: Trial, study: Study) -> str:
     ]
     values = {name: trial.params[name] for name in names}
     settings = (f"{_SHORT.get(name, name)}={_brief(value)}" for name, value in values.items())
-    return " ".join([str(trial.number), trial.model, *settings])[:_LONGEST_NAME]
+    return mark + " ".join([str(trial.number), trial.model, *settings])[:_LONGEST_NAME]
 
 
 def _brief(value: object) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
 
 
-def experiment_tags() -> dict[str, str]:
+def experiment_tags(objective: str) -> dict[str, str]:
+    metrics = dict.fromkeys(
+        [f"best_val_{objective}", "best_val_f1"]
+    )  # more would push parameters off the screen
     columns = [
-        *(f"metrics.`{name}`" for name in _METRICS),
+        *(f"tags.`{name}`" for name in ("search", "state")),
+        *(f"metrics.`{name}`" for name in metrics),
         *(f"params.`{name}`" for name in _PARAMS),
-        *(f"tags.`{name}`" for name in ("state", "search")),
     ]
     view = {
         "selectedColumns": columns,
         "columnOrder": columns,
-        "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS),
+        "columnWidths": dict.fromkeys(columns, _COLUMN_PIXELS) | {columns[0]: 2 * _COLUMN_PIXELS},
         "searchFilter": "tags.`vhaf.trial` != ''",
-        "orderByKey": f"metrics.`{_METRICS[0]}`",
+        "orderByKey": f"metrics.`best_val_{objective}`",
         "orderByAsc": False,
     }
     return {

@@ -4,22 +4,23 @@ import gc
 import tempfile
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tuning.record.contents import model_files
 from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.folder import Folder
-from tuning.record.record import BEST, UNTRAINED, trial_folder
+from tuning.record.record import BEST, trial_folder
 from tuning.record.weights import best_checkpoint, write_weights
-from tuning.tasks.task import Shipped, Task, Weights
+from tuning.tasks.task import Figures, Shipped, Task, Weights
 from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS
+from vhaf.encoder.cache import EncoderCache
 from vhaf.metrics.estimates import Evaluation
 from vhaf.prediction.manifest import MANIFEST
-
-UNTRAINED_CHECKPOINT = "checkpoint-untrained.safetensors"
+from vhaf.storage import hash_json
 
 Job = Callable[[Trial, Worker], Any]
 
@@ -28,7 +29,8 @@ def run_job(job: Job, trial: Trial, worker: Worker) -> Any:
     """In smaller pieces, if memory runs out."""
     while True:
         try:
-            return job(trial, worker)
+            cache = EncoderCache(0 if trial.ran_out else worker.resources.cache_gb)
+            return job(trial, replace(worker, cache=cache))
         except (MemoryError, RuntimeError) as error:
             if not memory.has_run_out(error) or trial.ran_out >= len(PIECE_TOKENS):
                 raise
@@ -56,10 +58,17 @@ def average(task: Task, folder: Folder, runs: Sequence[Trial], trial: Trial, wor
 def score_untrained(task: Task, folder: Folder, trial: Trial, worker: Worker) -> Trial:
     trainer = task.training.trainer(trial, worker)
     step = task.training.step(trainer, 0)
-    write_weights(folder, UNTRAINED, checkpoint := trainer.checkpoint(step))
-    recorded = RecordedStep(**step.model_dump(), at=now(), checkpoint=UNTRAINED_CHECKPOINT)
-    trial = trial.but(state="finished", steps=[recorded], ended=now())
-    return trial.but(test=task.test(trial, checkpoint, worker))
+    write_weights(
+        folder, name := f"untrained-{hash_json(trial.params)[:12]}.safetensors", trainer.checkpoint(step)
+    )
+    recorded = RecordedStep(**step.model_dump(), at=now(), checkpoint=name)
+    return trial.but(state="finished", steps=[recorded], ended=now())
+
+
+def test(task: Task, folder: Folder, trial: Trial, worker: Worker) -> tuple[Figures, float | None]:
+    """Of the untrained encoder, also what it has gained from the second half of the labels."""
+    gain = task.gain_from_labels(trial, worker) if trial.role == "untrained" else None
+    return task.test(trial, best_checkpoint(folder, trial), worker), gain
 
 
 def ship(task: Task, folder: Folder, search: Search, trial: Trial, worker: Worker) -> Shipped:

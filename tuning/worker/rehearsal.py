@@ -23,6 +23,7 @@ from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.compute import memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import InputError, VhafError
+from vhaf.models.config import NO_MLM
 from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step
 
@@ -41,6 +42,9 @@ class Pace:
     model: str
     episodes_per_second: float
     validation_seconds: float
+
+    def faster(self, factor: float) -> "Pace":
+        return Pace(self.model, self.episodes_per_second * factor, self.validation_seconds / factor)
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ def rehearse(
     paces, ran_out = [], []
     for params, trial in zip(configurations, trials, strict=True):
         try:
-            if round_trip and params["m"]:
+            if round_trip and params["m"] and params["mlm"] != NO_MLM:
                 CandidateModel(worker.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
             paces.append(_pace(short, scale, trial, worker, round_trip))
         except InputError:

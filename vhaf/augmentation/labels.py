@@ -3,16 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import chain, compress, islice
 
 import numpy as np
 
 from vhaf.augmentation.candidates import CandidateFinder, Candidates, Prompt
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import SupportSet
+from vhaf.data.rows import Rows
 from vhaf.encoder.source import ModelSource
 
 _PAPER_VOTERS = 2000
+_WORD = re.compile(r"\b[^\W\d_]{3,20}\b")
 
 
 def plain_name(name: str) -> str:
@@ -46,6 +48,30 @@ def label_texts(
     return [
         " ".join([label, *vote(map(found.__getitem__, own), m)])
         for label, own in zip(labels, prompts, strict=True)
+    ]
+
+
+def labels_with_typical_words(rows: Rows, m: int) -> list[str]:
+    """Each label, and the m words that best tell its rows from the others. It suits any language."""
+    labels = plain_labels(rows.classes, rows.descriptions)
+    if not m:
+        return labels
+    of_row = [set(_WORD.findall(text.casefold())) for text in rows.texts]
+    everywhere = Counter(chain.from_iterable(of_row))
+
+    def typical(label: str, has_R: np.ndarray) -> list[str]:
+        own, size = Counter(chain.from_iterable(compress(of_row, has_R))), int(has_R.sum())
+        # The F1 of taking the word for the class. A word must be at least twice as common there as usual.
+        f1 = {
+            word: count / (everywhere[word] + size)
+            for word, count in own.items()
+            if count > 1 and count * len(rows) >= 2 * everywhere[word] * size and word not in label.casefold()
+        }
+        return sorted(f1, key=lambda word: (-f1[word], word))[:m]
+
+    return [
+        " ".join([label, *typical(label, has_R)])
+        for label, has_R in zip(labels, rows.labels_RN.T, strict=True)
     ]
 
 

@@ -52,6 +52,9 @@ class Rows:
         texts = [self.texts[row] for row in np.flatnonzero(chosen_R)]
         return replace(self, texts=texts, labels_RN=self.labels_RN[chosen_R])
 
+    def first(self, count: int) -> Self:
+        return self.where(np.arange(len(self)) < count)
+
     @cached_property
     def keys_R(self) -> np.ndarray:
         return sentence_keys(self.texts)

@@ -52,6 +52,11 @@ class Answers:
         mean = 2 * self.hits_N.sum() / (self.chosen_RN.sum() + self.counts_N.sum())
         return _with_spread(mean, self._resampled[1])
 
+    @property
+    def log_likelihood_RN(self) -> np.ndarray:
+        """Bounded, so that one wrong label cannot outweigh many rows."""
+        return np.log(np.where(self.labels_RN, self.scores_RN, 1 - self.scores_RN).clip(1e-4))
+
     def gains_over(self, other: "Answers") -> dict[str, Estimate]:
         """Paired: both answered the same rows, and are resampled alike."""
         macro_S, micro_S = (mine - its for mine, its in zip(self._resampled, other._resampled, strict=True))
@@ -129,6 +134,12 @@ class Answers:
         f1_SN = f1_SN.mean(0) + (f1_SN - f1_SN.mean(0)) * np.sqrt(1 + 2 / rows_N)
         macro_S = f1_SN[:, self.counts_N > 0].mean(1)
         return macro_S, _f1(hits_SN.sum(1) + prior_2SN[0, :, 0], errors_SN.sum(1) + 2 * prior_2SN[1, :, 0])
+
+
+def average_precision(scores_RN: np.ndarray, labels_RN: np.ndarray) -> float:
+    """Over the classes that some rows have and some lack; 0 if there is none."""
+    columns = np.flatnonzero(labels_RN.any(0) & ~labels_RN.all(0))
+    return sum(_ranking(scores_RN[:, n], labels_RN[:, n])[1] for n in columns) / max(len(columns), 1)
 
 
 def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:

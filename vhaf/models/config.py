@@ -14,6 +14,7 @@ from vhaf.models.head import Head
 from vhaf.settings import unknown
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+NO_MLM = "none"  # as `mlm` on own classes: label words are then the most typical of a class's rows
 _REFINEMENT_ALONE = {"model": "vhaf", "refinement": True, "variational": False, "learned_threshold": False}
 
 
@@ -78,7 +79,8 @@ class Config(TrainingParams):
     def idle_params(cls, params: Mapping[str, Any]) -> set[str]:
         """Those that have no effect beside the others."""
         head = cls.heads[params["model"]]
-        idle = head.idle_params(params) | (set() if head.reads_labels else {"m"})
+        reads_labels = head.reads_labels or params.get("refinement")
+        idle = head.idle_params(params) | (set() if reads_labels else {"m"})
         return idle | {"mlm", "label_words_from"} if "m" in idle or not params["m"] else idle
 
     @property
@@ -128,8 +130,9 @@ class OwnParams(TrainingParams):
     averaging: int = Field(100, ge=0)
     joining: float = Field(0.5, ge=0, le=1)
     rarity_weight: float = Field(0.5, ge=0, le=1)
-    ridge_penalty: float = Field(0.2, gt=0)
-    name_weight: float = Field(3.0, gt=0)
+    mlm: str = Field(NO_MLM, min_length=1)
+    ridge_penalty: float = Field(0.0, ge=0)  # 0 is fitted
+    name_weight: float = Field(0.0, ge=0)  # 0 is fitted
 
 
 class OwnConfig(OwnParams, Config):

@@ -19,8 +19,9 @@ from vhaf.encoder.encoder import TOKENIZER_LOCK, Encoder
 from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import ModelSource
 from vhaf.errors import InputError
-from vhaf.models.config import Config
+from vhaf.models.config import NO_MLM, Config
 from vhaf.models.head import Output, Support
+from vhaf.models.refinement import refined
 
 
 class Detector(nn.Module):
@@ -42,8 +43,10 @@ class Detector(nn.Module):
         mlm = sources.get("mlm") if config.m else None
         find = find_candidates or (computing(mlm, hardware) if mlm else None)
         words_from = getattr(config, "label_words_from", "support")
-        self.label_writer = labels.LabelWriter(config.m, words_from, mlm, find)
+        self.label_writer = labels.LabelWriter(0 if config.mlm == NO_MLM else config.m, words_from, mlm, find)
         method = config.heads[config.model]
+        if config.head.get("refinement") and not method.refines_itself:
+            method = refined(method)
         arguments = self.encoder.pretrained.width, method.Params.parse(config.head)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)

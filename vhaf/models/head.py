@@ -112,6 +112,7 @@ class Head(nn.Module, ABC, Generic[Classes]):
     classes_interact: ClassVar[bool] = False  # whether a class's score depends on other classes' examples
     # Whether it also learns a class from the sentences that lack it. A score is then that class's log-odds.
     needs_counterexamples = False
+    refines_itself: ClassVar[bool] = False  # if not, `refinement: true` wraps it
     # Whether it has weights for each class, and so reads no support set.
     learns_classes: ClassVar[bool] = False
 

@@ -28,6 +28,7 @@ class LPNParams(Settings):
     count_weight: float = Field(0.1, ge=0)
     contrast_weight: float = Field(0.01, ge=0)
     temperature: float = Field(0.1, gt=0)
+    refinement: bool = False
 
 
 class SentenceReader(nn.Module):

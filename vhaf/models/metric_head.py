@@ -15,6 +15,7 @@ from vhaf.settings import Settings
 
 class MetricParams(Settings):
     tau: float = Field(0.3, gt=0, lt=1)
+    refinement: bool = False
 
 
 class MetricHead(Head[Classes]):

@@ -63,7 +63,7 @@ class ProtoAWATT(DenoisingHead[Tensor]):
 
     @classmethod
     def active_threshold_params(cls, params: Mapping[str, Any]) -> tuple[str, ...]:
-        return () if params["learned_threshold"] else ("tau",)
+        return () if params["learned_threshold"] and not params["refinement"] else ("tau",)
 
     def summarise(self, support: Support) -> Tensor:
         return support.class_means(self.denoise(support))

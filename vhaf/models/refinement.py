@@ -9,18 +9,20 @@ R rows are fitted: the S support sentences and the N label texts.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from vhaf.models.attention import attend
-from vhaf.models.head import Support, Tokens
+from vhaf.models.head import Head, Output, Support, Tokens
 
 PENALTY = 0.3
 LABEL_TEXT_WEIGHT = 2.0  # where a sentence weighs 1
 SHARPNESS = 12.0  # of the attention
+USUAL_THRESHOLD = 0.3
 SCALE = 8.0  # from the regression's estimate to log-odds
 
 
@@ -42,6 +44,35 @@ class Refinement:
         read_BQND, attention_BQNT = _read(self.probes_BND, queries)
         estimates_BQN = (normalize(read_BQND, dim=-1) * self.coefficients_BND[:, None]).sum(-1)
         return SCALE * (estimates_BQN - 0.5), attention_BQNT
+
+
+@cache
+def refined(method: type[Head[Any]]) -> type[Head[Any]]:
+    """The same weights and loss, but the refinement gives the scores. It starts from the head's attention."""
+
+    class Refined(method):  # type: ignore[valid-type, misc]
+        needs_counterexamples = True
+
+        def summarise(self, support: Support) -> tuple[Any, Refinement]:
+            classes, classify = super().summarise(support), super().classify
+            with torch.no_grad():
+                rows = support.sentences, support.label_text
+                read = [classify(classes, each).attention_BQNT @ each.states_BITD for each in rows]
+                return classes, Refinement.of(support, torch.cat(read, 1))
+
+        def classify(self, summary: tuple[Any, Refinement], queries: Tokens) -> Output:
+            classes, refinement = summary
+            with torch.no_grad():
+                scores_BQN, attention_BQNT = refinement(queries)
+            # A head's learnt thresholds suit its own scores alone.
+            thresholds_BQN = torch.full_like(scores_BQN, getattr(self, "tau", USUAL_THRESHOLD))
+            own = super().classify(classes, queries) if self.training else None
+            return Output(scores_BQN, thresholds_BQN, attention_BQNT, refinement.coefficients_BND, own)
+
+        def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
+            return super().loss(output.for_loss, labels_BQN)
+
+    return Refined
 
 
 def _read(probes_BND: Tensor, tokens: Tokens) -> tuple[Tensor, Tensor]:

@@ -57,6 +57,7 @@ class Aspects:
 class VHAF(Head[Aspects]):
     Params = VHAFParams
     threshold_params = ("lambda", "gamma", "alpha", "tau0", "tau")
+    refines_itself = True  # from both of its attentions, and with its learnt thresholds
 
     def __init__(self, width: int, params: VHAFParams) -> None:
         super().__init__(width, params)

@@ -40,7 +40,7 @@ class EpisodeBatches:
         return self.sampler.seed
 
     def prepare(self, detector: Detector, numbers: range) -> None:
-        if detector.config.m:  # label words are found far faster all at once than for each update
+        if detector.label_writer.find:  # label words are found far faster all at once than for each update
             supports = [self.sampler.episode(number).support for number in numbers]
             detector.label_writer(supports, self.sampler.corpus)
 

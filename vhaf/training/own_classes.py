@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from vhaf.data.split import episodes_of
 from vhaf.errors import DivergedError
 from vhaf.metrics.serving import left_out_answers
 from vhaf.models.checkpoints import under, within
-from vhaf.models.config import OwnConfig
+from vhaf.models.config import NO_MLM, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.calibration import prior_logits
 from vhaf.prediction.evidence import of_texts
@@ -41,6 +42,10 @@ def start(
         batches = RowBatches(rows + names, config, detector.seed, detector.encoder.reader)
     else:
         sentences = example_sentences(detector, rows, _EPISODE_ROWS)
+        if config.mlm == NO_MLM:  # or each episode's examples vote for the label words
+            sentences = replace(
+                sentences, descriptions=dict(zip(rows.classes, summary.label_texts, strict=True))
+            )
         batches = EpisodeBatches(episodes_of(sentences, shape, detector.seed))
     return Trainer(detector, batches, horizon=horizon), summary
 
@@ -58,7 +63,8 @@ def evidence_of(detector: Detector, summary: RowSummary, texts: Sequence[str]) -
 
 
 class CrossValidation:
-    """A trial. The folds' models go in step, and the checkpoint is the mean of their weights."""
+    """A trial. Each fold's model trains for `length` batches before the next begins, so a trial that is
+    stopped early has cost one short run. The checkpoint is the mean of the weights that were scored."""
 
     def __init__(
         self,
@@ -66,50 +72,86 @@ class CrossValidation:
         folds: Folds,
         objective: Objective,
         shape: EpisodeShape,
-        horizon: int | None = None,
+        length: int,
     ) -> None:
-        self._folds, self._objective, self._trained = folds, objective, folds.trained
-        started = [start(new_detector(), folds.training(fold), shape, horizon) for fold in range(len(folds))]
-        self.trainers = [trainer for trainer, _ in started]
-        self.summaries = [summary for _, summary in started]
-        self._summary = summarise(new_detector(), self._trained) if len(folds) > 1 else self.summaries[0]
+        self._new_detector, self._folds, self._objective = new_detector, folds, objective
+        self._shape, self._length = shape, length
+        self._begun: list[tuple[Trainer, RowSummary]] = []
+        self._evidence: dict[tuple[int, int], np.ndarray] = {}  # by fold and batches
+
+    def fold(self, index: int) -> tuple[Trainer, RowSummary]:
+        for new in range(len(self._begun), index + 1):
+            rows = self._folds.training(new)
+            self._begun.append(start(self._new_detector(), rows, self._shape, self._length))
+        return self._begun[index]
 
     @property
     def episodes(self) -> int:
-        return self.trainers[0].episodes
+        """The batches of all folds."""
+        return sum(trainer.episodes for trainer, _ in self._begun)
 
     def train(self, count: int) -> float:
-        return float(np.mean([trainer.train(count) for trainer in self.trainers]))
+        total, end, last = 0.0, self.episodes + count, len(self._folds) - 1
+        while (done := self.episodes) < end:
+            index = min(done // self._length, last)
+            size = (end if index == last else min(end, (index + 1) * self._length)) - done
+            total += size * self.fold(index)[0].train(size)
+        return total / max(count, 1)
 
     def step(self, count: int) -> Step:
-        """Train each fold's model on `count` more batches, and score the rows that it has not seen."""
+        """Train on `count` more batches. A fold but the first is scored once it has its full length."""
         started, folds = time.perf_counter(), self._folds
-        loss, evidence = self.train(count), []
-        for fold, (trainer, summary) in enumerate(zip(self.trainers, self.summaries, strict=True)):
-            with trainer.averaged():
-                evidence.append(evidence_of(trainer.detector, summary, folds.held_out(fold).texts))
-        left_out = LeftOut.of(folds.validation, np.concatenate(evidence))
-        self._fitted = Fitted.calibrated({}, self._summary, self._trained, left_out)
+        loss, scored = self.train(count), range(self._scored_folds)
+        evidence = np.concatenate(list(map(self._held_out_evidence, scored)))
+        left_out = LeftOut.of(folds.validation.first(len(evidence)), evidence)
+        if len(scored) == 1:
+            self._fitted = Fitted.calibrated({}, self.fold(0)[1], folds.training(0), left_out)
+        else:
+            self._fitted = Fitted.calibrated({}, self._summary_of_all, folds.trained, left_out)
         found = left_out_answers(self._fitted).figures("val_")
-        figures = {name: value for name, value in found.items() if name in Step.names()}
-        seconds = time.perf_counter() - started
         return Step(
-            episodes=self.episodes, train_loss=loss, objective=self._objective, seconds=seconds, **figures
+            episodes=self.episodes,
+            folds_left=len(folds) - len(scored),
+            train_loss=loss,
+            objective=self._objective,
+            seconds=time.perf_counter() - started,
+            **{name: value for name, value in found.items() if name in Step.names()},
         )
 
     def checkpoint(self, step: Step) -> dict[str, Tensor]:
         """What the latest `step` scored."""
-        each = [trainer.weights() for trainer in self.trainers]
+        each = [self.fold(index)[0].weights() for index in range(self._scored_folds)]
         mean = {name: torch.stack([own[name].detach() for own in each]).mean(0) for name in each[0]}
         return replace(self._fitted, weights=mean).tensors()
 
     def state(self) -> dict[str, Tensor]:
-        states = (under(f"{fold}/", trainer.state()) for fold, trainer in enumerate(self.trainers))
+        states = (under(f"{index}/", trainer.state()) for index, (trainer, _) in enumerate(self._begun))
         return {name: tensor for state in states for name, tensor in state.items()}
 
     def load_state(self, state: Mapping[str, Tensor]) -> None:
-        for fold, trainer in enumerate(self.trainers):
-            trainer.load_state(within(f"{fold}/", state))
+        saved = [own for index in range(len(self._folds)) if (own := within(f"{index}/", state))]
+        del self._begun[len(saved) :]
+        for index, own in enumerate(saved):
+            self.fold(index)[0].load_state(own)
+
+    @property
+    def _scored_folds(self) -> int:
+        """With a length of 0 it is the untrained encoder, all of whose folds are complete."""
+        complete = self.episodes // self._length if self._length else len(self._folds)
+        return min(max(complete, 1), len(self._folds))
+
+    @cached_property
+    def _summary_of_all(self) -> RowSummary:
+        return summarise(self._new_detector(), self._folds.trained)
+
+    def _held_out_evidence(self, index: int) -> np.ndarray:
+        trainer, summary = self.fold(index)
+        if (key := (index, trainer.episodes)) not in self._evidence:
+            with trainer.averaged():
+                self._evidence[key] = evidence_of(
+                    trainer.detector, summary, self._folds.held_out(index).texts
+                )
+        return self._evidence[key]
 
 
 def refit(

@@ -1,7 +1,8 @@
 """What a model of own classes takes from its training rows before any update."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice, product
 from typing import cast
 
 import numpy as np
@@ -9,10 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from vhaf.augmentation.labels import labels_with_typical_words
 from vhaf.data.rows import Rows
+from vhaf.metrics.answers import average_precision
 from vhaf.models.attention import mean_pool
 from vhaf.models.class_vectors import VectorHead
-from vhaf.models.config import OwnConfig
+from vhaf.models.config import NO_MLM, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.from_support import as_sentences
 from vhaf.prediction.from_training import RowSummary
@@ -23,20 +26,28 @@ from vhaf.training.batches import classify_rows
 _EXAMPLES = 8  # of a class, to start its vector from
 _VOTERS = 5  # for a class's label words, as in the papers' episodes
 _ENCODED_AT_ONCE, _READ_AT_ONCE = 512, 32
+# The regression's settings are chosen among these by leaving each row out, on its first batches.
+_PENALTIES, _NAME_WEIGHTS, _CHOOSING_BATCHES = (0.2, 0.07, 0.6, 2.0), (3.0, 10.0), 4
 _RIDGE_ROWS_OF_STATES = 20_000  # encoding more would take longer than a trial
 
 
 @torch.no_grad()
 def summarise(detector: Detector, rows: Rows) -> RowSummary:
     """It also starts the detector's class vectors, if it has any."""
-    voters = [[rows.texts[row] for row in rows.examples(n, _VOTERS)] for n in range(len(rows.classes))]
-    label_texts, support = detector.label_texts(rows, voters), None
+    label_texts, support = _label_texts(detector, rows), None
     if isinstance(detector.head, VectorHead):
         _start_vectors(detector, detector.head, rows, label_texts)
     else:
         support = example_sentences(detector, rows, HEAD_EXAMPLES)
     regression, usual_sentences = _regression(detector, rows, label_texts)
     return RowSummary(regression, usual_sentences, label_texts, support)
+
+
+def _label_texts(detector: Detector, rows: Rows) -> list[str]:
+    if detector.config.mlm == NO_MLM:
+        return labels_with_typical_words(rows, detector.config.m)
+    voters = [[rows.texts[row] for row in rows.examples(n, _VOTERS)] for n in range(len(rows.classes))]
+    return detector.label_texts(rows, voters)
 
 
 def example_sentences(detector: Detector, rows: Rows, most: int) -> Rows:
@@ -105,15 +116,28 @@ def _regression(detector: Detector, rows: Rows, label_texts: Sequence[str]) -> t
         return torch.stack(found)
 
     def batches() -> Iterator[WeightedRows]:
-        own_NN = torch.eye(len(label_texts), dtype=torch.float64)
-        yield WeightedRows(row_views(label_texts), own_NN, config.name_weight * own_NN.diagonal())
         for first in range(0, len(rows), _ENCODED_AT_ONCE):
             part = slice(first, first + _ENCODED_AT_ONCE)
             targets_RN = _targets(detector, rows.texts[part], rows.labels_RN[part], rows.unknown_RN[part])
             yield WeightedRows(row_views(rows.texts[part]), targets_RN, torch.ones(len(targets_RN)))
 
-    sample = rows.texts[:: len(rows) // _ENCODED_AT_ONCE + 1]
-    fitted = Ridge(batches(), row_views(sample).mean(0), config.ridge_penalty).regression
+    sample, rest = rows.texts[:: len(rows) // _ENCODED_AT_ONCE + 1], batches()
+    centres_VD, names_NVD = row_views(sample).mean(0), row_views(label_texts)
+    some = WeightedRows(*map(torch.cat, zip(*islice(rest, _CHOOSING_BATCHES), strict=True)))
+
+    def ridge(penalty: float, name_weight: float, more: Iterable[WeightedRows] = ()) -> Ridge:
+        own_NN = torch.eye(len(label_texts), dtype=torch.float64)
+        names = WeightedRows(names_NVD, own_NN, name_weight * own_NN.diagonal())
+        return Ridge(chain([names, some], more), centres_VD, penalty)
+
+    def left_out_precision(setting: tuple[float, float]) -> float:
+        scores_RN = (some.targets_RN - ridge(*setting).left_out_errors(some)).numpy()
+        return average_precision(scores_RN, some.targets_RN.numpy() == 1)
+
+    penalties = [config.ridge_penalty] if config.ridge_penalty else _PENALTIES
+    settings = list(product(penalties, [config.name_weight] if config.name_weight else _NAME_WEIGHTS))
+    penalty, name_weight = max(settings, key=left_out_precision) if len(settings) > 1 else settings[0]
+    fitted = ridge(penalty, name_weight, rest).regression
     usual_sentences = float(np.mean([len(_units(detector, text)) for text in sample]))
     return replace(fitted, coefficients_FN=fitted.coefficients_FN.float()), usual_sentences
 

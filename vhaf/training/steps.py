@@ -23,6 +23,7 @@ def without_margins(figures: dict[str, float]) -> dict[str, float]:
 
 class Step(Settings):
     episodes: int  # the batches so far, whether they are episodes or rows
+    folds_left: int = 0  # whose rows it has not scored; only steps with the same number compare
     train_loss: float
     val_auc: float
     val_auc_margin: float
@@ -37,6 +38,10 @@ class Step(Settings):
     @property
     def score(self) -> float:
         return getattr(self, metric_name(self.objective))
+
+    @property
+    def margin(self) -> float:
+        return getattr(self, f"{metric_name(self.objective)}_margin")
 
     @property
     def rank(self) -> tuple[float, float]:
@@ -71,12 +76,13 @@ class Step(Settings):
 
     def describe(self, unit: str) -> str:
         scores = f"validation {self.describe_scores()}"
+        scores += f", {self.folds_left} more fold{'s' * (self.folds_left > 1)} to go" * bool(self.folds_left)
         return f"{self.episodes} {unit}: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
 
 
 def best_index(steps: Sequence[Step]) -> int:
-    """The first step with the highest score."""
-    return max(range(len(steps)), key=lambda index: steps[index].score)
+    """The first step with the highest score, of those that have scored the most rows."""
+    return max(range(len(steps)), key=lambda index: (-steps[index].folds_left, steps[index].score))
 
 
 def steps_since_best(steps: Sequence[Step]) -> int:
@@ -84,5 +90,7 @@ def steps_since_best(steps: Sequence[Step]) -> int:
 
 
 def is_complete(steps: Sequence[Step], max_steps: int, patience: int) -> bool:
-    """A patience of 0 never runs out."""
-    return len(steps) >= max_steps or 0 < patience <= steps_since_best(steps)
+    """Further folds take `max_steps` each. A patience of 0 never runs out."""
+    if len(steps) >= max_steps:
+        return not steps[-1].folds_left
+    return 0 < patience <= steps_since_best(steps)

@@ -144,13 +144,11 @@ def test_a_search_whose_trials_all_fail_stops_early(machine, store):
     assert_mirrored(machine.record(), store.uri)
 
 
-@pytest.mark.long
+@pytest.mark.journey
 def test_time_ends_a_search_and_more_time_extends_it(machine, vhaf):
-    launched = held_in_mid_trial(machine, "--time", "5s", episodes=0)
-    time.sleep(5)
-    machine.release_trials()
-    launched.finish()
-    assert [(trial.state, trial.episodes) for trial in machine.record().trials] == [("interrupted", 2)]
+    assert "it allows no trial" in machine.search("--time", "5s").finish()
+    assert_mirrored(machine.record(), machine.record().links.tracking_uri)
+    assert [(trial.state, trial.episodes) for trial in machine.record().trials] == [("paused", 2)]
     assert "Nothing is left to do" in vhaf("search", machine.study, "--out", machine.out, "--time", "5s").out
     machine.search("--time", "1h").finish()
     record = machine.record()

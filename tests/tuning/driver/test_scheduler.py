@@ -1,28 +1,35 @@
 from unittest.mock import Mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tuning.records import make_trial
 from tuning.driver.scheduler import Scheduler
 from tuning.studies.study import Asha
+from tuning.worker.trial import Start
 
 ASHA = Asha(episodes_per_step=10, max_steps=4, reduction=2)
 
 
-def play(curves, *, resuming, untrained=None, asha=ASHA):
+def tune_trial(number, params=None, **more):
+    return Mock(config={"number": number, "start": Start(make_trial(number, [], params=params))}, **more)
+
+
+def play(curves, *, resuming, untrained=None, asha=ASHA, params=None, **options):
     """How many steps each trial gets, where they run one after another."""
-    history, scheduler = [], Scheduler(asha, [], lambda: False, untrained)
+    floors = {False: untrained} if isinstance(untrained, float) else untrained
+    history, scheduler = [], Scheduler(asha, [], lambda _: False, floors, **options)
     for number, curve in enumerate(curves):
         if resuming:
-            scheduler = Scheduler(asha, history, lambda: False, untrained)
-        trial = Mock(config={"number": number})
+            scheduler = Scheduler(asha, history, lambda _: False, floors, **options)
+        trial = tune_trial(number, own := params and params[number])
         scheduler.on_trial_add(None, trial)
         for count in range(1, asha.max_steps + 1):
             result = {"episodes": 10 * count, "score": curve[count - 1], "best_score": max(curve[:count])}
             if scheduler.on_trial_result(None, trial, result) == Scheduler.STOP:
                 break
-        history.append(make_trial(number, curve[:count]))
+        history.append(make_trial(number, curve[:count], params=own))
     return [len(trial.steps) for trial in history]
 
 
@@ -45,6 +52,32 @@ def test_the_untrained_encoder_stops_even_the_first_trial():
     assert play([[0.78] * 4, [0.82] * 4, [0.88] * 4], resuming=False, untrained=0.9) == [1, 2, 4]
 
 
+def test_a_trial_is_held_against_the_untrained_encoder_of_its_own_kind():
+    params = [{"model": "vhaf", "refinement": each} for each in (False, True)]
+    assert play([[0.9] * 4] * 2, resuming=False, untrained={False: 0.9, True: 0.98}, params=params) == [4, 1]
+
+
+@pytest.mark.parametrize("resuming", [False, True])
+def test_each_models_best_trial_finishes_however_far_behind(resuming):
+    params = [{"model": each} for each in ("vhaf", "vhaf", "proto-slwla", "proto-slwla")]
+    curves = [[score] * 4 for score in (0.95, 0.96, 0.6, 0.5)]
+    assert play(curves, resuming=resuming, untrained=0.9, params=params, spares_each_model=True) == [
+        4,
+        4,
+        4,
+        1,
+    ]
+
+
+def test_the_incumbent_is_never_stopped_even_if_a_rival_reports_first():
+    def verdict(**options):
+        scheduler = Scheduler(ASHA, [make_trial(1, [0.9]), make_trial(2, [0.9])], lambda _: False, **options)
+        scheduler.on_trial_add(None, first := tune_trial(0))
+        return scheduler.on_trial_result(None, first, {"episodes": 10, "score": 0.5, "best_score": 0.5})
+
+    assert (verdict(), verdict(spares_first=True)) == (Scheduler.STOP, Scheduler.CONTINUE)
+
+
 def test_a_slow_starter_goes_on_while_it_has_few_rivals_or_climbs_fast():
     flat, climbing = [0.9] * 4, [0.9, 0.95, 0.97, 0.99]
     assert play([[0.96] * 4, flat], resuming=False, untrained=0.5) == [4, 4]
@@ -65,8 +98,8 @@ def test_a_trial_stops_after_three_steps_clearly_past_its_peak():
 
 
 def test_a_free_worker_goes_to_the_newest_trial_unless_another_has_waited_long(monkeypatch):
-    scheduler = Scheduler(ASHA, [], lambda: False)
-    older, newer = (Mock(config={"number": number}, status="waits", PENDING="waits") for number in range(2))
+    scheduler = Scheduler(ASHA, [], lambda _: False)
+    older, newer = (tune_trial(number, status="waits", PENDING="waits") for number in range(2))
     for trial in (older, newer):
         scheduler.on_trial_add(None, trial)
     assert scheduler.choose_trial_to_run(None) is newer

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.tuning.records import reruns_of
-from tuning.record.selection import Selection, contenders_of, estimate, finalists_of
-from vhaf.metrics.estimates import Evaluation
+from tuning.record.selection import Lead, Selection, contenders_of, estimate, finalists_of
+from vhaf.metrics.estimates import Estimate, Evaluation
 
 
 def runs(generator, level, episodes, seeds=3):
@@ -50,3 +50,17 @@ def test_pairing_shows_a_lead_that_the_episodes_spread_would_hide():
     assert selection.finalists[1].auc_behind.margin < 0.001 < selection.finalists[1].auc.margin
     (sentence,) = selection.sentences()
     assert "goes to trial 5, the weight average. AUC lead: 0.10 ± 0.00 over trial 0;" in sentence
+
+
+@pytest.mark.parametrize(
+    ("leads", "best"),
+    [
+        ({}, 0),
+        ({3: (0.05, 0.01, 0.02)}, 0),
+        ({3: (-0.01, 0.05, 0.01)}, 0),
+        ({3: (0.05, 0.03, 0.04), 4: (-0.01, 0.05, 0.01), 5: (0.01, 0.02, 0.01)}, 5),
+    ],
+)
+def test_the_incumbent_yields_only_to_a_higher_score_with_paired_evidence(leads, best):
+    leads = {trial: Lead(score=score, likelihood=Estimate(*rest)) for trial, (score, *rest) in leads.items()}
+    assert Selection.model_validate_json(Selection(incumbent=0, leads=leads).model_dump_json()).best == best

@@ -4,6 +4,7 @@ import pytest
 from tests.tuning.records import make_trial
 from tuning.report.parameters import edge_warnings, importance
 from tuning.studies.files import load_study
+from tuning.studies.optuna_space import OptunaSpace
 from tuning.studies.study import Study
 from vhaf.models.config import EpisodeConfig
 
@@ -21,7 +22,10 @@ INSIDE = EpisodeConfig.usual_params("vhaf", 5, 5) | {"lr": 3e-5, "head_lr": 1e-4
     ],
 )
 def test_an_edge_is_named_where_the_range_could_be_wider(change, warned):
-    assert list(edge_warnings(make_trial(0, [0.9], params=INSIDE | change), load_study("fewasp"))) == warned
+    trial, study = make_trial(0, [0.9], params=INSIDE | change), load_study("fewasp")
+    keys = [key for key, _ in OptunaSpace(study).dimensions["vhaf"].values()]
+    assert list(edge_warnings(trial, study, dict.fromkeys(keys, 0.2))) == warned
+    assert not list(edge_warnings(trial, study, dict.fromkeys(keys, 0.02))), "it has no importance"
 
 
 def test_importance_is_measured_where_all_have_trained_equally_long():

@@ -6,7 +6,8 @@ from tuning.record.folder import Folder
 from tuning.record.lookup import begun_study
 from tuning.record.record import Record
 from tuning.studies.files import load_study
-from tuning.tasks.choosing import default_task, settled
+from tuning.studies.inputs import PretrainedModels
+from tuning.tasks.choosing import default_task, settled, vocabulary_warning
 from tuning.tasks.episodes import EpisodeTask
 from tuning.tasks.own import OwnTask
 from vhaf.data.dataset import SAMPLE
@@ -52,12 +53,36 @@ def test_gpus_widen_the_encoders_unless_the_user_chose_one_or_the_search_began_w
         return len(study.search_space.extremes("class-vectors", "encoder", study.episode))
 
     task = OwnTask.load(load_study("own"))
-    assert (encoders(task, False), encoders(task, True)) == (1, 3)
+    assert (encoders(task, False), encoders(task, True)) == (2, 3)
     assert encoders(OwnTask.load(load_study("own", ["encoder=mine"])), True) == 1
     begin(tmp_path, task, task.study)
-    assert encoders(task, True) == 1
+    assert encoders(task, True) == 2
     begin(tmp_path, task, task.study.on_gpus())
     assert encoders(task, False) == 3
+
+
+def test_another_language_gets_a_multilingual_encoder(tmp_path, tiny_bert):
+    def settle(words, *assignments):
+        rows = [
+            (" ".join(words.get(word, word) for word in text.split()), names)
+            for text, names in keyword_rows(60)
+        ]
+        study = load_study(
+            "own", [f"encoder={tiny_bert}", *assignments], {"data": str(write_csv(tmp_path / "r.csv", rows))}
+        )
+        return settled(task := OwnTask.load(study), "own", str(tmp_path / "out"), has_gpus=False)[0], task
+
+    chinese, offer = {"battery": "电池", "price": "价格", "screen": "屏幕"}, "multilingual_encoder=many"
+    assert settle({}, offer)[0].study.choices("encoder") == [str(tiny_bert)]
+    assert "does not fit" in vocabulary_warning(settle(chinese)[0])
+    chosen, _ = settle(chinese, offer)
+    assert chosen.study.choices("encoder") == ["many", str(tiny_bert)]
+
+
+def test_a_search_on_own_classes_fetches_no_masked_language_model(tiny_bert):
+    study = load_study("own", [f"encoder={tiny_bert}", "frozen_layers=0"])
+    assert max(study.choices("m")) > 0
+    assert PretrainedModels.fetch(study).sources.keys() == {str(tiny_bert)}
 
 
 def test_own_searches_the_papers_parameters_for_as_long_as_the_rows_need(tmp_path):

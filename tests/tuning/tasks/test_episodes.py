@@ -10,21 +10,11 @@ from tuning.tasks.episodes import EpisodeTask
 from vhaf.prediction.manifest import read_manifest
 
 
-@pytest.mark.parametrize(
-    ("assignment", "is_refined"),
-    [
-        ("refinement=[false, true]", True),
-        ("refinement=true", True),
-        ("refinement=false", False),
-        ("model=proto-slwla", False),
-    ],
-)
-def test_the_untrained_encoder_has_refinement_wherever_a_trial_may(assignment, is_refined):
-    leader = {"model": "proto-slwla", "encoder": "some/encoder", "max_tokens": 30}
-    params = EpisodeTask.load(load_study("quick", [assignment])).untrained_params(leader, 6)
-    assert (params["model"], params.get("refinement")) == (
-        ("vhaf", True) if is_refined else ("prototypical", None)
-    )
+@pytest.mark.parametrize(("is_refined", "model"), [(True, "vhaf"), (False, "prototypical")])
+def test_the_untrained_encoder_has_refinement_as_the_trial_has(is_refined, model):
+    like = {"model": "proto-slwla", "encoder": "some/encoder", "max_tokens": 30, "refinement": is_refined}
+    params = EpisodeTask.load(load_study("quick")).untrained_params(like, 6)
+    assert (params["model"], params["refinement"]) == (model, is_refined)
     assert (params["encoder"], params["frozen_layers"], params["max_tokens"]) == ("some/encoder", 6, 30)
 
 

@@ -41,14 +41,24 @@ def search(finished_own, store, tmp_path):
     return shutil.copytree(finished_own.machine.out, tmp_path / "search")
 
 
-def test_the_winner_is_ranked_by_its_objective_and_beats_the_untrained_encoder(finished_own):
-    summary = finished_own.machine.summary()
-    best, untrained = summary["best"], summary["untrained"]
+def test_the_first_trial_wins_unless_another_leads_it_and_it_beats_the_untrained_encoder(finished_own):
+    summary, selection = finished_own.machine.summary(), finished_own.machine.record().search.selection
+    best, first, untrained = summary["best"], summary["first"], summary["untrained"]
     assert [trial["role"] for trial in summary["trials"]] == ["search"] * 3
-    assert best["val_ap"] == max(trial["val_ap"] for trial in summary["trials"]) > untrained["val_ap"]
-    assert best.keys() == untrained.keys()
+    assert (first["number"], first["state"], selection.incumbent) == (0, "finished", 0)
+    assert best["number"] == selection.best
+    assert best["val_ap"] >= first["val_ap"] > untrained["val_ap"]
+    assert best.keys() == first.keys() == untrained.keys()
+    gained = f"Training gained {100 * (first['test_f1'] - untrained['test_f1']):+.1f} points"
+    assert summary["verdict"][0].startswith(gained) and summary["verdict"][1].startswith("Searching gained")
+    assert all(sentence in finished_own.output for sentence in summary["verdict"])
     assert best["test_f1"] > untrained["test_f1"]
-    for said in ("Untrained encoder, on the same rows", "calibration error", "refitted on all 150 rows"):
+    for said in (
+        "Untrained encoder, on the same rows",
+        "More labels",
+        "calibration error",
+        "refitted on all 150 rows",
+    ):
         assert said in finished_own.output
         assert said in (finished_own.machine.out / "report.html").read_text()
 
@@ -85,6 +95,12 @@ def test_mlflow_has_every_trial_and_the_untrained_encoder(finished_own):
     assert_mirrored(record, record.links.tracking_uri)
     metrics = MlflowClient(record.links.tracking_uri).get_run(record.links.run_id).data.metrics
     assert metrics["untrained_test_f1"] == summary["untrained"]["test_f1"]
+    assert metrics["first_test_f1"] == summary["first"]["test_f1"]
+    client = MlflowClient(record.links.tracking_uri)
+    (winner,) = client.search_runs([record.links.experiment_id], "tags.winner = 'true'")
+    assert winner.info.run_name.startswith(f"★ {summary['best']['number']} ")
+    view = client.get_experiment(record.links.experiment_id).tags["mlflow.sharedViewState.trials"]
+    assert json.loads(view)["orderByKey"] == "metrics.`best_val_ap`"
     assert metrics["best_val_ap"] == summary["best"]["val_ap"]
 
 

@@ -39,7 +39,7 @@ def assert_same(recipe, folder):
     )
 
 
-@pytest.mark.parametrize("method", [*FEW_SHOT_HEADS, "vhaf-refined"])
+@pytest.mark.parametrize("method", [*FEW_SHOT_HEADS, "vhaf-refined", "proto-slwla-refined"])
 def test_every_method_scores_the_same_as_onnx(method, tiny_bert, tmp_path):
     assert_same(
         ClassifierRecipe(save_untrained(tiny_bert, tmp_path / "m", **METHODS[method]), SUPPORT),

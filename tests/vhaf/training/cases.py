@@ -63,9 +63,9 @@ def row_trainer(encoder, rows, hardware=CPU, **params):
     return start(own_detector(encoder, hardware, len(rows.classes), **params), rows, SHAPE, HORIZON)
 
 
-def cross_validation(encoder, folds, hardware=CPU, objective="ap", **params):
+def cross_validation(encoder, folds, hardware=CPU, objective="ap", length=HORIZON, **params):
     detectors = partial(own_detector, encoder, hardware, len(folds.rows.classes), **params)
-    return CrossValidation(detectors, folds, objective, SHAPE, HORIZON)
+    return CrossValidation(detectors, folds, objective, SHAPE, length)
 
 
 def evidence_with(fitted, detector, texts):

@@ -32,14 +32,15 @@ from vhaf.prediction.from_training import Fitted
 from vhaf.training.batches import BATCH_ROWS, RowBatches
 from vhaf.training.own_classes import evidence_of, refit
 from vhaf.training.row_summary import summarise
+from vhaf.training.steps import best_index, is_complete
 
 SPLIT = split_of(keyword_rows(150))
 MODELS = [*OwnConfig.usual_models, "vhaf", "proto-slwla"]
 
 
 def assert_learns(encoder, hardware, model):
-    trainer = cross_validation(encoder, SPLIT.folds, hardware, model=model)
-    steps = trainer.step(0), trainer.step(60)
+    trainer = cross_validation(encoder, SPLIT.folds, hardware, length=60, model=model)
+    steps = trainer.step(0), trainer.step(120)
     fitted = Fitted.from_tensors(trainer.checkpoint(steps[1]))
     evidence = evidence_with(fitted, own_detector(encoder, hardware, model=model), SPLIT.test.texts)
     answers = Answers.at(fitted.calibration(evidence), fitted.thresholds_N, SPLIT.test.labels_RN)
@@ -63,7 +64,7 @@ def test_a_small_task_is_learnt_on_cuda(tiny_bert, model, precision):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_resumed_trial_equals_an_uninterrupted_one(tiny_bert, tmp_path, model):
-    whole, resumed = (cross_validation(tiny_bert, SPLIT.folds, model=model) for _ in range(2))
+    whole, resumed = (cross_validation(tiny_bert, SPLIT.folds, length=2, model=model) for _ in range(2))
     whole.step(3)
     checkpoints.save(whole.state(), tmp_path / "state")
     resumed.load_state(checkpoints.load(tmp_path / "state", "state"))
@@ -100,9 +101,9 @@ def test_no_row_is_judged_by_a_model_that_trained_on_it(tiny_bert):
     words = dict(enumerate(["battery", "price", "screen", "food", "staff", "room", "late", "good"]))
     rows = [(text, [generator.choice(["a", "b"])]) for text, _ in keyword_rows(200, keywords=words)]
     folds = split_of(rows).folds
-    trainer, trained = cross_validation(tiny_bert, folds, objective="auc"), folds.training(0)
-    left_out = Fitted.from_tensors(trainer.checkpoint(trainer.step(100))).left_out
-    evidence = evidence_of(trainer.trainers[0].detector, trainer.summaries[0], trained.texts)
+    trainer, trained = cross_validation(tiny_bert, folds, objective="auc", length=100), folds.training(0)
+    left_out = Fitted.from_tensors(trainer.checkpoint(trainer.step(300))).left_out
+    evidence = evidence_of(trainer.fold(0)[0].detector, trainer.fold(0)[1], trained.texts)
     by_heart = roc_auc_score(trained.labels_RN[:, 0], evidence[:, 0, 0])
     assert roc_auc_score(left_out.labels_RN[:, 0], left_out.evidence_RN2[:, 0, 0]) < 0.6 < 0.7 < by_heart
 
@@ -116,12 +117,45 @@ def test_a_refit_has_seen_every_row_and_keeps_the_left_out_evidence(tiny_bert):
     assert np.array_equal(final.left_out.evidence_RN2, first.left_out.evidence_RN2)
 
 
+def test_folds_train_one_after_another_and_are_scored_once_complete(tiny_bert):
+    trial, sizes = (
+        cross_validation(tiny_bert, SPLIT.folds, length=4),
+        np.bincount(SPLIT.folds.fold_R).cumsum(),
+    )
+    steps, rows = [], []
+    for _ in range(6):
+        steps.append(trial.step(2))
+        rows.append(len(Fitted.from_tensors(trial.checkpoint(steps[-1])).left_out.keys_R))
+        assert is_complete(steps, 2, 0) == (len(steps) == 6)
+    assert [step.folds_left for step in steps] == [2, 2, 2, 1, 1, 0]
+    assert rows == sizes[[0, 0, 0, 1, 1, 2]].tolist()
+    assert best_index([steps[0].model_copy(update={"val_ap": 2}), *steps[1:]]) == 5
+
+
+def test_the_regression_is_fitted_less_tightly_to_noisy_labels(tiny_bert):
+    def size(rows, **params):
+        return summarise(own_detector(tiny_bert, **params), rows).regression.coefficients_FN.norm()
+
+    rows = Rows.of(keyword_rows(80), list(KEYWORDS))
+    noisy = replace(rows, labels_RN=rows.labels_RN ^ (np.random.default_rng(0).random((80, 3)) < 0.3))
+    assert size(noisy) < size(noisy, ridge_penalty=0.2) and size(rows) >= size(rows, ridge_penalty=0.6)
+
+
+@pytest.mark.parametrize("model", ["class-vectors", "vhaf"])
+def test_label_words_need_no_language_model(tiny_bert, model):
+    trainer, summary = row_trainer(tiny_bert, SPLIT.folds.rows, model=model, m=1)
+    assert summary.label_texts == ["battery", "cost price", "display screen"]
+    assert trainer.train(1) > 0
+
+
 def test_label_words_come_from_a_classs_own_rows(tiny_bert):
     def echo(prompts):
         return {prompt: [(f"{prompt.sentence}!", 1.0)] for prompt in prompts}
 
     rows = Rows.of([("one", ["a_b"]), ("two", ["c"])], ["a_b", "c", "none"])
-    config = OwnConfig.from_params({"model": "class-vectors", "encoder": str(tiny_bert), "m": 1})
+    config = OwnConfig.from_params(
+        {"model": "class-vectors", "encoder": str(tiny_bert), "m": 1, "mlm": "any"}
+    )
     detector = Detector(config, {"encoder": resolve(str(tiny_bert))}, CPU, classes=3, find_candidates=echo)
     assert summarise(detector, rows).label_texts == ["a b one!", "c two!", "none"]
 
