@@ -39,7 +39,7 @@ class Agenda:
     @classmethod
     def of_search(cls, launch: Launch, record: Record, sampler: Sampler) -> Self:
         study, before = launch.study, len(record.searched)
-        encoders = promising_encoders(launch, record.search.frozen)
+        encoders = promising_encoders(launch, record)
 
         def propose(trials: list[Trial]) -> Trial | End:
             searched = [trial for trial in trials if trial.is_searched]

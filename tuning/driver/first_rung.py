@@ -8,6 +8,7 @@ from typing import Any
 from tuning.driver.launch import Launch
 from tuning.record.entries import Trial, now
 from tuning.record.record import Record
+from tuning.record.weights import best_checkpoint
 from tuning.studies.portfolio import first_configurations
 from tuning.terminal import say
 from tuning.worker.jobs import score_untrained
@@ -32,14 +33,18 @@ def score_frozen(launch: Launch, record: Record, encoders: Collection[str]) -> N
         say(f"  {scored.params['encoder']}{refined}: validation {scored.best.describe_scores()}")
 
 
-def promising_encoders(launch: Launch, frozen: Sequence[Trial]) -> list[str]:
-    """Where the untrained encoder is no floor for ASHA, it rules out encoders that are clearly behind."""
-    encoders = launch.study.choices("encoder")
-    if launch.study.kind.prunes_below_untrained or not frozen:
+def promising_encoders(launch: Launch, record: Record) -> list[str]:
+    """The incumbent's, and each other that was scored and that the best is not shown to beat."""
+    encoders, best = launch.study.choices("encoder"), record.search.untrained
+    if not (launch.study.kind.keeps_incumbent and best):
         return encoders
-    best = max(trial.best.score for trial in frozen)
-    near = {trial.params["encoder"] for trial in frozen if trial.best.score + trial.best.margin >= best}
-    return [name for name in encoders if name in near]
+    lead_over = partial(launch.task.lead, best_checkpoint(record.folder, best))
+    near = {
+        trial.params["encoder"]
+        for trial in record.search.frozen
+        if trial is best or not lead_over(best_checkpoint(record.folder, trial)).is_shown
+    }
+    return [name for name in encoders if name in near or name == encoders[0]]
 
 
 def floors(launch: Launch, frozen: Sequence[Trial]) -> dict[bool, float] | None:

@@ -39,13 +39,12 @@ def test_mlflow_mirrors_the_record(finished):
     assert load_study(stored).model_dump() == load_study(str(finished.machine.study)).model_dump()
 
 
-def test_only_the_winner_meets_the_test_classes(finished):
+def test_only_the_winner_and_the_first_trial_meet_the_test_classes(finished):
     record = finished.machine.record()
     client = MlflowClient(record.links.tracking_uri)
     runs = {number: client.get_run(run_id) for number, run_id in record.links.trial_runs.items()}
-    assert [number for number, run in runs.items() if "test_auc" in run.data.metrics] == [
-        record.leader.number
-    ]
+    tested = {number for number, run in runs.items() if "test_auc" in run.data.metrics}
+    assert tested == {0, record.leader.number}
 
 
 def test_the_best_folder_scores_as_the_search_said(finished, vhaf, tmp_path):
@@ -81,6 +80,7 @@ def test_the_log_is_plain_lines_of_our_own(finished):
     ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d"
     ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|Compare the runs|Promote the winner"
     ours += r"|Scoring .* with no training| +- +prototypical|Untrained encoder|Training |As predict serves"
+    ours += r"|  .*: validation AUC|Searching gained|Longer trials"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output
     assert finished.output.endswith(f"vhaf promote {finished.machine.out}\n")

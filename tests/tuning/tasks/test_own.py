@@ -132,7 +132,8 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
     vhaf("promote", search, "--trial", ranked(Record.open(Folder.at(search)).trials)[-1].number)
     monkeypatch.setattr("tuning.promotion.gate.decide", lambda gains: (False, "kept for the next case"))
     printed = vhaf("promote", search, status=1).out
-    assert "On 120 validation rows that neither had trained on" in printed
+    holder = ranked(Record.open(Folder.at(search)).trials)[-1]  # has scored 40 rows in each of its folds
+    assert f"On {120 - 40 * holder.best.folds_left} validation rows that neither had trained on" in printed
     assert "answers as it did before" in printed
     trained = finished_own.machine.folder / "rows.csv"
     assert "0 are new to both" in vhaf("promote", search, "--data", trained, status=1).err

@@ -107,6 +107,11 @@ UNASKED = {
         each(lambda t, own: {"text": t, "aspects": {n: "negative" if n in own else "none" for n in NAMES}})
     ),
     "fasttext.train": "\n".join(each(lambda t, own: " ".join([*(f"__label__{n}" for n in own), t]))),
+    "apostrophes.txt": "\n".join(
+        each(
+            lambda t, own: f"{t}####[" + ", ".join(f"['Ray 's, Al's', '{n}', 'positive']" for n in own) + "]"
+        )
+    ),
     "quadruples.txt": "\n".join(each(lambda t, own: f"{t}####{[('it', n, 'neutral', 'so') for n in own]}")),
     "polarity.csv": polarities("neutral", ""),
     "codes.csv": grid([["Verbatim", "Code 1", "Code 2"], *each(lambda t, own: [t, *own])]),

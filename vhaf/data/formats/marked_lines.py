@@ -13,6 +13,8 @@ from vhaf.data.options import ReadOptions
 
 SUFFIXES = (".txt", ".train", ".valid", ".val", ".dev", ".test", ".fasttext")
 _PREFIXED = re.compile(r"(?<!\S)__label__(\S+)")
+# Some corpora leave the one in 'Ray's' unescaped. A quote stands beside a bracket or a comma.
+_APOSTROPHE = re.compile(r"(?<![\[(,\\])(?<![\[(,] )'(?! ?[,\])])")
 
 
 def _fasttext(line: str) -> tuple[str, Any]:
@@ -21,7 +23,7 @@ def _fasttext(line: str) -> tuple[str, Any]:
 
 def _tuples(line: str) -> tuple[str, Any]:
     text, mark, listed = line.rpartition("####")
-    return (text, listed) if mark else (line, "")
+    return (text, _APOSTROPHE.sub(r"\\'", listed)) if mark else (line, "")
 
 
 def open_marked_lines(path: Path, options: ReadOptions) -> Table | None:
