@@ -15,7 +15,6 @@ from tuning.record.record import Record
 End = Literal["time", "noise", "space"]  # why no further trial begins
 
 _TRIALS_BEFORE_GIVING_UP, _FINISHED_BEFORE_GIVING_UP = 12, 4
-_NOISE = 0.25  # of a score's margin: about the least paired lead that unseats the incumbent
 
 
 def is_futile(trials: Sequence[Trial]) -> bool:
@@ -24,7 +23,7 @@ def is_futile(trials: Sequence[Trial]) -> bool:
     if len(finished) < _FINISHED_BEFORE_GIVING_UP:
         return False
     scores = [step.score for step in finished]
-    return fmean(scores) + 2 * stdev(scores) - max(scores) < _NOISE * fmean(step.margin for step in finished)
+    return fmean(scores) + 2 * stdev(scores) - max(scores) < fmean(step.noise for step in finished)
 
 
 @dataclass(frozen=True)

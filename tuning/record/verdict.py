@@ -66,18 +66,19 @@ def _on_time(record: Record, study: Study) -> Iterator[str]:
     trained, end, length = record.best_trained, record.search.early_end, study.asha.max_steps
     assert trained
     label, gain, steps = LABELS[study.objective], _late_gain(trained, length), len(trained.steps)
+    is_rising = gain >= max(_WORTHWHILE, trained.best.noise)
     rising = f"trial {trained.number} gained {_points(gain)} {label} over the last third of its training"
     tried = {trial.params["encoder"] for trial in (*record.searched, *record.search.frozen)}
     if end and end.reason == "noise":
         yield "The search stopped early: the finished trials differ too little for another to beat the noise"
     if trained.state == "paused" and steps < length:
-        evidence = f", and {rising}" * (gain >= _WORTHWHILE)
+        evidence = f", and {rising}" * is_rising
         yield f"More time or a GPU should pay: the best trial had only {steps} of {length} steps{evidence}"
-    elif gain >= _WORTHWHILE and steps >= length:
+    elif is_rising and steps >= length:
         longer = f"--set episodes_per_step={2 * study.asha.episodes_per_step}"
         yield f"Longer trials may pay: {rising}. Try a new search with {longer}"
     elif steps > 1:
-        yield f"Longer trials are unlikely to pay: {rising}"
+        yield f"Longer trials are unlikely to pay: {rising}, which is within the noise"
     if untried := [name for name in (*study.choices("encoder"), *study.gpu_encoders) if name not in tried]:
         names = ", ".join(name.rpartition("/")[2] for name in list(dict.fromkeys(untried))[:_MOST_NAMED])
         yield f"These encoders need more time or a GPU, and were not measured: {names}"

@@ -40,8 +40,9 @@ class Step(Settings):
         return getattr(self, metric_name(self.objective))
 
     @property
-    def margin(self) -> float:
-        return getattr(self, f"{metric_name(self.objective)}_margin")
+    def noise(self) -> float:
+        """About the standard error of a difference in score between two like models, on the same data."""
+        return 0.25 * getattr(self, f"{metric_name(self.objective)}_margin")
 
     @property
     def rank(self) -> tuple[float, float]:
