@@ -91,9 +91,11 @@ def read_summary(state):
 
 
 def ended_trials(summary):
-    """Without their runs, which MLflow may get later."""
+    """Without their runs, which MLflow may get later, and the test, which the first trial may."""
+    ended = (trial for trial in summary["trials"] if trial["state"] in ("finished", "pruned"))
     return [
-        trial | {"run_id": None} for trial in summary["trials"] if trial["state"] in ("finished", "pruned")
+        {key: value for key, value in trial.items() if not key.startswith(("run_id", "test_"))}
+        for trial in ended
     ]
 
 

@@ -20,8 +20,11 @@ def print_estimates(launch: Launch, *, is_pruned: bool = True) -> None:
     rehearsals = rehearse_without_starting(launch)
     plan, study = measured(launch, rehearsals).plan, launch.study
     steps = likely_steps(study) if is_pruned else study.asha.max_steps
+    longest = study.asha.max_steps * launch.task.models_per_trial  # with all folds
     if paces := [pace for each in rehearsals for pace in each.paces]:
-        _print_time(study, plan.live_limit(launch.cluster.nodes), paces, steps)
+        _print_time(
+            study, plan.live_limit(launch.cluster.nodes), paces, steps if is_pruned else longest, longest
+        )
     else:
         say("Time:      unknown until a node has run the models; `vhaf doctor` asks for one")
     _print_disk(launch, plan, steps)
@@ -34,13 +37,13 @@ def likely_steps(study: Study) -> float:
     return sum(asha.reduction ** -sum(rung <= done for rung in asha.rungs) for done in begun)
 
 
-def _print_time(study: Study, at_once: int, paces: Sequence[Pace], steps: float) -> None:
+def _print_time(study: Study, at_once: int, paces: Sequence[Pace], steps: float, longest: int) -> None:
     asha = study.asha
     step = fmean(
         asha.episodes_per_step / pace.episodes_per_second + pace.validation_seconds for pace in paces
     )
-    searching = step * max(asha.max_steps, study.budget.trials * steps / at_once)
-    confirming = step * asha.max_steps * math.ceil(study.reruns / at_once)
+    searching = step * max(longest, study.budget.trials * steps / at_once)
+    confirming = step * longest * math.ceil(study.reruns / at_once)
     total = min(searching, study.budget.time or math.inf) + confirming
     say(f"Time:      about {roughly(total)}, at the largest configurations' {roughly(step)} a step")
     if study.budget.time and searching > study.budget.time:

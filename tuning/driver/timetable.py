@@ -45,7 +45,8 @@ class Timetable:
         return self.affords(params) or (is_first_round and not self.launch.trains_alone)
 
     def affords(self, params: Mapping[str, Any]) -> bool:
-        return self.steps_for(params) >= _USEFUL_SHARE * self.launch.study.asha.max_steps
+        study = self.launch.study
+        return not study.budget.time or self.steps_for(params) >= _USEFUL_SHARE * study.asha.max_steps
 
     def steps_for(self, params: Mapping[str, Any], after: float = 0) -> int:
         """How many a trial gets that starts `after` so many seconds."""

@@ -15,7 +15,7 @@ from tuning.tracking.searches import FOLDER_TAG, SEARCH_TAG, owner_for, runs_of
 from tuning.tracking.store import Store
 from tuning.tracking.view import run_name
 from vhaf.storage import hash_json
-from vhaf.training.steps import metric_name, without_margins
+from vhaf.training.steps import best_index, metric_name, without_margins
 
 STORED_TAG = "vhaf.stored"  # which of its files a run has
 _TRIAL_TAG = "vhaf.trial"
@@ -192,13 +192,11 @@ class Runs:
 
 
 def _curves(trial: Trial, first: int) -> Iterable[Metric]:
-    best = None
-    for index, step in enumerate(trial.steps):
-        best = step if best is None or step.score > best.score else best
-        if index >= first:
-            values = step.metrics | {"train_loss": step.train_loss, "episodes": step.episodes}
-            values |= {f"best_{name}": value for name, value in best.metrics.items()}
-            yield from (Metric(name, value, step.at, step.episodes) for name, value in values.items())
+    for index, step in enumerate(trial.steps[first:], first):
+        best = trial.steps[best_index(trial.steps[: index + 1])]
+        values = step.metrics | {"train_loss": step.train_loss, "episodes": step.episodes}
+        values |= {f"best_{name}": value for name, value in best.metrics.items()}
+        yield from (Metric(name, value, step.at, step.episodes) for name, value in values.items())
 
 
 def _test_scores(search: Search) -> Iterable[Metric]:

@@ -54,6 +54,6 @@ def misfit(texts: Sequence[str], encoder: str, tokenizer: Tokenizer) -> str | No
     remedy = (
         "choose an encoder for their language"
         if encoder == MULTILINGUAL
-        else f"the study own then takes {MULTILINGUAL}; elsewhere, --set that as the encoder, and m=0"
+        else f"try --set encoder={MULTILINGUAL} --set m=0. The study own takes that encoder by itself"
     )
     return f"the vocabulary of {encoder} does not fit these sentences ({sign}); {remedy}"

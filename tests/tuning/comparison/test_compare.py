@@ -53,7 +53,7 @@ def test_a_comparison_survives_a_kill_grows_and_agrees_with_train_and_evaluate(m
     assert alone["auc"] == pytest.approx(tests[1], abs=0.01)
     vhaf("promote", first, "--trial", 2)
     vhaf("report", first)
-    vhaf("prune", first, "--keep", 1)
+    vhaf("prune", first, "--keep", 1, "--yes")
     assert {int(path.parent.name) for path in first.rglob("checkpoint-*")} == {2, record.leader.number}
     assert vhaf(*arguments, "--format", "csv", "--against", "again").out == printed
 

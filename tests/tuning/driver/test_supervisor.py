@@ -1,5 +1,6 @@
 """The driver's decisions, with the test in the place of Tune's loop and of the workers."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -9,11 +10,13 @@ from ray.tune.search import Searcher
 from tests.tuning.records import make_record, make_trial
 from tuning.cluster.plan import Plan
 from tuning.driver.agenda import Agenda
+from tuning.driver.clock import Clock
 from tuning.driver.progress import Progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.sampler import Sampler
 from tuning.driver.signals import Interruption
 from tuning.driver.supervisor import Halt, Supervisor
+from tuning.driver.timetable import Timetable
 from tuning.record.folder import Folder
 from tuning.record.record import trial_folder
 from tuning.studies.study import Study
@@ -27,8 +30,10 @@ class Loop:
         study = Study.parse({"budget": budget, "asha": asha, "space": space})
         self.record, self.errors = make_record(Folder.at(folder), study), folder / "errors.txt"
         plan = Plan(cpus=1, gpus=0, concurrent=1, autoscaling=False, wait=60)
-        launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption())
-        agenda = Agenda.of_search(self.record, study, Sampler(study, {BERT_BASE: 12}))
+        self.clock = Clock()
+        launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption(), clock=self.clock)
+        agenda = Agenda.of_search(launch, self.record, Sampler(study, {BERT_BASE: 12}))
+        agenda = replace(agenda, floors=None)
         self.recorder = Recorder(self.record, lambda: None)
         self.supervisor = Supervisor(
             launch, self.record, agenda, Progress(study, every_step=True), self.recorder
@@ -49,7 +54,9 @@ class Loop:
         result = {"report": Report(trial, wants_restart=wants_restart), "done": trial.has_ended}
         if aucs and not (wants_restart or trial.has_ended):
             scores = {"episodes": trial.episodes, "score": aucs[-1], "best_score": max(aucs)}
-            result["done"] = self.supervisor.scheduler.on_trial_result(None, running, scores) == "STOP"
+            result["done"] = (
+                self.supervisor.scheduler.on_trial_result(None, running, result | scores) == "STOP"
+            )
         self.supervisor.on_trial_result(0, [], running, result)
 
     def states(self):
@@ -101,9 +108,11 @@ def test_a_dead_workers_unwritten_step_is_taken_back_and_its_last_death_is_recor
     assert "its worker died 2 times: ray.exceptions.ActorDiedError" in loop.record.trial(0).error
 
 
-def test_the_time_budget_interrupts_a_trial_and_starts_no_other(tmp_path, monkeypatch):
+def test_the_time_budget_pauses_a_trial_and_starts_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(Timetable, "_step", lambda *_: 1)
+    monkeypatch.setattr(Timetable, "_closing", lambda *_: 10)
     loop = Loop(tmp_path, trials=5, time="1m")
     running = loop.start()
-    monkeypatch.setattr(Supervisor, "seconds", 61)
+    loop.clock.add(50)
     loop.report(running, [0.9])
-    assert (loop.start(), loop.states()) == (Searcher.FINISHED, ["interrupted"])
+    assert (loop.start(), loop.supervisor.end, loop.states()) == (Searcher.FINISHED, "time", ["paused"])

@@ -129,11 +129,12 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
     finished_own, search, vhaf, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(aliases, "verify", lambda *arguments, **options: None)
-    vhaf("promote", search, "--trial", ranked(Record.open(Folder.at(search)).trials)[-1].number)
+    holder = ranked(Record.open(Folder.at(search)).trials)[-1]
+    held_out = len(best_checkpoint(Folder.at(search), holder)["left_out/keys_R"])
+    vhaf("promote", search, "--trial", holder.number)
     monkeypatch.setattr("tuning.promotion.gate.decide", lambda gains: (False, "kept for the next case"))
     printed = vhaf("promote", search, status=1).out
-    holder = ranked(Record.open(Folder.at(search)).trials)[-1]  # has scored 40 rows in each of its folds
-    assert f"On {120 - 40 * holder.best.folds_left} validation rows that neither had trained on" in printed
+    assert f"On {held_out} validation rows that neither had trained on" in printed
     assert "answers as it did before" in printed
     trained = finished_own.machine.folder / "rows.csv"
     assert "0 are new to both" in vhaf("promote", search, "--data", trained, status=1).err
@@ -183,4 +184,4 @@ def test_class_vectors_and_a_few_shot_head_are_compared(machine, tiny_bert, tmp_
     machine.study.write_text(json.dumps(study | {"episode": {"ways": 3, "shots": 2, "queries": 2}}))
     command = ["compare", machine.study, "--models", "class-vectors,vhaf", "--seeds", 2, "--out", machine.out]
     output = machine.start("vhaf", *command).finish()
-    assert re.search(r"class-vectors +\d", output) and re.search(r"vhaf +\d", output)
+    assert re.findall(r"^\| (\S+) \| \d+\.\d+ ±", output, re.MULTILINE) == ["class-vectors", "vhaf"]

@@ -59,7 +59,7 @@ def test_a_round_trip_passes_and_finds_a_broken_resume(stage, task, tmp_path, mo
     arguments = worker, loaded.training, heaviest, RoundTrip(loaded, Folder.at(tmp_path / "scratch"))
     assert [pace.model for pace in rehearse(*arguments).paces] == loaded.study.kind.config.usual_models
     monkeypatch.setattr(Trainer, "load_state", lambda self, state: None)
-    with pytest.raises(VhafError, match=r"vhaf fails on .* after a resume"):
+    with pytest.raises(VhafError, match=r" fails on .* after a resume"):
         rehearse(*arguments)
 
 
