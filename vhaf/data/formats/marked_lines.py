@@ -13,8 +13,7 @@ from vhaf.data.options import ReadOptions
 
 SUFFIXES = (".txt", ".train", ".valid", ".val", ".dev", ".test", ".fasttext")
 _PREFIXED = re.compile(r"(?<!\S)__label__(\S+)")
-# Some corpora leave the one in 'Ray's' unescaped. A quote stands beside a bracket or a comma.
-_APOSTROPHE = re.compile(r"(?<![\[(,\\])(?<![\[(,] )'(?! ?[,\])])")
+_APOSTROPHE = re.compile(r"(?<=\w)'(?= ?\w)|(?<=\w )'(?=\w)")  # some corpora leave that of 'Ray's' unescaped
 
 
 def _fasttext(line: str) -> tuple[str, Any]:
