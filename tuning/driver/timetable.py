@@ -18,6 +18,7 @@ from tuning.worker.rehearsal import Pace
 
 _THREAD_GAIN = 0.6  # n times the cores train n to this power times as fast
 _USEFUL_SHARE = 0.5  # of its length, by which a trial has made most of its gain
+_OVERRUN = 0.05  # of the time, rather than waste a fold that has begun
 _FROZEN_VALIDATIONS = 6  # what scoring an untrained encoder costs, in validations
 
 
@@ -37,7 +38,9 @@ class Timetable:
         steps, length = len(trial.steps), self.launch.study.asha.max_steps
         more = 1 if steps < length else length - steps % length
         step = median(each.seconds for each in trial.steps) if steps else self._step(trial.params)
-        return more * step + self._closing(trial.params, min(steps + more, length) * step) <= self.left
+        needed = more * step + self._closing(trial.params, min(steps + more, length) * step)
+        is_within_fold = steps > length and steps % length > 0
+        return needed <= self.left + is_within_fold * _OVERRUN * (self.launch.study.budget.time or 0)
 
     def has_room(self, params: Mapping[str, Any]) -> bool:
         """For a new trial. A first round starts anyway, and gets as far as the time allows."""
@@ -103,7 +106,7 @@ class Timetable:
             if each.state in ("running", "paused", "finished")
         ]
         return max(
-            task.closing_seconds(seconds / self._speed_up, self._validation(own))
+            task.closing_seconds(seconds / self._speed_up, self._validation(own), self._size(own) / 1e6)
             for own, seconds in [(params, training), *rivals]
         )
 

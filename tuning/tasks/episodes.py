@@ -136,7 +136,7 @@ class EpisodeTask(Task):
         encoder, tokens = like["encoder"], like["max_tokens"]
         return EpisodeConfig.untrained_params(encoder, depth, tokens, refinement=like["refinement"])
 
-    def closing_seconds(self, training: float, validation: float) -> float:
+    def closing_seconds(self, training: float, validation: float, megabytes: float) -> float:
         """Two rounds of tests, each on episodes and as served, and the winner's analysis."""
         asked = self.study.evaluation
         return _CLOSING_SECONDS + validation * (2 * (asked.test_episodes / asked.val_episodes + 1) + 1)

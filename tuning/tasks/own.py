@@ -32,7 +32,7 @@ from vhaf.prediction.model_folder import Own, save_model
 from vhaf.training.own_classes import CrossValidation, evidence_of, refit
 from vhaf.training.steps import Step
 
-_CLOSING_SECONDS, _CLOSING_VALIDATIONS = 45, 12
+_CLOSING_SECONDS, _CLOSING_VALIDATIONS, _EXPORT_SECONDS_PER_MB = 5, 12, 0.5  # measured on two cores
 
 
 def _new_detector(trial: Trial, worker: Worker, classes: int) -> Detector:
@@ -128,9 +128,10 @@ class OwnTask(Task):
         before, after = (each.trainer(untrained, worker).step(0).score for each in (half, whole))
         return after - before
 
-    def closing_seconds(self, training: float, validation: float) -> float:
+    def closing_seconds(self, training: float, validation: float, megabytes: float) -> float:
         """The refit, and two rounds of tests, each of which checks int8 on the validation rows."""
-        return _CLOSING_SECONDS + self._refit_factor * training + _CLOSING_VALIDATIONS * validation
+        tests = _CLOSING_VALIDATIONS * validation + _EXPORT_SECONDS_PER_MB * megabytes
+        return _CLOSING_SECONDS + tests + self._refit_factor * training
 
     @property
     def _refit_factor(self) -> float:

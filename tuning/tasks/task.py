@@ -116,8 +116,8 @@ class Task(ABC):
         return None
 
     @abstractmethod
-    def closing_seconds(self, training: float, validation: float) -> float:
-        """To test and ship a winner whose training and one validation take so long."""
+    def closing_seconds(self, training: float, validation: float, megabytes: float) -> float:
+        """To test and ship a winner whose training and one validation take so long, with layers of this size."""
 
     @abstractmethod
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures: ...

@@ -104,10 +104,7 @@ class CrossValidation:
         loss, scored = self.train(count), range(self._scored_folds)
         evidence = np.concatenate(list(map(self._held_out_evidence, scored)))
         left_out = LeftOut.of(folds.validation.first(len(evidence)), evidence)
-        if len(scored) == 1:
-            self._fitted = Fitted.calibrated({}, self.fold(0)[1], folds.training(0), left_out)
-        else:
-            self._fitted = Fitted.calibrated({}, self._summary_of_all, folds.trained, left_out)
+        self._fitted = Fitted.calibrated({}, self._summary, folds.trained, left_out)
         found = left_out_answers(self._fitted).figures("val_")
         return Step(
             episodes=self.episodes,
@@ -141,8 +138,11 @@ class CrossValidation:
         return min(max(complete, 1), len(self._folds))
 
     @cached_property
-    def _summary_of_all(self) -> RowSummary:
-        return summarise(self._new_detector(), self._folds.trained)
+    def _summary(self) -> RowSummary:
+        """Of the rows of all folds, however many have trained."""
+        return (
+            summarise(self._new_detector(), self._folds.trained) if len(self._folds) > 1 else self.fold(0)[1]
+        )
 
     def _held_out_evidence(self, index: int) -> np.ndarray:
         trainer, summary = self.fold(index)

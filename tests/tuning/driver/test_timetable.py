@@ -27,7 +27,7 @@ def launch_with(seconds, **resources):
         {"task": "own", "budget": {"time": f"{seconds}s"}, "asha": asha, "resources": resources}
     )
     task = SimpleNamespace(
-        study=study, models_per_trial=1, closing_seconds=lambda training, _: CLOSING + training
+        study=study, models_per_trial=1, closing_seconds=lambda training, *_: CLOSING + training
     )
     sizes = PretrainedModels({}, {"small": 1, "large": 2}, {"small": 1, "large": 1}, 0, 0)
     cluster = replace(found := Cluster.find(), nodes=[replace(found.nodes[0], cpus=2, memory=1e11)])
