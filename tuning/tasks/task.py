@@ -117,7 +117,7 @@ class Task(ABC):
 
     @abstractmethod
     def closing_seconds(self, training: float, validation: float, megabytes: float) -> float:
-        """To test and ship a winner whose training and one validation take so long, with layers of this size."""
+        """To test and ship a winner, from the time of its training and one validation, and its size."""
 
     @abstractmethod
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures: ...
