@@ -61,7 +61,7 @@ def _scored(
     from vhaf.data.cells import folded
     from vhaf.data.notes import quoted, some
     from vhaf.data.rows import Rows
-    from vhaf.metrics.answers import answers_of, examples_of, has_learnt_from
+    from vhaf.metrics.answers import answers_of, example_counts, has_learnt_from
     from vhaf.metrics.diagnosis import Diagnosis
 
     rows, known = (
@@ -80,7 +80,7 @@ def _scored(
         "unknown_classes": sorted(
             {name for _, names in labelled for name in names if folded(name) not in known}
         ),
-        **Diagnosis.of(rows, answers, thresholds_N, examples_of(classifier)).model_dump(),
+        **Diagnosis.of(rows, answers, thresholds_N, example_counts(classifier)).model_dump(),
     }
 
 

@@ -8,7 +8,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from tuning.record.entries import Trial
-from tuning.record.lock import Guard
 from tuning.record.record import Record, trial_folder
 
 _PAUSE_SECONDS = 0.2
@@ -16,8 +15,8 @@ _AT_ONCE = 16  # a bucket answers slowly, but many requests at once
 
 
 class Recorder:
-    def __init__(self, record: Record, holds_folder: Guard) -> None:
-        self._record, self._holds_folder = record, holds_folder
+    def __init__(self, record: Record) -> None:
+        self._record = record
         self.latest = {trial.number: trial for trial in record.trials}  # whether written or not
         self.seconds = record.search.seconds
         self._safe = dict(self.latest)
@@ -70,7 +69,7 @@ class Recorder:
             self._advance(number)
         list(self._pool.map(self._advance, (number for number in numbers if number not in new)))
         if (seconds := self.seconds) != self._record.search.seconds:
-            self._holds_folder()
+            self._record.guard()
             self._record.update_search(seconds=seconds)
 
     def _advance(self, number: int) -> None:
@@ -86,7 +85,7 @@ class Recorder:
             if not versions:
                 del self._waiting[number]
             self._safe[number] = trial
-        self._holds_folder()
+        self._record.guard()
         self._record.save_trial(trial)
         if not trial.has_ended:
             for name in set().union(*(each.files for each in passed)) - trial.files:

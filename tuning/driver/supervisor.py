@@ -64,8 +64,8 @@ class Supervisor(tune.Callback):
     def _goes_on(self, trial: Trial) -> bool:
         if not (self._agenda.is_search and self._launch.study.budget.time):
             return True
-        others = [each for each in self._trials.values() if each.is_searched]
-        return Timetable(self._launch, others).goes_on(trial)
+        searched = [each for each in self._trials.values() if each.is_searched]
+        return Timetable(self._launch, searched).goes_on(trial)
 
     def next_config(self) -> dict[str, Any] | str | None:
         """None asks Tune to come back later. While a trial lives, it may yet ask to start again."""

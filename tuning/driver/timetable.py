@@ -7,6 +7,7 @@ where a smaller one stopped.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean, median
 from typing import Any
 
@@ -33,7 +34,7 @@ class Timetable:
 
     def goes_on(self, trial: Trial) -> bool:
         """Whether its next step fits. A further fold is of use only whole, so all of it must."""
-        if not any(each.steps for each in (trial, *self.trials)):
+        if not (trial.steps or self._has_steps):
             return True  # a search needs one step, whatever its time
         steps, length = len(trial.steps), self.launch.study.asha.max_steps
         more = 1 if steps < length else length - steps % length
@@ -44,12 +45,11 @@ class Timetable:
 
     def has_room(self, params: Mapping[str, Any]) -> bool:
         """For a new trial. A first round starts anyway, and gets as far as the time allows."""
-        is_first_round = not any(trial.steps for trial in self.trials)
-        return self.affords(params) or (is_first_round and not self.launch.trains_alone)
+        return self.affords(params) or not (self._has_steps or self.launch.trains_alone)
 
-    def affords(self, params: Mapping[str, Any]) -> bool:
+    def affords(self, params: Mapping[str, Any], after: float = 0) -> bool:
         study = self.launch.study
-        return not study.budget.time or self.steps_for(params) >= _USEFUL_SHARE * study.asha.max_steps
+        return not study.budget.time or self.steps_for(params, after) >= _USEFUL_SHARE * study.asha.max_steps
 
     def steps_for(self, params: Mapping[str, Any], after: float = 0) -> int:
         """How many a trial gets that starts `after` so many seconds."""
@@ -61,10 +61,7 @@ class Timetable:
         """Where the time hardly allows a first trial, that trial gets all cores. It says so."""
         launch, study = self.launch, self.launch.study
         before, length = _FROZEN_VALIDATIONS * self._validation(first), study.asha.max_steps
-        if (
-            any(trial.steps for trial in self.trials)
-            or self.steps_for(first, before) >= _USEFUL_SHARE * length
-        ):
+        if self._has_steps or self.affords(first, before):
             return launch
         asked = study.resources
         if not (
@@ -114,11 +111,15 @@ class Timetable:
         return self.launch.pretrained.size(params["encoder"])
 
     @property
+    def _has_steps(self) -> bool:
+        return any(trial.steps for trial in self.trials)
+
+    @cached_property
     def _rehearsed(self) -> list[tuple[Pace, Mapping[str, Any]]]:
         heaviest = {params["model"]: params for params in self.launch.heaviest}
         return [(pace, heaviest[pace.model]) for pace in self.launch.paces]
 
-    @property
+    @cached_property
     def _speed_up(self) -> float:
         """Of work that runs alone, against a trial."""
         plan = self.launch.plan

@@ -52,7 +52,7 @@ def _tune(launch: Launch, record: Record, agenda: Agenda) -> list[int]:
         tempfile.TemporaryDirectory(prefix="vhaf-tune-", ignore_cleanup_errors=True) as scratch,
         show_progress(record, study) as progress,
     ):
-        recorder = Recorder(record, record.guard)
+        recorder = Recorder(record)
         supervisor = Supervisor(launch, record, agenda, progress, recorder)
         tuner = tune.Tuner(
             tune.with_resources(trainable, partial(resources_for, launch.plan)),

@@ -1,6 +1,6 @@
 """What training and searching have gained, and what would gain more. Every claim is a measurement."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from tuning.record.entries import Trial
 from tuning.record.record import Record
@@ -26,8 +26,7 @@ def first_test(record: Record) -> dict[str, float]:
 def verdict(record: Record, study: Study) -> list[str]:
     if not (record.winner_is_current and record.first):
         return []
-    parts: list[Callable[[Record, Study], Iterator[str]]] = [_gains, _on_time, _on_labels]
-    return [sentence for part in parts for sentence in part(record, study)]
+    return [*_gains(record, study), *_on_time(record, study), *_on_labels(record, study)]
 
 
 def _gains(record: Record, study: Study) -> Iterator[str]:

@@ -54,15 +54,15 @@ class PretrainedModels:
         spaces = [(study.search_space, study.episode) for study in studies]
         for space, shape, model in [(*each, model) for each in spaces for model in each[0].models]:
             with _blaming("space.encoder: "):
-                names = (only,) if only else space.extremes(model, "encoder", shape)
+                listed = space.extremes(model, "encoder", shape)
+                names = (only,) if only else listed
                 encoders = {name: load_encoder(source(name), _CPU) for name in names}
             depths |= {name: encoder.depth for name, encoder in encoders.items()}
             for name, encoder in encoders.items():
                 given = space.dimensions(model).get("frozen_layers")
                 frozen = given.extremes() if given else (space.usual_frozen_layers(encoder.depth),)
-                if name != max(names, key=depths.__getitem__) or len(
-                    space.extremes(model, "encoder", shape)
-                ) > len(names):  # the range is that of the deepest
+                # The range is that of the deepest, which may not have been fetched.
+                if len(names) < len(listed) or name != max(names, key=depths.__getitem__):
                     frozen = tuple(min(count, encoder.depth) for count in frozen)
                 tokens = max(space.extremes(model, "max_tokens", shape))
                 with _blaming("space."):

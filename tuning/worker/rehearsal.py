@@ -23,7 +23,7 @@ from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.compute import memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import InputError, VhafError
-from vhaf.models.config import NO_MLM
+from vhaf.models.config import uses_mlm
 from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step
 
@@ -108,7 +108,7 @@ def rehearse(
     paces, ran_out = [], []
     for params, trial in zip(configurations, trials, strict=True):
         try:
-            if round_trip and params["m"] and params["mlm"] != NO_MLM:
+            if round_trip and uses_mlm(params):
                 CandidateModel(worker.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
             paces.append(_pace(short, scale, trial, worker, round_trip))
         except InputError:

@@ -16,7 +16,7 @@ from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS, Hardware
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.source import ModelSource
-from vhaf.models.config import NO_MLM
+from vhaf.models.config import uses_mlm
 
 if TYPE_CHECKING:  # it imports Ray, which `vhaf train` does without
     from tuning.cluster.plan import Plan
@@ -48,7 +48,7 @@ class Worker:
         return hardware.after_running_out(trial.ran_out)
 
     def candidate_finder(self, trial: Trial) -> CandidateFinder | None:
-        if not trial.params["m"] or trial.params["mlm"] == NO_MLM:
+        if not uses_mlm(trial.params):
             return None
         mlm = self.find(trial.params["mlm"])
         return partial(candidates_for, mlm=mlm, hardware=self.hardware(trial), search=self.folder)

@@ -67,8 +67,7 @@ class Answers:
 
     def ranking(self) -> tuple[Estimate, Estimate]:
         """AUC and average precision, over the classes that some rows have and some lack."""
-        columns = np.flatnonzero((self.counts_N > 0) & (self.counts_N < len(self.labels_RN)))
-        each_N4 = np.array([_ranking(self.scores_RN[:, n], self.labels_RN[:, n]) for n in columns])
+        columns, each_N4 = _rankings(self.scores_RN, self.labels_RN)
         means, errors = each_N4[:, :2].mean(0), np.sqrt(each_N4[:, 2:].sum(0)) / len(columns)
         auc, ap = map(Estimate, means.tolist(), (1.96 * errors).tolist())
         return auc, ap
@@ -110,8 +109,8 @@ class Answers:
         """[3, N]: AUC, F1 and average precision, or NaN where a class has none."""
         found_3N = np.full((3, len(self.counts_N)), np.nan)
         found_3N[1] = np.where(self.counts_N > 0, self.f1_N, np.nan)
-        for n in np.flatnonzero((self.counts_N > 0) & (self.counts_N < len(self.labels_RN))):
-            found_3N[::2, n] = _ranking(self.scores_RN[:, n], self.labels_RN[:, n])[:2]
+        columns, each_N4 = _rankings(self.scores_RN, self.labels_RN)
+        found_3N[::2, columns] = each_N4[:, :2].T
         return found_3N
 
     @cached_property
@@ -138,8 +137,14 @@ class Answers:
 
 def average_precision(scores_RN: np.ndarray, labels_RN: np.ndarray) -> float:
     """Over the classes that some rows have and some lack; 0 if there is none."""
+    columns, each_N4 = _rankings(scores_RN, labels_RN)
+    return sum(each_N4[:, 1]) / max(len(columns), 1)
+
+
+def _rankings(scores_RN: np.ndarray, labels_RN: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes that some rows have and some lack, and the `_ranking` of each."""
     columns = np.flatnonzero(labels_RN.any(0) & ~labels_RN.all(0))
-    return sum(_ranking(scores_RN[:, n], labels_RN[:, n])[1] for n in columns) / max(len(columns), 1)
+    return columns, np.array([_ranking(scores_RN[:, n], labels_RN[:, n]) for n in columns]).reshape(-1, 4)
 
 
 def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:
@@ -175,7 +180,7 @@ def answers_of(classifier: Classifier, rows: Rows) -> Answers:
     return Answers(scores_RN * ~rows.unknown_RN, chosen_RN & ~rows.unknown_RN, rows.labels_RN)
 
 
-def examples_of(classifier: Classifier) -> np.ndarray:
+def example_counts(classifier: Classifier) -> np.ndarray:
     """[N]: how many rows of each class it has learnt from."""
     return parts_of(classifier)[1].examples_N
 

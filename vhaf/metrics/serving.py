@@ -17,9 +17,9 @@ _FEWEST_ROWS_FOR_INT8, _CHARACTERS_FOR_INT8 = 100, 50_000  # more text would tak
 _MOST_ROWS = 1000  # that one classifier answers
 
 
-def few_shot_answers(model: Model, corpus: Corpus, shots: int, draws: int = 1, seed: int = 0) -> Answers:
+def few_shot_answers(model: Model, corpus: Corpus, shots: int, draws: int = 1) -> Answers:
     """With all classes at once, from `shots` examples of each. Each draw of those answers rows of its own."""
-    generator, rows = np.random.default_rng(seed), Rows.of(corpus.labelled_texts(), corpus.classes)
+    generator, rows = np.random.default_rng(0), Rows.of(corpus.labelled_texts(), corpus.classes)
     found = []
     for draw in range(draws):
         is_support_R = np.zeros(len(rows), bool)

@@ -23,6 +23,10 @@ def usual_prefix(encoder: str) -> str:
     return "query: " if re.search(r"(^|[/-])e5-(small|base|large)(?!.*instruct)", encoder.lower()) else ""
 
 
+def uses_mlm(params: Mapping[str, Any]) -> bool:
+    return params["m"] > 0 and params["mlm"] != NO_MLM
+
+
 class TrainingParams(EncoderParams):
     """The parameters of every model in every task. Defaults are those that the papers share."""
 

@@ -19,7 +19,7 @@ from vhaf.models.config import NO_MLM, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.from_support import as_sentences
 from vhaf.prediction.from_training import RowSummary
-from vhaf.prediction.head_scores import HEAD_EXAMPLES, shared_rows
+from vhaf.prediction.head_scores import HEAD_EXAMPLES, examples_of, shared_rows
 from vhaf.prediction.regression import Regression, Ridge, WeightedRows, views
 from vhaf.training.batches import classify_rows
 
@@ -46,8 +46,7 @@ def summarise(detector: Detector, rows: Rows) -> RowSummary:
 def _label_texts(detector: Detector, rows: Rows) -> list[str]:
     if detector.config.mlm == NO_MLM:
         return labels_with_typical_words(rows, detector.config.m)
-    voters = [[rows.texts[row] for row in rows.examples(n, _VOTERS)] for n in range(len(rows.classes))]
-    return detector.label_texts(rows, voters)
+    return detector.label_texts(rows, examples_of(rows, _VOTERS))
 
 
 def example_sentences(detector: Detector, rows: Rows, most: int) -> Rows:

@@ -5,6 +5,7 @@ import sys
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from tests.vhaf.training.cases import keyword_rows, write_csv
 from tuning.cli import main
 from tuning.commands.reading import FLAGS
 from vhaf.data.options import ReadOptions
@@ -68,6 +69,15 @@ def test_the_report_shows_names_as_text(check, small):
     assert "\x1b" not in out
     assert "unlabelled rows, left out: 1 (first: small.csv, row 4)" in out
     assert "Not ready for a search" in out
+
+
+def test_data_that_will_get_own_is_described_as_own_reads_it(check, tmp_path):
+    path = write_csv(tmp_path / "rows.csv", [*keyword_rows(60), ("so rare", ["rare"])])
+    assert json.loads(check(path, "--json")[1])["task"] == "own"
+    _, out, _ = check(path)
+    assert "unlabelled rows, kept as background" in out
+    assert "        1  rare" in out
+    assert "too small" not in out and "left out" not in out
 
 
 def test_a_file_that_does_not_read_exits_with_2_and_one_line(check, small):

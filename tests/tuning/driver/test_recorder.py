@@ -29,7 +29,7 @@ def running(steps):
 
 
 def test_a_step_is_recorded_only_with_its_files_and_then_replaces_the_earlier_ones(record):
-    recorder, folder = Recorder(record, lambda: None), trial_folder(record.folder, 0)
+    recorder, folder = Recorder(record), trial_folder(record.folder, 0)
     for steps in range(4):
         recorder.add(running(steps))
     wait_until(lambda: record.trials)
@@ -43,7 +43,7 @@ def test_a_step_is_recorded_only_with_its_files_and_then_replaces_the_earlier_on
 
 
 def test_a_lost_worker_rewinds_its_trial_and_a_lost_file_is_reported(record):
-    recorder = Recorder(record, lambda: None)
+    recorder = Recorder(record)
     recorder.add(running(0))
     recorder.add(running(1))
     assert recorder.rewind(0).steps == []
@@ -60,7 +60,7 @@ def test_storage_that_hangs_or_fails_never_holds_up_the_caller(record, monkeypat
         raise StorageError("the disk is gone")
 
     monkeypatch.setattr(Folder, "write", hang)
-    recorder, started = Recorder(record, lambda: None), time.monotonic()
+    recorder, started = Recorder(record), time.monotonic()
     for steps in range(3):
         recorder.add(running(steps))
         time.sleep(0.05)

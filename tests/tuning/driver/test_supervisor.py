@@ -34,7 +34,7 @@ class Loop:
         launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption(), clock=self.clock)
         agenda = Agenda.of_search(launch, self.record, Sampler(study, {BERT_BASE: 12}))
         agenda = replace(agenda, floors=None)
-        self.recorder = Recorder(self.record, lambda: None)
+        self.recorder = Recorder(self.record)
         self.supervisor = Supervisor(
             launch, self.record, agenda, Progress(study, every_step=True), self.recorder
         )
