@@ -15,6 +15,13 @@ asha: {batches_per_root: 12, min_steps: 1, max_steps: 9, reduction: 3}
 gpu_encoders: [sentence-transformers/all-mpnet-base-v2]
 # Searched first where the sentences do not fit the encoders' vocabulary.
 multilingual_encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+multilingual_gpu_encoders: [sentence-transformers/paraphrase-multilingual-mpnet-base-v2]
+
+# Added to the space where the data calls for it. A trial's length in rows goes by batch_rows.
+space_for:
+  long_texts: {batch_rows: [2, 4], context: [120, 250], max_tokens: 256}
+  many_rows: {batch_rows: [16, 32]}
+  polarities: {polarity_weight: 0.3}
 
 space:
   encoder: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]

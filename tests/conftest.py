@@ -92,3 +92,12 @@ def fitted_model(tmp_path_factory, tiny_bert):
     from tests.vhaf.training.cases import keyword_rows, save_trained
 
     return save_trained(tiny_bert, tmp_path_factory.mktemp("fitted"), keyword_rows(300))
+
+
+@pytest.fixture(scope="session")
+def judging_model(tmp_path_factory, tiny_bert):
+    """One that has also learnt polarity. Read only."""
+    from tests.vhaf.training.cases import judged_rows, save_trained
+
+    folder = tmp_path_factory.mktemp("judging")
+    return save_trained(tiny_bert, folder, judged_rows(300), 100, polarity_weight=1, joining=0)

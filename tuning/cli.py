@@ -21,6 +21,8 @@ from tuning.commands.score import score
 from tuning.commands.search import search
 from tuning.commands.serve import serve
 from tuning.commands.status import list_searches, status, stop
+from tuning.commands.suggest import suggest
+from tuning.commands.summary import summary
 from tuning.commands.sync import sync
 from tuning.commands.train import train
 from tuning.commands.ui import ui
@@ -55,6 +57,8 @@ for command in (
     rollback,
     predict,
     score,
+    suggest,
+    summary,
     export,
     serve,
     sync,

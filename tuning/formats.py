@@ -9,6 +9,7 @@ READABLE = (1, 2, 3)
 
 # Parameters that an earlier format lacks, at the values that leave its models as they were.
 _LATER_PARAMS = {"prefix": "", "joining": 0.0, "refinement": False}
+_LATER_OWN_PARAMS = {"batch_rows": 16, "context": 0, "polarity_weight": 0.0}
 _LATER_VHAF_PARAMS = {"tau0": 0.5}
 
 
@@ -17,8 +18,10 @@ def upgraded_study(written: dict[str, Any]) -> dict[str, Any]:
     if written.get("format", 1) not in (1, 2):
         return written
     written, space = written | {"format": FORMAT}, written.get("space")
-    if written.get("task") == "own" and isinstance(space, dict) and "model" in space:
-        written["space"] = space | {"model": _renamed(space["model"])}
+    if written.get("task") == "own":
+        written = {"space_for": {}} | written
+        if isinstance(space, dict) and "model" in space:
+            written["space"] = space | {"model": _renamed(space["model"])}
     return written
 
 
@@ -55,6 +58,6 @@ def upgraded_entry(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _upgraded_params(params: dict[str, Any]) -> dict[str, Any]:
     if "ridge_penalty" in params:  # of own classes
-        return params | {"model": _renamed(params["model"])}
+        return _LATER_OWN_PARAMS | params | {"model": _renamed(params["model"])}
     later = _LATER_PARAMS | (_LATER_VHAF_PARAMS if params["model"] == "vhaf" else {})
     return params | {name: value for name, value in later.items() if name not in params}

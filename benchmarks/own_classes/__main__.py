@@ -2,7 +2,7 @@
 
     python -m benchmarks.own_classes DATA --out DIR [--corpora A B] [--rows few all] [--methods A B]
 
-DATA holds nlupp/, semeval16/, mams/, goemotions/ and fewasp/; docs/measurements.md names their sources.
+corpora.py names the files in DATA, and docs/measurements.md their sources.
 Each cell is kept in DIR, so the same command goes on where it stopped. SetFit needs `pip install '.[peers]'`.
 """
 
@@ -20,10 +20,10 @@ from vhaf.data.rows import Rows
 
 from .corpora import CORPORA, few_rows, restricted
 from .ours import calibrated, search
-from .peers import PEERS
+from .peers import PEERS, auto_intent
 
 _FEW = 8
-_METHODS = [*PEERS, "calibrated", "search"]
+_METHODS = [*PEERS, "calibrated", "search", "autointent"]
 
 
 def _rows(data: Path, corpus: str, amount: str) -> tuple[Rows, Rows]:
@@ -41,12 +41,18 @@ def _measure(options: argparse.Namespace, corpus: str, amount: str, method: str)
         budget = options.few_time if amount == "few" else options.all_time
         folder = options.out / f"{corpus}-{amount}"
         chosen_QN, more = search(searched, scored, folder, ["--time", budget, *options.search_flags.split()])
+    elif method == "autointent":  # with the encoder and the time of the search's winner
+        ours = json.loads((options.out / f"{corpus}-{amount}-search.json").read_bytes())
+        chosen_QN = auto_intent(
+            searched, scored.texts, options.autointent, ours["encoder"], ours["search_seconds"]
+        )
     elif method == "calibrated":
         chosen_QN = calibrated(searched, scored.texts)
     else:
         chosen_QN = PEERS[method](searched, scored.texts)
     return more | {
         "macro_f1": f1_score(scored.labels_RN, chosen_QN, average="macro", zero_division=0),
+        "micro_f1": f1_score(scored.labels_RN, chosen_QN, average="micro", zero_division=0),
         "seconds": time.perf_counter() - started,
         "size": f"{len(searched.classes)} classes, {len(searched):,} rows",
     }
@@ -80,7 +86,10 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
     parser.add_argument("--rows", nargs="+", choices=["few", "all"], default=["few", "all"])
-    parser.add_argument("--methods", nargs="*", choices=_METHODS, default=_METHODS, help="none only prints")
+    parser.add_argument(
+        "--methods", nargs="*", choices=_METHODS, default=_METHODS[:-1], help="none only prints"
+    )
+    parser.add_argument("--autointent", type=Path, metavar="PYTHON", help="of the environment that has it")
     parser.add_argument("--few-time", default="5m", help=f"of a search on {_FEW} rows a class")
     parser.add_argument("--all-time", default="15m")
     parser.add_argument("--search-flags", default="", help="more for vhaf search")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.readers import read_labelled
 from vhaf.data.rows import Rows
 
@@ -40,13 +41,23 @@ def by_row(rows: list[Row]) -> Parts:
     return shuffled[scored:], shuffled[:scored]
 
 
+def _train_and_test(folder: Path, suffix: str, options: ReadOptions = DEFAULTS) -> Parts:
+    return read_labelled(folder / f"train{suffix}", options), read_labelled(folder / f"test{suffix}", options)
+
+
+_STEAM = ReadOptions(text_column="cleaned_review")
+
 CORPORA: dict[str, Callable[[Path], Parts]] = {
     "banking": lambda data: _nlupp(data / "nlupp/banking"),
     "hotels": lambda data: _nlupp(data / "nlupp/hotels"),
     "laptops": lambda data: by_row(read_labelled(data / "semeval16/ABSA16_Laptops_Train_SB1_v2.xml")),
-    "mams": lambda data: (read_labelled(data / "mams/train.xml"), read_labelled(data / "mams/test.xml")),
+    "mams": lambda data: _train_and_test(data / "mams", ".xml"),
     "goemotions": lambda data: _goemotions(data / "goemotions"),
     "fewasp": lambda data: by_row(read_labelled(data / "fewasp/FewAsp/val.json")),
+    "restaurants": lambda data: _train_and_test(data / "semeval16-restaurants", ".xml"),
+    "restaurants-de": lambda data: _train_and_test(data / "restaurants-de", ".txt"),
+    "restaurants-zh": lambda data: _train_and_test(data / "restaurants-zh", ".txt"),
+    "steam": lambda data: _train_and_test(data / "steam", ".csv", _STEAM),
 }
 
 

@@ -41,26 +41,22 @@ def calibrated(rows: Rows, texts: list[str]) -> np.ndarray:
 
     trial = CrossValidation(new_detector, split.folds, "ap", shape, 0)
     first = Fitted.from_tensors(trial.checkpoint(trial.step(0)))
-    left_out = first.left_out + LeftOut.of(split.test, evidence(first, split.test.texts))
-    final = refit(new_detector(), split.all_rows, shape, 0, None, left_out)
+    on_test = LeftOut.of(split.test, evidence(first, split.test.texts))
+    final = refit(new_detector(), split.all_rows, shape, 0, first, on_test)
     return final.calibration(evidence(final, texts)) >= final.thresholds_N
+
+
+def command(*arguments: object, log: Path) -> None:
+    with log.open("a") as file:
+        subprocess.run(
+            [sys.executable, "-m", "tuning", *map(str, arguments)], stdout=file, stderr=file, check=True
+        )
 
 
 def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np.ndarray, dict[str, Any]]:
     """The answers of `best/`, and how the search's own promises held on the `scored` rows."""
     data, started = write_rows(rows, folder.with_suffix(".jsonl")), time.perf_counter()
-    with folder.with_suffix(".log").open("a") as log:
-        command = [
-            sys.executable,
-            "-m",
-            "tuning",
-            "search",
-            "own",
-            f"--data={data}",
-            f"--out={folder}",
-            *flags,
-        ]
-        subprocess.run(command, stdout=log, stderr=log, check=True)
+    command("search", "own", f"--data={data}", f"--out={folder}", *flags, log=folder.with_suffix(".log"))
     seconds, summary = time.perf_counter() - started, json.loads((folder / "summary.json").read_bytes())
     model, best = vhaf.load(folder / "best"), summary["best"]
     answers = answers_of(model.classifier(), scored)
@@ -76,6 +72,10 @@ def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np
         "search_seconds": seconds,
         "trials": len(summary["trials"]),
         "winner": f"{best['number']}, {best['model']}, {best['role']}",
+        "encoder": best["params"]["encoder"],
+        "partner": summary["partner"] and summary["partner"]["params"]["encoder"],
+        "over_first": best["test_f1"] - summary["first"]["test_f1"],
+        "over_untrained": best["test_f1"] - summary["untrained"]["test_f1"],
         "printed_f1": best["test_f1"],
         "printed_margin": best["test_f1_margin"],
         "calibration_error": answers.calibration_error,

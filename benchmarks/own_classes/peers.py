@@ -1,7 +1,10 @@
 """What a user could do without a search. Each takes labelled rows, and answers [Q, N] for new texts."""
 
+import json
+import subprocess
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -131,6 +134,17 @@ def setfit(rows: Rows, texts: list[str]) -> np.ndarray:
         Trainer(model, arguments, train_dataset=data).train_embeddings(rows.texts, labels)
     model.model_head = _linear_model(model.encode(rows.texts), rows.labels_RN)
     return np.asarray(model.predict(texts, as_numpy=True)) > 0
+
+
+def auto_intent(rows: Rows, texts: list[str], python: Path, encoder: str, seconds: float) -> np.ndarray:
+    """`python` is that of an environment with `autointent[sentence-transformers]`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        given, answers = Path(scratch, "rows.json"), Path(scratch, "answers.json")
+        train = list(zip(rows.texts, rows.labels_RN.astype(int).tolist(), strict=True))
+        given.write_text(json.dumps({"train": train, "texts": texts}))
+        script = Path(__file__).with_name("auto_intent.py")
+        subprocess.run([python, "-I", script, given, encoder, str(seconds), answers], check=True, cwd=scratch)
+        return np.array(json.loads(answers.read_bytes()), bool)
 
 
 PEERS: dict[str, Peer] = {"untrained": untrained, "tf-idf": tf_idf, "fine-tune": fine_tune, "setfit": setfit}

@@ -1,7 +1,7 @@
 """What the commands that run a classifier share: their files, and the classifier that they describe."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -10,6 +10,7 @@ import typer
 
 from tuning.commands.reading import FLAGS, SUPPORT_PREFIX, ReadFlags
 from tuning.terminal import complain
+from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from vhaf.prediction.classifier import Classifier
     from vhaf.prediction.export.recipe import ClassifierRecipe
     from vhaf.prediction.files import SupportFile
+    from vhaf.prediction.result import Prediction
 
 Support = Annotated[
     list[str] | None,
@@ -87,7 +89,6 @@ class Files:
 
     def support(self, known: Sequence[str]) -> dict[str, Any] | None:
         from vhaf.data.cells import folded
-        from vhaf.data.notes import quoted, some
         from vhaf.prediction.files import support_of
 
         sources, descriptions = self.sources, self.descriptions
@@ -131,4 +132,27 @@ def fastest(recipe: "ClassifierRecipe", *, exact: bool, explain: bool = False) -
         if sys.stderr.isatty():
             complain("Preparing this classifier, once")
 
-    return recipe.fastest(exact=exact, explain=explain, on_wait=tell)
+    classifier = recipe.fastest(exact=exact, explain=explain, on_wait=tell)
+    warn_of_precision(classifier.unpromised)
+    return classifier
+
+
+def warn_of_precision(unpromised: Sequence[str]) -> None:
+    if unpromised:
+        complain(
+            f"warning: the held-out rows are too few, or too often wrong, to promise that precision for "
+            f"{some(map(quoted, unpromised), 20)}. These are given only where the model is surest"
+        )
+
+
+def with_progress(predictions: Iterator["Prediction"], is_printed: bool) -> Iterator["Prediction"]:
+    # Results that scroll by on the terminal show the progress themselves, and would tear a bar.
+    if not sys.stderr.isatty() or (is_printed and sys.stdout.isatty()):
+        yield from predictions
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = ("Labelling", BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        yield from progress.track(predictions)

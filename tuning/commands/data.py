@@ -97,7 +97,7 @@ def _report(summary: dict[str, Any]) -> Iterator[str]:
     yield (
         f"  Not ready: {own['problem']}"
         if own["problem"]
-        else f"  Ready, with {own['split']}; unlabelled rows and small classes stay in."
+        else f"  Ready, with {own['split']}; rows of no class and small classes stay in."
     )
     yield "New classes, by episodes"
     yield f"  Not ready for a search: {problem}" if problem else "  Ready for a search."
@@ -115,6 +115,8 @@ def _files(files: list[dict[str, Any]]) -> Iterator[str]:
         yield f"  {some((Path(file['path']).name for file in alike), 3)}: {rows:,} rows"
         yield f"    text:     {text}"
         yield f"    labels:   {some(labels, 12)} ({layout})"
+        if polarities := sum(file["polarities"] for file in alike):
+            yield f"    polarity: given for {polarities:,} labels"
         if ignored:
             yield f"    not used: {some(ignored, 12)}"
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tuning.commands.classifying import Files, Precision, Recall, Support, recipe_for
+from tuning.commands.classifying import Files, Precision, Recall, Support, recipe_for, warn_of_precision
 from tuning.commands.options import Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import say
@@ -29,6 +29,6 @@ def export(
     recipe = recipe_for(model, Files.read(read, support), precision, recall)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with scratch_beside(folder) as partial:
-        recipe.export(partial)
+        warn_of_precision(recipe.export(partial).unpromised)
         partial.replace(folder)
     say(f"Wrote {', '.join(sorted(path.name for path in folder.iterdir()))} into {out}")

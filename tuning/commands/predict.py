@@ -13,7 +13,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
 
 import typer
 
-from tuning.commands.classifying import Exact, Files, Precision, Recall, Support, fastest, recipe_for
+from tuning.commands.classifying import (
+    Exact,
+    Files,
+    Precision,
+    Recall,
+    Support,
+    fastest,
+    recipe_for,
+    with_progress,
+)
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import interruptible
@@ -195,29 +204,19 @@ def _print(predictions: Iterable["Prediction"], labelling: "Labelling", as_json:
 
 def _as_text(prediction: "Prediction", labelling: "Labelling") -> str:
     """One line of tab-separated cells: the labels, the text, and what else was asked for."""
-    labels = ", ".join(f"{label} {prediction.scores[label]:.2f}" for label in prediction.labels)
+    polarity = {label: f" ({own})" for label, own in (prediction.polarity or {}).items()}
+    labels = ", ".join(
+        f"{label} {prediction.scores[label]:.2f}{polarity.get(label, '')}" for label in prediction.labels
+    )
     cells = [labels or "-", prediction.text, *labelling.reasons(prediction)]
     return "\t".join(printable(" ".join(cell.split())) for cell in cells)
 
 
 def _watched(predictions: Iterator["Prediction"], *, is_printed: bool) -> Iterator["Prediction"]:
     count = first = 0
-    for number, prediction in enumerate(_with_progress(predictions, is_printed), 1):
+    for number, prediction in enumerate(with_progress(predictions, is_printed), 1):
         if prediction.truncated:
             count, first = count + 1, first or number
         yield prediction
     if count:
         complain(f"note: rows so long that only their beginning was read: {count:,} (first: row {first:,})")
-
-
-def _with_progress(predictions: Iterator["Prediction"], is_printed: bool) -> Iterator["Prediction"]:
-    # Results that scroll by on the terminal show the progress themselves, and would tear a bar.
-    if not sys.stderr.isatty() or (is_printed and sys.stdout.isatty()):
-        yield from predictions
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
-    columns = ("Labelling", BarColumn(), "{task.completed:,.0f} rows", TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        yield from progress.track(predictions)

@@ -41,7 +41,7 @@ def promote(
     from tuning.promotion.registry import check_names
     from tuning.record.folder import Folder
     from tuning.record.record import Record
-    from vhaf.data.readers import read_labelled
+    from vhaf.data.readers import read_rows
 
     check_names(name, alias)
     if read and not (support or data or "descriptions" in read):
@@ -53,7 +53,7 @@ def promote(
         raise InputError(
             "--data: this search's models know no classes; give examples of yours with --support"
         )
-    files = Files.read(read, support, partial(read_labelled, data) if data else None)
+    files = Files.read(read, support, partial(read_rows, data) if data else None)
     fixed, rows = files.support(known), GateRows(files.main, data) if data else None
     aliases.promote(record, trial, name, alias, fixed, rows, force=force)
     examples_flag = "" if known or fixed else " --support EXAMPLES.csv"

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,9 +11,11 @@ from tuning.commands.classifying import Exact, Files, Precision, Recall, Support
 from tuning.commands.options import Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import complain, one_line
+from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError
 
 if TYPE_CHECKING:
+    from vhaf.data.rows import Rows
     from vhaf.prediction.classifier import Classifier
 
 _SHOWN, _SHOWN_CHARACTERS = 5, 100
@@ -33,13 +34,11 @@ def score(
     read: ReadFlags,
 ) -> None:
     """Score what `predict` would say on labelled rows: F1, each class, confusions and doubtful labels."""
-    from vhaf.data.notes import quoted, some
-    from vhaf.data.readers import read_with_unknown
+    from vhaf.data.readers import read_rows
 
-    files = Files.read(read, support, partial(read_with_unknown, source))
-    labelled, unsettled = files.main
+    files = Files.read(read, support, partial(read_rows, source))
     classifier = fastest(recipe_for(model, files, precision, recall), exact=exact)
-    found = _scored(classifier, labelled, unsettled, source)
+    found = _scored(classifier, files.main, source)
     if unknown := found["unknown_classes"]:
         names = some(map(quoted, unknown))
         complain(f"warning: not scored, since the model lacks these classes: {names}; --support adds them")
@@ -50,24 +49,14 @@ def score(
     print(json.dumps(found) if as_json else "\n".join(map(one_line, _report(found))))
 
 
-def _scored(
-    classifier: "Classifier",
-    labelled: list[tuple[str, list[str]]],
-    unsettled: dict[str, set[str]],
-    source: str,
-) -> dict[str, Any]:
+def _scored(classifier: "Classifier", given: "Rows", source: str) -> dict[str, Any]:
     import numpy as np
 
     from vhaf.data.cells import folded
-    from vhaf.data.notes import quoted, some
-    from vhaf.data.rows import Rows
-    from vhaf.metrics.answers import answers_of, example_counts, has_learnt_from
+    from vhaf.metrics.answers import answers_of, as_scored_by, example_counts, has_learnt_from
     from vhaf.metrics.diagnosis import Diagnosis
 
-    rows, known = (
-        replace(Rows.of(labelled, classifier.classes), unknown=unsettled),
-        set(map(folded, classifier.classes)),
-    )
+    rows, known = as_scored_by(classifier, given), set(map(folded, classifier.classes))
     if not rows.labels_RN.any():
         names = some(map(quoted, classifier.classes))
         raise InputError(f"{source}: no row has one of the model's classes, {names}; check --labels-column")
@@ -75,11 +64,10 @@ def _scored(
     return {
         **answers.macro_f1.figures("macro_f1"),
         **answers.micro_f1.figures("micro_f1"),
+        **answers.polarity_figures(""),
         "calibration_error": answers.calibration_error,
         "trained_rows": int(has_learnt_from(classifier, rows).sum()),
-        "unknown_classes": sorted(
-            {name for _, names in labelled for name in names if folded(name) not in known}
-        ),
+        "unknown_classes": [name for name in given.classes if folded(name) not in known],
         **Diagnosis.of(rows, answers, thresholds_N, example_counts(classifier)).model_dump(),
     }
 
@@ -92,13 +80,18 @@ def _report(found: dict[str, Any]) -> Iterator[str]:
         "{rows:,} rows: macro-F1 {macro_f1:.4f} ± {macro_f1_margin:.4f}, micro-F1 {micro_f1:.4f} ± "
         "{micro_f1_margin:.4f}, calibration error {calibration_error:.4f}"
     ).format(**found)
+    if "pair_f1" in found:
+        yield (
+            "Polarity: accuracy {polarity_accuracy:.4f} ± {polarity_accuracy_margin:.4f} on the labels "
+            "found, F1 of (aspect, polarity) pairs {pair_f1:.4f} ± {pair_f1_margin:.4f}"
+        ).format(**found)
     yield ""
     yield "   rows  precision  recall      F1  class"
     for name, each in found["classes"].items():
         scores = f"{figure(each['precision']):>11}{figure(each['recall']):>8}{figure(each['f1']):>8}"
         yield f"{each['count']:>7,}{scores}  {name}"
-    if absent := sum(not each["count"] for each in found["classes"].values()):
-        yield f"Macro-F1 leaves out the classes that no row has: {absent}"
+    if absent := [quoted(name) for name, each in found["classes"].items() if not each["count"]]:
+        yield f"Macro-F1 leaves out the {len(absent)} classes that no row has: {some(absent)}"
     lists = {
         "Confused pairs": ("confused", "{rows:>7,}  {labelled} taken for {predicted}"),
         "Rows that may be mislabelled": (
@@ -107,9 +100,13 @@ def _report(found: dict[str, Any]) -> Iterator[str]:
         ),
         "Where more examples would help most": (
             "more_examples",
-            "{examples:>7,}  examples of {name}, F1 {f1:.3f}",
+            "{examples:>7,}  examples of {name}, F1 {shown}",
         ),
     }
     for title, (key, form) in lists.items():
         if found[key]:
-            yield from ("", title, *(form.format(**each) for each in found[key][:_SHOWN]))
+            yield from (
+                "",
+                title,
+                *(form.format(**each, shown=figure(each.get("f1"))) for each in found[key][:_SHOWN]),
+            )

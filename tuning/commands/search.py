@@ -44,7 +44,8 @@ def search(
         typer.Option(metavar="DIR", help="The search folder or bucket. Default: under $VHAF_HOME."),
     ] = None,
     warm_start: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Try that search's best configurations first.")
+        str | None,
+        typer.Option(metavar="DIR", help="Keep that search's test rows, and try its best settings first."),
     ] = None,
     assignments: Assignments = None,
     dry_run: DryRun = False,
@@ -101,16 +102,22 @@ def _search(
     from tuning.driver.launch import Launch, store_for_launch
     from tuning.driver.progress import tally
     from tuning.driver.search import drive
+    from tuning.record.folder import Folder
     from tuning.record.lock import exclusive
     from tuning.record.opening import check_same_search, open_or_create
     from tuning.record.pinned import Pinned
     from tuning.record.summary import summarise
-    from tuning.record.warm_start import best_configurations
+    from tuning.record.warm_start import best_configurations, earlier_split
     from tuning.studies.files import to_yaml
     from tuning.tasks import task_type
     from tuning.tasks.choosing import default_task, settled, vocabulary_warning
 
-    name, task = (name, task_type(study).load(study)) if named else default_task(name, reason, study_named)
+    tested = earlier_split(out, warm_start)
+    name, task = (
+        (name, task_type(study).load(study, tested))
+        if named
+        else default_task(name, reason, study_named, tested)
+    )
     tried_first = best_configurations(warm_start, task.study) if warm_start else []
     cluster = cluster or Cluster.find()
     interruption.listen()
@@ -132,7 +139,8 @@ def _search(
         say(f"\n{to_yaml(study)}")
         return {"folder": str(folder), "study": study.model_dump()}
     with exclusive(folder, interruption.request) as guard:
-        record = open_or_create(folder, name, task, fingerprint, launch.pretrained, guard)
+        start = str(Folder.at(warm_start)) if warm_start and tested else None
+        record = open_or_create(folder, name, task, fingerprint, launch.pretrained, guard, start)
         if tried_first:
             record.update_search(warm_start=tried_first)
         if record.trials:

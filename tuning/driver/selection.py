@@ -158,20 +158,42 @@ def _average(launch: Launch, record: Record, runs: list[Trial]) -> Trial:
 
 
 def _compare_with_first(launch: Launch, record: Record) -> None:
-    """A pruned trial has lost already."""
+    """A pruned trial has lost already. The best may then gain a partner."""
     selection, first = record.search.selection, record.first
     if not (launch.study.kind.keeps_incumbent and first and first.best.checkpoint):
         return
     if selection.incumbent is not None:
         return
-    incumbent = best_checkpoint(record.folder, first)
+    weights, lead = partial(best_checkpoint, record.folder), launch.task.lead
+    incumbent = weights(first)
     rivals = [each for each in ranked(record.searched) if each.state != "pruned" and each.best.checkpoint]
     leads = {
-        each.number: launch.task.lead(best_checkpoint(record.folder, each), incumbent)
-        for each in rivals[:_CHALLENGERS]
-        if each is not first
+        each.number: lead(weights(each), incumbent) for each in rivals[:_CHALLENGERS] if each is not first
     }
-    record.update_search(selection=selection.model_copy(update={"incumbent": first.number, "leads": leads}))
+    selection = selection.model_copy(update={"incumbent": first.number, "leads": leads})
+    assert selection.best is not None
+    alone = weights(best := record.trial(selection.best))
+    partners = {
+        each.number: lead(alone, alone, weights(each))
+        for each in _possible_partners(launch, first, best, rivals)
+    }
+    record.update_search(selection=selection.model_copy(update={"partners": partners}))
+
+
+def _possible_partners(launch: Launch, first: Trial, best: Trial, rivals: Sequence[Trial]) -> list[Trial]:
+    """The best of each other encoder that reads the same pieces of a text, and fits the prediction's cost."""
+
+    def size(trial: Trial) -> int:
+        return launch.pretrained.size(trial.params["encoder"])
+
+    room = launch.study.prediction_cost * size(first) - size(best)
+    fitting = (
+        each
+        for each in reversed(rivals)
+        if size(each) <= room and each.params["context"] == best.params["context"]
+    )
+    by_encoder = {each.params["encoder"]: each for each in fitting}
+    return [each for name, each in by_encoder.items() if name != best.params["encoder"]]
 
 
 def _compare_with_untrained(launch: Launch, record: Record, trained: Trial) -> None:
@@ -195,7 +217,8 @@ def _test_baselines(launch: Launch, record: Record) -> None:
     """The untrained encoder and the first trial, which show what training and searching have gained."""
     first, untrained = record.first, record.search.untrained
     assert first and untrained
-    wanted = [untrained, first] if first is not record.leader and first.best.checkpoint else [untrained]
+    is_shipped = first is record.leader and not record.partner
+    wanted = [untrained, first] if first.best.checkpoint and not is_shipped else [untrained]
     if not (untested := [trial for trial in wanted if not trial.test]):
         return
     for trial, (figures, gain) in launch.run(record, partial(test, launch.task, record.folder), untested):
@@ -211,15 +234,20 @@ def _is_exported(record: Record) -> bool:
 
 
 def _export_winner(launch: Launch, record: Record, trial: Trial) -> None:
-    held_out = launch.study.kind.held_out
-    say(f"Trial {trial.number} is the best on validation, and goes on to the test {held_out}")
-    ((_, shipped),) = launch.run(record, partial(ship, launch.task, record.folder, record.search), [trial])
+    held_out, partner = launch.study.kind.held_out, record.partner
+    together = f" together with trial {partner.number}" if partner else ""
+    say(f"Trial {trial.number}{together} is the best on validation, and goes on to the test {held_out}")
+    job = partial(ship, launch.task, record.folder, record.search, partner)
+    ((_, shipped),) = launch.run(record, job, [trial])
     winner = Winner(
         number=trial.number,
         episodes=trial.best.episodes,
         at=now(),
         test=shipped.test,
         refitted_rows=shipped.refitted_rows,
+        scarce=shipped.scarce,
+        over_earlier=shipped.over_earlier,
+        partner=partner.number if partner else None,
     )
     shipped.errors.but(winner_at=winner.at).write(record.folder, ANALYSIS)
     record.update_search(winner=winner)

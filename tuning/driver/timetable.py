@@ -82,13 +82,18 @@ class Timetable:
         return launch
 
     def _step(self, params: Mapping[str, Any]) -> float:
-        """As measured by the trials so far or else by the rehearsal, and scaled to the encoder's size."""
-        each = [step.seconds / self._size(trial.params) for trial in self.trials for step in trial.steps]
+        """As measured by the trials so far or else by the rehearsal, and scaled to the batch's work."""
+        each = [step.seconds / self._work(trial.params) for trial in self.trials for step in trial.steps]
         if each:
-            return median(each) * self._size(params)
+            return median(each) * self._work(params)
         batches = self.launch.study.asha.episodes_per_step
-        rehearsed = [batches / pace.episodes_per_second / self._size(own) for pace, own in self._rehearsed]
-        return fmean(rehearsed or [0]) * self._size(params) + self._validation(params)
+        rehearsed = [batches / pace.episodes_per_second / self._work(own) for pace, own in self._rehearsed]
+        return fmean(rehearsed or [0]) * self._work(params) + self._validation(params)
+
+    def _work(self, params: Mapping[str, Any]) -> int:
+        """Of a batch. A trial that is not drawn yet may have the largest."""
+        rows = params.get("batch_rows") or max(self.launch.study.choices("batch_rows"), default=1)
+        return rows * self._size(params)
 
     def _validation(self, params: Mapping[str, Any]) -> float:
         each = [pace.validation_seconds / self._size(own) for pace, own in self._rehearsed]

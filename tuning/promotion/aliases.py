@@ -2,19 +2,19 @@
 
 import tempfile
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mlflow.entities.model_registry import ModelVersion
 
 from tuning.promotion.candidate import CHECKPOINT_TAG, Candidate, choose_trial
-from tuning.promotion.gate import GateRows, Served, Verdict, compare_on_new_classes, compare_on_rows
+from tuning.promotion.gate import GateRows, Side, Verdict, compare_on_new_classes, compare_on_rows
 from tuning.promotion.packaging import verify
 from tuning.promotion.registry import Registry, changing, has_classes
 from tuning.record.entries import Promotion, now
 from tuning.record.lock import InUse
 from tuning.record.record import Record
+from tuning.record.split import read_test_rows
 from tuning.terminal import say
 from tuning.tracking.mirror import synchronised
 from tuning.tracking.store import Store
@@ -45,6 +45,8 @@ def promote(
         version, holder = candidate.registered(registry), registry.holder(alias)
         if version and holder and int(version.version) == int(holder.version):
             say(f"Trial {trial.number} is already models:/{name}@{alias}, as version {version.version}")
+            if rows:
+                _look_back(candidate, int(holder.version), registry, alias, rows)
             return
         is_new, version = version is None, version or candidate.register(registry)
         say(f"Trial {trial.number} is version {version.version} of {name!r} in MLflow at {store}")
@@ -85,6 +87,20 @@ def promote(
     say(f"models:/{name}@{alias} is now version {version.version} ({decision}: {verdict.reason})")
 
 
+def _look_back(candidate: Candidate, version: int, registry: Registry, alias: str, rows: GateRows) -> None:
+    """Compares the holder with the one before it, and moves nothing."""
+    versions = registry.versions()
+    if not (
+        earlier := [each for each in registry.earlier_holders(alias) if each in versions and each != version]
+    ):
+        say("The alias had no holder before it, so there is nothing to compare; `vhaf score` scores it alone")
+        return
+    verdict = _judge(candidate, versions[earlier[-1]], registry, rows)
+    say("\n".join([*verdict.lines, f"Against the previous holder, version {earlier[-1]}: {verdict.reason}"]))
+    if not verdict.passes:
+        say("The alias stays; `vhaf rollback` gives it back")
+
+
 def _judge(
     candidate: Candidate, holder: ModelVersion | None, registry: Registry, rows: GateRows | None
 ) -> Verdict:
@@ -97,12 +113,16 @@ def _judge(
             return Verdict(False, f"{reason}; promote it with that set as --support")
         if candidate.support and not rows and holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
             return Verdict(True, "it has the holder's weights, and another support set")
-        theirs, validation = registry.model_folder(holder), candidate.record.validation()
+        if (
+            not rows
+            and holder.tags.get(CHECKPOINT_TAG) == candidate.unrefitted_checkpoint != candidate.checkpoint
+        ):
+            return Verdict(True, "it is the holder's checkpoint, refitted on all rows")
+        theirs, record = registry.model_folder(holder), candidate.record
         if not (candidate.known_classes or rows):
-            return compare_on_new_classes(candidate.folder, theirs, validation)
-        served = partial(Served, uses_stored_answers=rows is None)
-        sides = served(candidate.folder, candidate.support), served(theirs, fixed)
-        return compare_on_rows(*sides, rows or GateRows(validation.labelled_texts(), None))
+            return compare_on_new_classes(candidate.folder, theirs, record.validation())
+        rows = rows or GateRows(read_test_rows(record.folder, candidate.known_classes), None)
+        return compare_on_rows(Side(candidate.folder, candidate.support), Side(theirs, fixed), rows)
     except InputError as error:
         return Verdict(False, f"it cannot be compared with the holder: {error}")
 

@@ -11,7 +11,7 @@ from mlflow.entities.model_registry import ModelVersion
 
 from tuning.promotion.packaging import save_pyfunc
 from tuning.promotion.registry import CLASSES_TAG, FORMAT_TAG, SUPPORT_TAG, Registry
-from tuning.record.contents import model_files
+from tuning.record.contents import download_model
 from tuning.record.entries import Trial
 from tuning.record.folder import StorageError
 from tuning.record.pinned import Pinned
@@ -79,8 +79,13 @@ class Candidate:
 
     @property
     def checkpoint(self) -> str:
-        refitted = "/refitted" * bool(self.known_classes and self._is_shipped)
-        return f"{self.record.search.id}/{self.trial.number}/{self.trial.best.checkpoint}{refitted}"
+        is_refitted, partner = bool(self.known_classes and self._is_shipped), self.record.partner
+        together = f"/with-{partner.number}" if is_refitted and partner else ""
+        return self.unrefitted_checkpoint + "/refitted" * is_refitted + together
+
+    @property
+    def unrefitted_checkpoint(self) -> str:
+        return f"{self.record.search.id}/{self.trial.number}/{self.trial.best.checkpoint}"
 
     @property
     def test_scores(self) -> dict[str, float]:
@@ -96,8 +101,7 @@ class Candidate:
     def folder(self) -> Path:
         folder, best, search = self.scratch / "model", self.record.folder / BEST, self.record.search
         if self._is_shipped:
-            for name in model_files(best):
-                best.download(name, folder / name)
+            download_model(best, folder)
         else:
             worker = Worker(Pinned(self.record.folder, search.revisions), Resources(gpus_per_trial=0))
             provenance = provenance_of(search, self.trial, self.test_scores)

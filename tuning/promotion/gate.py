@@ -1,27 +1,30 @@
 """Whether a candidate answers better than the alias's holder, as both are served, on rows new to both."""
 
+import math
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import vhaf
+from vhaf.compute.hardware import Hardware
 from vhaf.data.cells import folded
 from vhaf.data.corpus import Corpus
 from vhaf.data.notes import quoted, some
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
-from vhaf.metrics.answers import Answers, answers_of, has_learnt_from
+from vhaf.metrics.answers import Answers, answers_of, new_to
 from vhaf.metrics.estimates import Estimate
-from vhaf.metrics.serving import few_shot_answers, left_out_answers
+from vhaf.metrics.serving import few_shot_answers
 from vhaf.prediction.manifest import read_manifest
-from vhaf.prediction.model_folder import read_fitted
+from vhaf.prediction.model import load_on
 
-FEWEST_ROWS = 10
+FEWEST_ROWS = 30
 _SUPPORT_SETS = 3  # so that one lucky draw decides nothing
-
-Labelled = list[tuple[str, list[str]]]
+_WORTHWHILE = 0.03  # a difference in F1 that a user would want told
+_POLARITY = "polarity accuracy"
 
 
 @dataclass(frozen=True)
@@ -32,33 +35,52 @@ class Verdict:
     lines: list[str] = field(default_factory=list)
 
 
-def decide(gains: dict[str, Estimate]) -> tuple[bool, str]:
-    """Better is clearly better on one measure, and not clearly worse on the other."""
+def decide(gains: dict[str, Estimate], rows: int) -> tuple[bool, str]:
+    """Better is clearly ahead on one F1, behind on none, and not clearly behind in polarity."""
     if worse := [name for name, gain in gains.items() if gain.mean + gain.margin < 0]:
         return False, f"it is worse in {' and '.join(worse)}"
-    if better := [name for name, gain in gains.items() if gain.mean - gain.margin > 0]:
+    f1s = {name: gain for name, gain in gains.items() if name != _POLARITY}
+    better = [name for name, gain in f1s.items() if gain.mean - gain.margin > 0]
+    if better and (behind := [name for name, gain in f1s.items() if gain.mean < 0]):
+        return False, f"it is ahead in {' and '.join(better)}, but behind in {' and '.join(behind)}"
+    if better:
         return True, f"it is better in {' and '.join(better)}"
-    return False, "it cannot be told apart from the holder"
+    # A margin shrinks with the root of the rows. Four in five tests see a lead of 1.43 margins.
+    surest = max(f1s.values(), key=lambda gain: max(gain.mean, _WORTHWHILE) / (gain.margin or 1e-9))
+    lead = max(surest.mean, _WORTHWHILE)
+    if surest.margin * 1.43 < lead:
+        return False, f"it cannot be told apart from the holder, though {100 * lead:.0f} points would show"
+    needed = 10 * math.ceil(rows * (1.43 * surest.margin / lead) ** 2 / 10)
+    return False, (
+        f"it cannot be told apart from the holder on {rows:,} rows. About {needed:,} fresh labelled rows, "
+        f"given with --data, would show a lead of {100 * lead:.0f} points"
+    )
 
 
-def _judged(new: Answers, old: Answers, rows: str) -> Verdict:
-    scores = {"macro-F1": (new.macro_f1, old.macro_f1), "micro-F1": (new.micro_f1, old.micro_f1)}
+def judged(new: Answers, old: Answers, rows: str) -> Verdict:
+    scores = {
+        "macro-F1": (new.macro_f1.mean, old.macro_f1.mean),
+        "micro-F1": (new.micro_f1.mean, old.micro_f1.mean),
+    }
     gains, lines = new.gains_over(old), [f"On {len(new.labels_RN):,} {rows}, with 95% intervals:"]
+    if new.pairs and old.pairs:
+        scores["pair F1"], gains["pair F1"] = (
+            (new.pairs.micro_f1.mean, old.pairs.micro_f1.mean),
+            new.pairs.gains_over(old.pairs)["micro-F1"],
+        )
+        if (both := ~np.isnan(new.is_right_RN + old.is_right_RN)).sum() > 1:
+            mine, theirs = new.is_right_RN[both], old.is_right_RN[both]
+            scores[_POLARITY], gains[_POLARITY] = (mine.mean(), theirs.mean()), Estimate.of(mine - theirs)
     figures: dict[str, float] = {}
-    for name, (mine, theirs) in scores.items():
-        gain = gains[name]
-        named = {
-            "candidate": mine.mean,
-            "holder": theirs.mean,
-            "difference": gain.mean,
-            "margin": gain.margin,
-        }
-        figures |= {f"{name.lower().replace('-', '_')}_{part}": value for part, value in named.items()}
+    for name, (candidate, holder) in scores.items():
+        gain, key = gains[name], re.sub(r"\W", "_", name.lower())
+        named = {"candidate": candidate, "holder": holder, "difference": gain.mean, "margin": gain.margin}
+        figures |= {f"{key}_{part}": float(value) for part, value in named.items()}
         lines.append(
-            f"  {name:3}  candidate {mine.mean:.4f}  holder {theirs.mean:.4f}  "
+            f"  {name:{max(map(len, scores))}}  candidate {candidate:.4f}  holder {holder:.4f}  "
             f"difference {gain.mean:+.4f} ± {gain.margin:.4f}"
         )
-    return Verdict(*decide(gains), figures, lines)
+    return Verdict(*decide(gains, len(new.labels_RN)), figures, lines)
 
 
 def compare_on_new_classes(candidate: Path, holder: Path, validation: Corpus) -> Verdict:
@@ -73,7 +95,7 @@ def compare_on_new_classes(candidate: Path, holder: Path, validation: Corpus) ->
         few_shot_answers(vhaf.load(folder), validation, shape.shots, _SUPPORT_SETS)
         for folder in (candidate, holder)
     )
-    verdict = _judged(new, old, f"validation rows, from {shape.shots} examples of each class")
+    verdict = judged(new, old, f"validation rows, from {shape.shots} examples of each class")
     for role, provenance in provenances.items():
         trained = {name.casefold() for name in provenance.classes["train"]}
         if seen := [name for name in validation.classes if name.casefold() in trained]:
@@ -82,70 +104,47 @@ def compare_on_new_classes(candidate: Path, holder: Path, validation: Corpus) ->
     return verdict
 
 
-class Served:
-    """A registered version as it answers requests that bring no support set."""
+class Side(NamedTuple):
+    """A registered version, as it answers requests that bring no support set."""
 
-    def __init__(
-        self, folder: Path, support: dict[str, Any] | None, *, uses_stored_answers: bool = False
-    ) -> None:
-        """There are no stored answers for added classes, which are then left aside."""
-        model = vhaf.load(folder)
-        self._fitted = read_fitted(folder) if uses_stored_answers and model.classes else None
-        self.classifier = (
-            model.with_support(**support) if support and not self._fitted else model.classifier()
-        )
-
-    def has_stored(self, rows: Rows) -> np.ndarray:
-        return (
-            self._fitted.left_out.positions(rows.keys_R) >= 0 if self._fitted else np.zeros(len(rows), bool)
-        )
-
-    def chosen(self, rows: Rows) -> np.ndarray:
-        """[R, N]. For a row that it has trained on, what it said when that row was left out."""
-        own = Rows.of([(text, ()) for text in rows.texts], self.classifier.classes)
-        is_new_R, chosen_RN = ~has_learnt_from(self.classifier, rows), np.zeros_like(own.labels_RN)
-        chosen_RN[is_new_R] = answers_of(self.classifier, own.where(is_new_R)).chosen_RN
-        if fitted := self._fitted:
-            stored_R = fitted.left_out.positions(rows.keys_R[~is_new_R])
-            chosen_RN[~is_new_R] = left_out_answers(fitted).chosen_RN[stored_R]
-        names = [[own.classes[n] for n in np.flatnonzero(each)] for each in chosen_RN]
-        return Rows.of(list(zip(rows.texts, names, strict=True)), rows.classes).labels_RN
+    folder: Path
+    support: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
 class GateRows:
-    labelled: Labelled
-    file: str | None  # None for the validation rows of the candidate's search
+    rows: Rows
+    file: str | None  # None for the test rows of the candidate's search
 
 
-def compare_on_rows(candidate: Served, holder: Served, given: GateRows) -> Verdict:
-    """Over the classes that the rows have. One that only one side knows counts against the other."""
-    sides = candidate, holder
-    labelled = {folded(name) for _, names in given.labelled for name in names}
-    if not given.file:
-        kept = set(map(folded, candidate.classifier.classes))
-        if lost := [quoted(name) for name in holder.classifier.classes if folded(name) not in kept]:
-            raise InputError(
-                f"it lacks the holder's classes {some(lost)}; give rows of all classes with --data"
-            )
-    classes = {folded(name): name for side in sides for name in side.classifier.classes}
-    rows = Rows.of(given.labelled, [name for key, name in classes.items() if key in labelled])
-    are_new = [~has_learnt_from(side.classifier, rows) for side in sides]
-    usable = [new | side.has_stored(rows) for new, side in zip(are_new, sides, strict=True)]
-    is_fair_R = usable[0] & usable[1]
-    where = f"rows of {given.file}" if given.file else "validation rows"
-    if is_fair_R.sum() < FEWEST_ROWS or not rows.labels_RN[is_fair_R].any():
+def compare_on_rows(candidate: Side, holder: Side, given: GateRows) -> Verdict:
+    """Over the classes that the rows have. One that only one side knows counts against the other.
+
+    A refitted model has trained on its test rows, so on those both sides answer as before their refit.
+    """
+    new, old = (
+        load_on(Hardware.detect("float32"), *side, as_tested=not given.file).classifier()
+        for side in (candidate, holder)
+    )
+    kept = set(map(folded, new.classes))
+    if not given.file and (lost := [quoted(name) for name in old.classes if folded(name) not in kept]):
+        raise InputError(f"it lacks the holder's classes {some(lost)}; give rows of all classes with --data")
+    if old.has_polarity and not new.has_polarity:
+        return Verdict(False, "the holder gives each label's polarity, and it does not")
+    known = kept | set(map(folded, old.classes))
+    rows = given.rows.of_classes([name for name in given.rows.classes if folded(name) in known])
+    rows = new_to([new, old], rows.where(~rows.is_picked_R))
+    where = f"rows of {given.file}" if given.file else "test rows"
+    if len(rows) < FEWEST_ROWS or not rows.labels_RN.any():
         raise InputError(
-            f"of {len(rows):,} {where}, {is_fair_R.sum():,} are new to both, and it takes {FEWEST_ROWS} "
+            f"of {len(given.rows):,} {where}, {len(rows):,} are new to both, and it takes {FEWEST_ROWS} "
             "with labels that they know; give fresh labelled rows with --data"
+            + ", or search with --warm-start from the holder's search"
+            * (not given.file)
         )
-    rows = rows.where(is_fair_R)
-    new, old = (Answers(chosen, chosen, rows.labels_RN) for chosen in (side.chosen(rows) for side in sides))
-    verdict = _judged(new, old, f"{where} that neither had trained on")
-    if not (are_new[0] & are_new[1])[is_fair_R].all():
-        verdict.lines.append(
-            "A model that was later refitted on a row answers as it did before; --data scores fresh rows"
-        )
+    verdict = judged(answers_of(new, rows), answers_of(old, rows), f"{where} that chose neither model")
     if not given.file:
-        verdict.lines.append("These rows also chose and calibrated the candidate, which favours it")
+        verdict.lines.append(
+            "Both answered as they did before their refit; --data scores them as they are served"
+        )
     return verdict

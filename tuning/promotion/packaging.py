@@ -62,6 +62,7 @@ _SIGNATURE = ModelSignature(
             ColSpec(DataType.string, "text"),
             ColSpec(Array(DataType.string), "labels"),
             ColSpec(Map(DataType.double), "scores"),
+            ColSpec(Map(DataType.string), "polarity", required=False),
             ColSpec(Map(DataType.string), "sentences", required=False),
             ColSpec(Map(Array(_WORD)), "explanation", required=False),
             ColSpec(DataType.boolean, "truncated", required=False),

@@ -3,19 +3,20 @@
 import json
 import re
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from tuning.record import record as names
 from tuning.record.folder import PARTIAL_NAME, Folder, StorageError
 from tuning.record.pinned import MODELS
 from tuning.record.record import Record
+from tuning.record.split import ROWS
 from tuning.record.tables import CONFIRMATION, TEST, scores_name
 from vhaf.encoder.source import is_model_file
 from vhaf.prediction.manifest import MANIFEST
 
 _AT_THE_TOP = (
     *(names.ANALYSIS, names.REPORT, names.SUMMARY, names.TRIALS_TABLE),
-    *(names.VALIDATION, names.LINKS),
+    *(names.VALIDATION, ROWS, names.LINKS),
 )
 _LABEL_WORDS = re.compile(r"label-words/\d+-\w+/[0-9a-f]{32}\.parquet")
 
@@ -26,6 +27,11 @@ def model_files(model: Folder) -> list[str]:
         listed = json.loads(model.read(MANIFEST))["files"]
         return [*sorted(model.files().keys() & listed), MANIFEST]
     return []
+
+
+def download_model(model: Folder, target: Path) -> None:
+    for name in model_files(model):
+        model.download(name, target / name)
 
 
 def written_files(record: Record) -> list[str]:
@@ -47,7 +53,7 @@ def written_files(record: Record) -> list[str]:
         found += [f"{scores}/{scores_name(trial, step.episodes)}" for step in trial.steps]
         own = (*trial.files, *record.strays(trial), names.TRIAL)
         found += [f"{names.trial_path(trial.number)}/{name}" for name in own]
-    if names.IGNORE in present and folder.read(names.IGNORE) == names.IGNORED:
+    if names.IGNORE in present and folder.read(names.IGNORE).startswith(names.IGNORED.partition(b"\n")[0]):
         found.append(names.IGNORE)
     return [
         name

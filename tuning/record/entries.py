@@ -162,7 +162,10 @@ class Winner(BaseModel):
     episodes: int
     at: int
     test: dict[str, float]
-    refitted_rows: int | None = None  # then `best/` holds its configuration, trained anew on so many
+    refitted_rows: int | None = None  # then `best/` has also trained on the validation and test rows
+    partner: int | None = None  # the trial that answers together with it
+    scarce: dict[str, int] = {}  # the classes with too few rows to work, and their rows
+    over_earlier: dict[str, float] = {}  # its paired gain over the winner of the search that it started from
 
 
 class EarlyEnd(BaseModel):
@@ -188,6 +191,7 @@ class Search(Entry):
     seconds: float = 0  # of the time budget, used by all launches
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
+    earlier: str | None = None  # that search's folder, if this one has kept its test rows
     selection: Selection = Selection()
     early_end: EarlyEnd | None = None
     # The first rung: each candidate encoder with no training. They have no numbers, and their checkpoints

@@ -10,6 +10,7 @@ from tuning.record.folder import PARTIAL, Folder
 from tuning.record.lock import HOLDER, LOCK, STOP, Guard
 from tuning.record.pinned import keep_local_models
 from tuning.record.record import IGNORE, IGNORED, SEARCH, VALIDATION, Record
+from tuning.record.split import ROWS
 from tuning.record.tables import is_of_a_search
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
@@ -21,8 +22,8 @@ from vhaf.errors import InputError
 
 def check_is_unused(folder: Folder, wanted: str) -> None:
     present = {path.name for path in folder.on_disk.glob("*")} if folder.on_disk else set(folder.files())
-    if VALIDATION in present and is_of_a_search(folder, VALIDATION):  # of a start that was cut short
-        present.remove(VALIDATION)
+    # These are of a start that was cut short.
+    present -= {name for name in present & {VALIDATION, ROWS} if is_of_a_search(folder, name)}
     if any(name not in (HOLDER, LOCK, STOP) and not name.startswith(PARTIAL) for name in present):
         raise InputError(f"--out: {folder} holds other files and no {wanted}; give a new or empty folder")
 
@@ -66,7 +67,13 @@ def _differences(before: Mapping[str, Any], after: Mapping[str, Any], where: str
 
 
 def open_or_create(
-    folder: Folder, study_name: str, task: Task, fingerprint: str, pretrained: PretrainedModels, guard: Guard
+    folder: Folder,
+    study_name: str,
+    task: Task,
+    fingerprint: str,
+    pretrained: PretrainedModels,
+    guard: Guard,
+    earlier: str | None = None,
 ) -> Record:
     """`guard` is that of the folder's lock, which must be held."""
     study = task.study
@@ -81,7 +88,9 @@ def open_or_create(
             revisions=pretrained.revisions(),
             versions=versions(),
             started=now(),
+            earlier=earlier,
         )
+        task.keep_split(folder)
         record = Record.create(folder, search, task.validation())
     else:
         record = Record.open(folder)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from tuning.record.entries import Trial
+from tuning.record.entries import Trial, Winner
 from tuning.record.record import Record
 from tuning.record.verdict import verdict
 from tuning.studies.study import Study
+from vhaf.data.notes import quoted, some
+from vhaf.metrics.diagnosis import FEWEST_EXAMPLES
 from vhaf.training.steps import LABELS
 
 Show = Callable[[float], str]
@@ -13,6 +15,7 @@ Show = Callable[[float], str]
 
 def _test_scores(test: Mapping[str, float], study: Study, show: Show) -> str:
     named = {"AUC": "auc", study.kind.f1_label: "f1", "micro-F1": "micro_f1"}
+    named |= {"polarity accuracy": "polarity_accuracy", "pair F1": "pair_f1"}
     return ", ".join(
         f"{label} {show(test[f'test_{name}'])} ± {show(test[f'test_{name}_margin'])}"
         for label, name in named.items()
@@ -22,7 +25,34 @@ def _test_scores(test: Mapping[str, float], study: Study, show: Show) -> str:
 
 def winner_scores(record: Record, study: Study, show: Show) -> str:
     assert record.search.winner
-    return _test_scores(record.search.winner.test, study, show)
+    test, (known, tested) = (
+        record.search.winner.test,
+        (len(record.search.classes[part]) for part in ("train", "test")),
+    )
+    scores = _test_scores(test, study, show)
+    if tested < known and "test_all_classes_f1" in test:
+        whole = f"macro-F1 about {show(test['test_all_classes_f1'])} over all {known} classes"
+        return f"{whole}. Over the {tested} that have a test row: {scores}"
+    return scores
+
+
+def _on_classes(record: Record, winner: Winner) -> Iterator[str]:
+    if untested := sorted(set(record.search.classes["train"]) - set(record.search.classes["test"])):
+        names = some(map(quoted, untested), 20)
+        yield f"These classes have no test row, and count with their validation F1, or 0: {names}"
+    if winner.scarce:
+        named = (f"{quoted(name)} ({rows})" for name, rows in winner.scarce.items())
+        yield f"These classes have too few rows to work, and need {FEWEST_EXAMPLES}: {some(named, 20)}"
+
+
+def _over_earlier(record: Record, winner: Winner) -> Iterator[str]:
+    if gain := winner.over_earlier:
+        points = (
+            f"{name}-F1 {100 * gain[f'{name}_f1']:+.1f} ± {100 * gain[f'{name}_f1_margin']:.1f}"
+            for name in ("macro", "micro")
+        )
+        rows = f"{gain['rows']:,.0f} test rows that chose neither"
+        yield f"Against the winner of {record.search.earlier}, on {rows}: {', '.join(points)} points"
 
 
 def _against_untrained(record: Record, study: Study, trained: Trial, show: Show) -> Iterator[str]:
@@ -58,11 +88,9 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
         lines.append(
             f"As predict serves it, all {classes} test classes at once from {shots} examples each: {served}"
         )
-    known, tested = (len(record.search.classes[part]) for part in ("train", "test"))
-    if winner.refitted_rows and tested < known:
-        lines.append(
-            f"Macro-F1 covers {tested} of {known} classes. The rest have no test row, and may lower it"
-        )
+    if "test_all_classes_f1" in test:
+        lines += _on_classes(record, winner)
+    lines += _over_earlier(record, winner)
     if "test_calibration_error" in test:
         lines.append(
             f"Scores are probabilities, with a calibration error of {show(test['test_calibration_error'])}"
@@ -70,6 +98,6 @@ def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[
     if winner.refitted_rows:
         lines.append(
             f"The figures belong to the checkpoint of trial {winner.number}, which never saw the test rows. "
-            f"The shipped model is its configuration refitted on all {winner.refitted_rows:,} rows"
+            f"The shipped model has gone on to train on all {winner.refitted_rows:,} rows"
         )
     return [*lines, *verdict(record, study)]

@@ -32,6 +32,7 @@ IGNORED = b"""\
 /label-words/
 /models/
 /report.html
+/rows.parquet
 /validation.parquet
 """
 _TRIAL_PATH = re.compile(rf"\d{{4,}}/{re.escape(TRIAL)}")
@@ -116,6 +117,12 @@ class Record:
         return trained and max([trained, *untrained], key=lambda trial: trial.best.rank)
 
     @property
+    def partner(self) -> Trial | None:
+        """The trial that answers together with the leader."""
+        number = self.search.selection.partner
+        return self.trial(number) if number is not None and self.leader is self.best_trained else None
+
+    @property
     def first(self) -> Trial | None:
         """What the user would have had with no search: the earliest trial that worked."""
         return min(ranked(self.searched), key=lambda trial: trial.number, default=None)
@@ -136,8 +143,10 @@ class Record:
     @property
     def winner_is_current(self) -> bool:
         """Whether the tested checkpoint is still the best one."""
-        winner, leader = self.search.winner, self.leader
-        return bool(winner and leader and (winner.number, winner.episodes) == leader.best_checkpoint)
+        winner, leader, partner = self.search.winner, self.leader, self.partner
+        if not (winner and leader and (winner.number, winner.episodes) == leader.best_checkpoint):
+            return False
+        return winner.partner == (partner.number if partner else None)
 
     def trial(self, number: int) -> Trial:
         return self._trials[number]

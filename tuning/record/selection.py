@@ -102,6 +102,10 @@ class Lead(BaseModel):
         return self.score > 0 and self.sure_likelihood > 0
 
 
+def _surest(leads: Mapping[int, Lead]) -> int | None:
+    return max(leads, key=lambda trial: (leads[trial].is_shown, leads[trial].sure_likelihood), default=None)
+
+
 class Selection(BaseModel):
     reruns: list[int] = []  # every one that was asked for, the failed ones too
     contenders: list[Contender] = []
@@ -109,14 +113,17 @@ class Selection(BaseModel):
     finalists: list[Finalist] = []  # those runs and their average
     incumbent: int | None = None  # the first trial, where it wins unless another has shown a lead
     leads: dict[int, Lead] = {}  # over it
+    partners: dict[int, Lead] = {}  # of the best trial together with each of these, over the best alone
 
     @property
     def challenger(self) -> int | None:
-        """The trial whose lead is the surest."""
-        leads = self.leads
-        return max(
-            leads, key=lambda trial: (leads[trial].is_shown, leads[trial].sure_likelihood), default=None
-        )
+        return _surest(self.leads)
+
+    @property
+    def partner(self) -> int | None:
+        """The trial that is shipped together with the best."""
+        rival = _surest(self.partners)
+        return rival if rival is not None and self.partners[rival].is_shown else None
 
     @property
     def best(self) -> int | None:

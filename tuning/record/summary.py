@@ -65,7 +65,10 @@ def summarise(record: Record) -> dict[str, Any]:
         "first": record.first and _tested(record.first, first_test(record), record),
         "untrained": search.untrained and _tested(search.untrained, {}, record),
         "verdict": verdict(record, Study.parse(search.study)),
+        "partner": record.partner and _row(record.partner, record),
         "refitted_rows": winner and winner.refitted_rows,
+        "scarce_classes": winner and winner.scarce,
+        "over_earlier": (winner and winner.over_earlier) or None,
         "confirmation": selection["contenders"] if selection["reruns"] else None,
         "playoff": selection["finalists"] or None,
     }

@@ -18,7 +18,12 @@ def _points(difference: float) -> str:
 def first_test(record: Record) -> dict[str, float]:
     """The first trial's test scores, which are the winner's if it has won."""
     first, winner = record.first, record.search.winner
-    if first and winner and record.winner_is_current and winner.number == first.number:
+    if (
+        first
+        and winner
+        and record.winner_is_current
+        and (winner.number, winner.partner) == (first.number, None)
+    ):
         return winner.test
     return first.test if first else {}
 
@@ -46,7 +51,18 @@ def _gains(record: Record, study: Study) -> Iterator[str]:
     rival = winner.number if winner.number in selection.leads else selection.challenger
     lead = selection.leads[rival] if rival is not None else None
     paired = lead and f"{_points(lead.score)} {LABELS[study.objective]} on the same validation rows"
-    if winner.number == first.number:
+    if winner.partner is not None:
+        gain, both = (
+            _points(winner.test["test_f1"] - test["test_f1"]),
+            f"{winner.number} and {winner.partner}",
+        )
+        yield f"Searching gained {gain} points of {measure}: trials {both} together against the first"
+        yield (
+            f"On validation, the two had {_points(selection.partners[winner.partner].score)} "
+            f"{LABELS[study.objective]} over trial {winner.number} alone. They take up to "
+            f"{study.prediction_cost:g} times as long to predict as the first trial"
+        )
+    elif winner.number == first.number:
         closest = f". Trial {rival} came closest, with {paired}" if paired else ""
         yield f"Searching gained nothing: no trial was shown to beat the first{closest}"
     elif test:

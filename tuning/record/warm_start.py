@@ -1,11 +1,13 @@
-"""An earlier search's best configurations, to be tried first."""
+"""What a search takes over from an earlier one: its best configurations, and its test rows."""
 
 from typing import Any
 
-from tuning.record.entries import ranked
+from tuning.record.entries import Search, ranked
 from tuning.record.folder import Folder
-from tuning.record.record import Record
+from tuning.record.record import SEARCH, Record
+from tuning.record.split import read_split
 from tuning.studies.study import Study
+from vhaf.data.row_split import EarlierSplit
 from vhaf.errors import InputError
 
 CONFIGURATIONS = 3
@@ -23,3 +25,10 @@ def best_configurations(location: str, study: Study) -> list[dict[str, Any]]:
     if not (usable := [trial.kept_params for trial in order if trial.model in models]):
         raise InputError(f"--warm-start: {record.folder} has no scored trial of {' or '.join(models)}")
     return usable[:CONFIGURATIONS]
+
+
+def earlier_split(out: str | None, warm_start: str | None) -> EarlierSplit | None:
+    """A search that began from another keeps its split, with or without that one."""
+    if out and (folder := Folder.at(out)).exists(SEARCH):
+        return read_split(folder) if Search.read(folder, SEARCH).earlier else None
+    return read_split(Folder.at(warm_start)) if warm_start else None

@@ -1,7 +1,6 @@
 """Puts the report together from the record alone."""
 
 import plotly.graph_objects as go
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from tuning.record.entries import Trial
@@ -9,6 +8,7 @@ from tuning.record.error_analysis import ErrorAnalysis
 from tuning.record.outcome import remarks, winner_scores
 from tuning.record.record import REPORT, Record
 from tuning.report import figures, parameters
+from tuning.report.pages import percent, rendered
 from tuning.studies.study import Study
 from vhaf.metrics.analysis import Analysis
 from vhaf.metrics.diagnosis import ADDED_EXAMPLES
@@ -30,16 +30,13 @@ def render(record: Record) -> str:
         drawn["importance"] = parameters.importance_figure(shares)
     trained = sum(trial.episodes for trial in trials)
     saved = sum(study.asha.max_episodes - trial.episodes for trial in trials if trial.state == "pruned")
-    pages = Environment(
-        loader=PackageLoader("tuning.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters["percent"] = _percent
-    return pages.get_template("template.html").render(
+    return rendered(
+        "template.html",
         search=record.search,
         study=study,
         leader=leader,
-        test=winner_scores(record, study, _percent) if record.winner_is_current else None,
-        remarks=remarks(record, study, _percent),
+        test=winner_scores(record, study, percent) if record.winner_is_current else None,
+        remarks=remarks(record, study, percent),
         labels=LABELS,
         edges=list(parameters.edge_warnings(best, study, shares)) if best else [],
         trials=trials,
@@ -55,10 +52,6 @@ def render(record: Record) -> str:
         figures={name: _embedded(name, each) for name, each in drawn.items()},
         plotly=get_plotlyjs() if drawn else "",
     )
-
-
-def _percent(fraction: float | None) -> str:
-    return "–" if fraction is None else f"{100 * fraction:.2f}"
 
 
 def _figures(record: Record, study: Study, best: Trial, analysis: Analysis | None) -> dict[str, go.Figure]:

@@ -16,9 +16,8 @@ from vhaf.data.writers import write_table
 from vhaf.data.writers.plain import schema_of
 from vhaf.data.writers.workbook import check_fits_a_sheet
 from vhaf.errors import InputError
-from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.export.recipe import ClassifierRecipe
-from vhaf.prediction.export.runtime import OnnxDecider, is_export
+from vhaf.prediction.export.runtime import is_export, open_export
 from vhaf.prediction.tables import Labelling
 
 PIECE_ROWS = 50_000
@@ -89,7 +88,7 @@ class Labeller:
         for name, content in files.items():
             Folder.at(folder).write(name, content)
         if is_export(folder):
-            self._classifier = Classifier([OnnxDecider(folder, exact=exact, threads=1)])
+            self._classifier = open_export(folder, exact=exact, threads=1)
             return
         from vhaf.compute.hardware import Hardware
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -19,6 +19,8 @@ from vhaf.data.row_split import SplitOptions
 from vhaf.models import HEADS
 from vhaf.settings import Settings, unknown
 from vhaf.training.steps import Objective
+
+Trait = Literal["long_texts", "many_rows", "polarities"]  # of own classes' rows
 
 
 class Budget(Settings):
@@ -145,6 +147,7 @@ class Study(Settings):
     task: Literal["episodes", "own"] = "episodes"
     objective: Objective = "auc"
     ships: Literal["better", "trained"] = "better"  # of the winner and the untrained encoder
+    prediction_cost: float = Field(3, ge=1)  # the most for two trials that ship together; the first has 1
     first: Literal["portfolio", "papers", "both"] = "portfolio"  # the settings to begin with
     data: str | dict[str, str] = "sample"
     added: list[str] = Field(default_factory=list)  # files of further classes
@@ -160,6 +163,8 @@ class Study(Settings):
     confirmation: Confirmation = Confirmation()  # after `compare`, so that `--set seeds` means its own
     gpu_encoders: list[str] = Field(default_factory=list)
     multilingual_encoder: str | None = None
+    multilingual_gpu_encoders: list[str] = Field(default_factory=list)
+    space_for: dict[Trait, dict[str, Any]] = Field({"polarities": {"polarity_weight": 0.3}})
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -208,7 +213,20 @@ class Study(Settings):
     def in_another_language(self) -> Self:
         """Its first encoder stays, in case the text is only full of jargon."""
         encoders = [self.multilingual_encoder, self.choices("encoder")[0]]
-        return self.but(space=self.space | {"encoder": encoders}) if self.multilingual_encoder else self
+        changed = {
+            "space": self.space | {"encoder": encoders},
+            "gpu_encoders": self.multilingual_gpu_encoders,
+        }
+        return self.but(**changed) if self.multilingual_encoder else self
+
+    def for_data_with(self, traits: Iterable[Trait]) -> Self:
+        """What the space itself names stays, and an earlier trait wins over a later one."""
+        space = self.space
+        for trait in traits:
+            space = space | {
+                name: each for name, each in self.space_for.get(trait, {}).items() if name not in space
+            }
+        return self.but(space=space) if space != self.space else self
 
     @property
     def reruns(self) -> int:
@@ -257,7 +275,9 @@ class Study(Settings):
                 "confirmation",
                 "gpu_encoders",
                 "multilingual_encoder",
+                "multilingual_gpu_encoders",
                 "ships",
+                "prediction_cost",
                 "first",
             },
             exclude_defaults=exclude_defaults,

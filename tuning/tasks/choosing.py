@@ -9,6 +9,7 @@ from tuning.tasks import task_type
 from tuning.tasks.task import Task
 from tuning.terminal import say
 from vhaf.data.episodes import EpisodeShape
+from vhaf.data.row_split import EarlierSplit
 from vhaf.data.sources import NAMES
 from vhaf.encoder.vocabulary import misfit, plain_tokenizer
 from vhaf.errors import InputError, NoEpisodesError
@@ -16,7 +17,9 @@ from vhaf.errors import InputError, NoEpisodesError
 OWN = "own"
 
 
-def default_task(name: str, reason: str, study_named: Callable[[str], Study]) -> tuple[str, Task]:
+def default_task(
+    name: str, reason: str, study_named: Callable[[str], Study], earlier: EarlierSplit | None = None
+) -> tuple[str, Task]:
     """The default study `name`, or `own` for data that gives no episodes."""
     study = study_named(name)
     try:
@@ -28,7 +31,7 @@ def default_task(name: str, reason: str, study_named: Callable[[str], Study]) ->
         if not own or own.episode != EpisodeShape():  # the flags are those of episodes, so those were wanted
             raise
         say(f"Study:     {OWN} (the data has too few classes of their own for episodes)")
-        return OWN, task_type(own).load(own)
+        return OWN, task_type(own).load(own, earlier)
     say(f"Study:     {name}{reason}")
     if study.data not in NAMES:
         say(f"           It trains for new classes. For a classifier of these classes: vhaf search {OWN}")

@@ -18,6 +18,7 @@ from tuning.worker.worker import Worker
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
 from vhaf.data.episodes import EVALUATION_SEED, Episode, EpisodeSampler
+from vhaf.data.row_split import EarlierSplit
 from vhaf.errors import InputError, NoEpisodesError
 from vhaf.metrics.analysis import analyse
 from vhaf.metrics.estimates import Evaluation
@@ -102,7 +103,7 @@ class EpisodeTask(Task):
         return EpisodeTraining(self.study, self.dataset.train, self.dataset.val)
 
     @classmethod
-    def load(cls, study: Study) -> Self:
+    def load(cls, study: Study, earlier: EarlierSplit | None = None) -> Self:
         try:
             task = cls(study, Dataset.load(study.data, study.episode, study.read))
         except NoEpisodesError as error:
@@ -157,7 +158,15 @@ class EpisodeTask(Task):
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures:
         return self._test(restore(trial, checkpoint, worker))
 
-    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
+    def ship(
+        self,
+        search: Search,
+        trial: Trial,
+        checkpoint: Weights,
+        worker: Worker,
+        out: Path,
+        partner: Path | None = None,
+    ) -> Shipped:
         detector = restore(trial, checkpoint, worker)
         test = self._test(detector)
         save_model(detector, provenance_of(search, trial, test), out)

@@ -24,7 +24,14 @@ class TaskKind:
 KINDS = {
     "episodes": TaskKind(
         config=EpisodeConfig,
-        unused_settings=("objective", "split", "added", "asha.batches_per_root"),
+        unused_settings=(
+            "objective",
+            "split",
+            "added",
+            "prediction_cost",
+            "space_for",
+            "asha.batches_per_root",
+        ),
         knows_classes=False,
         has_portfolio=True,
         prunes_below_untrained=True,

@@ -1,26 +1,31 @@
 """The user's own classes: split by row, and trained, ranked and tested as they are served."""
 
+import hashlib
 import math
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
 
 from tuning.record.entries import Search, Trial
 from tuning.record.error_analysis import ErrorAnalysis
+from tuning.record.folder import Folder
 from tuning.record.selection import Lead
-from tuning.studies.study import Study
+from tuning.record.split import write_split
+from tuning.studies.study import Study, Trait
 from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
 from tuning.worker.worker import Worker
 from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
-from vhaf.data.row_split import Folds, RowSplit
-from vhaf.metrics.answers import Answers, answers_of
-from vhaf.metrics.diagnosis import Diagnosis
+from vhaf.data.row_split import EarlierSplit, Folds, RowSplit
+from vhaf.data.rows import Rows
+from vhaf.metrics.answers import Answers, answers_of, new_to
+from vhaf.metrics.diagnosis import FEWEST_EXAMPLES, Diagnosis
 from vhaf.metrics.estimates import Estimate, Evaluation
 from vhaf.metrics.serving import int8_is_harmless, left_out_answers
 from vhaf.models.config import OwnConfig
@@ -29,10 +34,22 @@ from vhaf.prediction.from_training import Fitted, LeftOut
 from vhaf.prediction.manifest import OwnClasses, Provenance, read_manifest
 from vhaf.prediction.model import load_on
 from vhaf.prediction.model_folder import Own, save_model
+from vhaf.storage import hash_json
 from vhaf.training.own_classes import CrossValidation, evidence_of, refit
 from vhaf.training.steps import Step
 
 _CLOSING_SECONDS, _CLOSING_VALIDATIONS, _EXPORT_SECONDS_PER_MB = 5, 12, 0.5  # measured on two cores
+_REFIT_SHARE = 1 / 3  # of a trial on all rows; it gave the F1 of training anew
+_LONG_TEXT_BYTES, _MANY_ROWS = 400, 5_000
+
+
+def _traits(rows: Rows) -> list[Trait]:
+    has: dict[Trait, bool] = {
+        "long_texts": fmean(len(text.encode(errors="replace")) for text in rows.texts) > _LONG_TEXT_BYTES,
+        "many_rows": len(rows) >= _MANY_ROWS,
+        "polarities": len(np.unique(rows.polarity_RN[rows.polarity_RN >= 0])) > 1,
+    }
+    return [trait for trait in has if has[trait]]
 
 
 def _new_detector(trial: Trial, worker: Worker, classes: int) -> Detector:
@@ -51,6 +68,18 @@ def _save(trial: Trial, own: Own, provenance: Provenance, worker: Worker, out: P
         config, {"encoder": worker.find(config.encoder)}, on_cpu, classes=len(own.about.classes)
     )
     save_model(detector, provenance, out, own)
+
+
+def _unrefitted(checkpoint: Weights, provenance: Provenance, validation: Corpus | None) -> Own:
+    fitted = Fitted.from_tensors(checkpoint)
+    check = partial(int8_is_harmless, fitted, validation.table["text"].to_pylist()) if validation else None
+    return Own(OwnClasses(classes=provenance.classes["train"], is_refitted=False), fitted, check)
+
+
+def _test_figures(on_test: Answers, on_val: Answers) -> Figures:
+    """Among all classes, one with no test row counts as it validated, which is 0 with no row there either."""
+    all_f1 = float(np.where(on_test.counts_N > 0, on_test.f1_N, on_val.f1_N).mean())
+    return on_test.figures("test_") | {"test_all_classes_f1": all_f1}
 
 
 @dataclass
@@ -73,6 +102,7 @@ class RowTraining:
 
 class OwnTask(Task):
     def __init__(self, study: Study, split: RowSplit) -> None:
+        study = study.for_data_with(_traits(split.folds.rows))
         if "episodes_per_step" not in study.asha.model_fields_set:
             # Few rows need many epochs, and many rows few.
             length = round(study.asha.batches_per_root * math.sqrt(len(split.folds.training(0))))
@@ -86,8 +116,8 @@ class OwnTask(Task):
         return RowTraining(self.study, self.split.folds)
 
     @classmethod
-    def load(cls, study: Study) -> Self:
-        return cls(study, RowSplit.load(study.data, study.split, study.read, study.added))
+    def load(cls, study: Study, earlier: EarlierSplit | None = None) -> Self:
+        return cls(study, RowSplit.load(study.data, study.split, study.read, study.added, earlier))
 
     def under(self, study: Study) -> Self:
         return type(self)(study, self.split)
@@ -96,7 +126,30 @@ class OwnTask(Task):
         return str(self.split)
 
     def fingerprint(self) -> str:
-        return self.split.fingerprint()
+        if not any(self.study.choices("polarity_weight")):
+            return self.split.fingerprint()
+        return hash_json(
+            [self.split.fingerprint(), hashlib.sha256(self.split.all_rows.polarity_RN.tobytes()).hexdigest()]
+        )
+
+    def keep_split(self, folder: Folder) -> None:
+        write_split(folder, self.split)
+
+    def gain_over(self, model: Path, earlier: Path) -> Figures:
+        both = [
+            load_on(Hardware.detect("float32"), each, as_tested=True).classifier()
+            for each in (model, earlier)
+        ]
+        rows = new_to(both, self.split.test)
+        if not rows.labels_RN.any():
+            return {}
+        new, old = (answers_of(each, rows) for each in both)
+        gains = new.gains_over(old)
+        return (
+            {"rows": len(rows)}
+            | gains["macro-F1"].figures("macro_f1")
+            | gains["micro-F1"].figures("micro_f1")
+        )
 
     def classes(self) -> dict[str, list[str]]:
         """Training has every class, if only by its name."""
@@ -112,16 +165,25 @@ class OwnTask(Task):
     def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return left_out_answers(Fitted.from_tensors(checkpoint)).evaluation()
 
-    def lead(self, checkpoint: Weights, rival: Weights) -> Lead:
-        both = [left_out_answers(Fitted.from_tensors(each)) for each in (checkpoint, rival)]
+    def lead(self, checkpoint: Weights, rival: Weights, partner: Weights | None = None) -> Lead:
+        sides = [checkpoint, partner] if partner else [checkpoint], [rival]
+        members = [list(map(Fitted.from_tensors, side)) for side in sides]
+        both = [left_out_answers(*side) for side in members]
         shared_R = np.arange(min(len(each.labels_RN) for each in both))  # the folds come in one order
         own, its = (each.where(shared_R) for each in both)
-        score = own.figures("")[self.study.objective] - its.figures("")[self.study.objective]
+        figures = own.figures(""), its.figures("")
+        score, likelihood_RN = (
+            figures[0][self.study.objective] - figures[1][self.study.objective],
+            own.log_likelihood_RN - its.log_likelihood_RN,
+        )
+        if own.pairs and its.pairs:  # then a better sense of polarity counts as well
+            score += figures[0]["polarity_accuracy"] - figures[1]["polarity_accuracy"]
+            likelihood_RN += np.subtract(
+                *(side[0].left_out.polarity_log_likelihood_RN[shared_R] for side in members)
+            )
         # Between the mean over rows and the mean over classes.
         weights_N = (1 + self.split.folds.rows.labels_RN.sum(0)) ** -0.5
-        return Lead(
-            score=score, likelihood=Estimate.of((own.log_likelihood_RN - its.log_likelihood_RN) @ weights_N)
-        )
+        return Lead(score=score, likelihood=Estimate.of(likelihood_RN @ weights_N))
 
     def gain_from_labels(self, untrained: Trial, worker: Worker) -> float:
         half, whole = (RowTraining(self.study, self.split.folds.first_alone(share)) for share in (0.5, 1))
@@ -135,36 +197,49 @@ class OwnTask(Task):
 
     @property
     def _refit_factor(self) -> float:
-        return math.sqrt(len(self.split.all_rows) / len(self.split.folds.training(0)))
+        return _REFIT_SHARE * math.sqrt(len(self.split.all_rows) / len(self.split.folds.training(0)))
 
     def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return self._served(trial, checkpoint, worker)[0].evaluation()
 
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures:
-        return self._served(trial, checkpoint, worker)[0].figures("test_")
+        on_val = left_out_answers(Fitted.from_tensors(checkpoint))
+        return _test_figures(self._served(trial, checkpoint, worker)[0], on_val)
 
-    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
+    def ship(
+        self,
+        search: Search,
+        trial: Trial,
+        checkpoint: Weights,
+        worker: Worker,
+        out: Path,
+        partner: Path | None = None,
+    ) -> Shipped:
         fitted, folds, rows = Fitted.from_tensors(checkpoint), self.split.folds, self.split.all_rows
-        answers, in_int8 = self._served(trial, checkpoint, worker)
+        answers, in_int8 = self._served(trial, checkpoint, worker, partner)
         tested = _new_detector(trial, worker, len(rows.classes))
         tested.load_trainable(fitted.weights)
         on_test = LeftOut.of(self.split.test, evidence_of(tested, fitted.summary, self.split.test.texts))
-        length = self.study.asha.max_episodes
-        batches, horizon = (
-            round(self._refit_factor * each) for each in (min(trial.best.episodes, length), length)
+        batches = math.ceil(self._refit_factor * min(trial.best.episodes, self.study.asha.max_episodes))
+        final = refit(
+            _new_detector(trial, worker, len(rows.classes)),
+            rows,
+            self.study.episode,
+            batches,
+            fitted,
+            on_test,
         )
-        detector = _new_detector(trial, worker, len(rows.classes))
-        final = refit(detector, rows, self.study.episode, batches, horizon, fitted.left_out + on_test)
         # With no rows left out, the refitted model also takes the arithmetic of the tested one.
-        own = Own(
-            OwnClasses(classes=rows.classes, is_refitted=True), final, (lambda *_: True) if in_int8 else None
-        )
-        _save(trial, own, provenance_of(search, trial, test := answers.figures("test_")), worker, out)
+        about = OwnClasses(classes=rows.classes, is_refitted=True)
+        own = Own(about, final, (lambda *_: True) if in_int8 else None, partner, tested=fitted)
         on_val, examples_N = left_out_answers(fitted), rows.labels_RN.sum(0)
+        test = _test_figures(answers, on_val)
+        _save(trial, own, provenance_of(search, trial, test), worker, out)
+        scarce = {rows.classes[n]: int(examples_N[n]) for n in np.flatnonzero(examples_N < FEWEST_EXAMPLES)}
         diagnosis = Diagnosis.of(
             folds.validation.first(len(on_val.labels_RN)), on_val, fitted.thresholds_N, examples_N
         )
-        return Shipped(test, ErrorAnalysis(diagnosis=diagnosis), len(rows))
+        return Shipped(test, ErrorAnalysis(diagnosis=diagnosis), len(rows), scarce)
 
     @staticmethod
     def export(
@@ -175,22 +250,18 @@ class OwnTask(Task):
         out: Path,
         validation: Corpus | None = None,
     ) -> None:
-        fitted, about = (
-            Fitted.from_tensors(checkpoint),
-            OwnClasses(classes=provenance.classes["train"], is_refitted=False),
-        )
-        check = (
-            partial(int8_is_harmless, fitted, validation.table["text"].to_pylist()) if validation else None
-        )
-        _save(trial, Own(about, fitted, check), provenance, worker, out)
+        _save(trial, _unrefitted(checkpoint, provenance, validation), provenance, worker, out)
 
-    def _served(self, trial: Trial, checkpoint: Weights, worker: Worker) -> tuple[Answers, bool]:
+    def _served(
+        self, trial: Trial, checkpoint: Weights, worker: Worker, partner: Path | None = None
+    ) -> tuple[Answers, bool]:
         """What its model folder answers on the test rows, and whether that computes in int8."""
         about = Provenance(
             seed=trial.seed, episodes=0, data_fingerprint="", classes=self.classes(), metrics={}
         )
+        own = replace(_unrefitted(checkpoint, about, self.validation()), partner=partner)
         hardware = Hardware.detect("float32", allow_gpu=worker.hardware(trial).is_gpu)
         with tempfile.TemporaryDirectory(prefix="vhaf-test-") as scratch:
-            self.export(trial, checkpoint, about, worker, folder := Path(scratch, "model"), self.validation())
+            _save(trial, own, about, worker, folder := Path(scratch, "model"))
             answers = answers_of(load_on(hardware, folder).classifier(), self.split.test)
             return answers, read_manifest(folder).computes_in_int8

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -10,10 +10,12 @@ from torch import Tensor
 
 from tuning.record.entries import Search, Trial
 from tuning.record.error_analysis import ErrorAnalysis
+from tuning.record.folder import Folder
 from tuning.record.selection import Lead
 from tuning.studies.study import Study
 from tuning.worker.worker import Worker
 from vhaf.data.corpus import Corpus
+from vhaf.data.row_split import EarlierSplit
 from vhaf.metrics.estimates import Evaluation
 from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step
@@ -56,6 +58,8 @@ class Shipped:
     test: Figures
     errors: ErrorAnalysis
     refitted_rows: int | None = None
+    scarce: dict[str, int] = field(default_factory=dict)  # the classes with too few rows, and their rows
+    over_earlier: Figures = field(default_factory=dict)
 
 
 class Task(ABC):
@@ -65,7 +69,8 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def load(cls, study: Study) -> Self: ...
+    def load(cls, study: Study, earlier: EarlierSplit | None = None) -> Self:
+        """A task that splits by row keeps the test rows of the `earlier` search."""
 
     @property
     @abstractmethod
@@ -107,9 +112,17 @@ class Task(ABC):
         """The mean of the checkpoints, and its validation scores. Only a task with a playoff has it."""
         raise NotImplementedError
 
-    def lead(self, checkpoint: Weights, rival: Weights) -> Lead:
-        """On the validation rows that both have scored. For a task with an incumbent."""
+    def lead(self, checkpoint: Weights, rival: Weights, partner: Weights | None = None) -> Lead:
+        """With its `partner`, on the validation rows that all have scored. For a task with an incumbent."""
         raise NotImplementedError
+
+    def keep_split(self, folder: Folder) -> None:
+        """For a task that splits by row."""
+        return
+
+    def gain_over(self, model: Path, earlier: Path) -> Figures:
+        """Of one model folder over another, on the test rows that chose neither. Empty where none can."""
+        return {}
 
     def gain_from_labels(self, untrained: Trial, worker: Worker) -> float | None:
         """In the objective, from half of the training rows to all, where that can be measured."""
@@ -123,8 +136,19 @@ class Task(ABC):
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures: ...
 
     @abstractmethod
-    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
-        """Test the winner, analyse it on validation, and write the model that is served to `out`."""
+    def ship(
+        self,
+        search: Search,
+        trial: Trial,
+        checkpoint: Weights,
+        worker: Worker,
+        out: Path,
+        partner: Path | None = None,
+    ) -> Shipped:
+        """Test the winner, analyse it on validation, and write the model that is served to `out`.
+
+        Only a task with an incumbent is given a `partner`, which is a model folder.
+        """
 
     @staticmethod
     @abstractmethod

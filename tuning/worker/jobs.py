@@ -4,21 +4,24 @@ import gc
 import tempfile
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tuning.record.contents import model_files
+from tuning.record.contents import download_model, model_files
 from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.folder import Folder
 from tuning.record.record import BEST, trial_folder
 from tuning.record.weights import best_checkpoint, write_weights
-from tuning.tasks.task import Figures, Shipped, Task, Weights
+from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
 from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.compute.hardware import PIECE_TOKENS
 from vhaf.encoder.cache import EncoderCache
+from vhaf.errors import VhafError
 from vhaf.metrics.estimates import Evaluation
+from vhaf.prediction.decider import PARTNER
 from vhaf.prediction.manifest import MANIFEST
 from vhaf.storage import hash_json
 
@@ -71,11 +74,29 @@ def test(task: Task, folder: Folder, trial: Trial, worker: Worker) -> tuple[Figu
     return task.test(trial, best_checkpoint(folder, trial), worker), gain
 
 
-def ship(task: Task, folder: Folder, search: Search, trial: Trial, worker: Worker) -> Shipped:
+def ship(
+    task: Task, folder: Folder, search: Search, partner: Trial | None, trial: Trial, worker: Worker
+) -> Shipped:
     with tempfile.TemporaryDirectory(prefix="vhaf-best-") as scratch:
-        shipped = task.ship(search, trial, best_checkpoint(folder, trial), worker, Path(scratch, BEST))
+        beside = Path(scratch, PARTNER) if partner else None
+        if partner and beside:
+            about = provenance_of(search, partner, {})
+            task.export(partner, best_checkpoint(folder, partner), about, worker, beside, task.validation())
+        shipped = task.ship(
+            search, trial, best_checkpoint(folder, trial), worker, Path(scratch, BEST), beside
+        )
+        if search.earlier and shipped.refitted_rows:
+            shipped = replace(shipped, over_earlier=_over_earlier(task, Path(scratch, BEST), search.earlier))
         _replace(folder / BEST, Path(scratch, BEST))
     return shipped
+
+
+def _over_earlier(task: Task, model: Path, earlier: str) -> Figures:
+    """Nothing if that search's winner is gone, or knows no classes: this one must not be lost for that."""
+    with suppress(VhafError):
+        download_model(Folder.at(earlier) / BEST, copy := model.with_name("earlier"))
+        return task.gain_over(model, copy)
+    return {}
 
 
 def _replace(best: Folder, model: Path) -> None:

@@ -15,7 +15,15 @@ from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, label_name
 from vhaf.data.notes import quoted, some
 from vhaf.data.options import ReadOptions
-from vhaf.data.polarity import NEUTRAL, NOT_MENTIONED, POLAR, stated_absences
+from vhaf.data.polarity import (
+    NEUTRAL,
+    NOT_MENTIONED,
+    POLAR,
+    Judged,
+    is_polarity,
+    polarity_of,
+    stated_absences,
+)
 from vhaf.data.questions import Answer
 from vhaf.data.sentences import Sentences, label_rows
 
@@ -81,6 +89,7 @@ def read_marks(table: Table, text: int, columns: list[int], options: ReadOptions
             ignoring(table, [columns[kept[at]] for at in np.flatnonzero(is_other.any(0))], options),
         )
     found.labels = _names_where(marks == _YES, names)
+    found.blank = {found.numbers[row] for row in np.flatnonzero((marks == _BLANK).all(1))}
     found.unknown = _names_where(marks == _UNKNOWN, names) if (marks == _UNKNOWN).any() else None
     return found
 
@@ -170,8 +179,15 @@ def read_polarities(table: Table, text: int, columns: list[int], absent: str | N
             f"no cell is the absent value {quoted(min(unused))}; they are {some(map(quoted, sorted(words)))}",
             *(Answer({"absent": word or "none"}) for word in sorted(words - POLAR)[:4]),
         )
+    # Numbers are polarities only on the usual scale, from -1 to 1.
+    has_scale = "-1" in words - nothing and not (words - nothing) & {"-2", *_CODES}
+
+    def label(name: str, word: str) -> str:
+        return Judged.of(name, polarity_of(word)) if has_scale or is_polarity(word) else name
+
+    found.blank = {number for number, row in zip(found.numbers, rows, strict=True) if not any(row)}
     labels = {
-        row: tuple(name for name, word in zip(names, row, strict=True) if word not in nothing)
+        row: tuple(label(name, word) for name, word in zip(names, row, strict=True) if word not in nothing)
         for row in set(rows)
     }
     found.labels = [labels[row] for row in rows]

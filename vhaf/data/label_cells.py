@@ -7,17 +7,17 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from vhaf.data.cells import cell_text
-from vhaf.data.label_objects import Labels, listed_labels, not_labels, parsed
+from vhaf.data.label_objects import Labels, judged, listed_labels, not_labels, parsed
 from vhaf.data.limits import MAX_TEXT_CHARACTERS
 from vhaf.data.notes import quoted
-from vhaf.data.polarity import is_polarity
+from vhaf.data.polarity import POLARITIES, is_polarity
 from vhaf.data.questions import Answer
 
 NO_SEPARATOR, SOME_COMMAS = "none", "some-commas"
 _SEPARATORS = (";", "|", "\n", ",")  # in the order of how unlikely each is within a name
 _RARE_SEPARATORS = ("#", "/", "+", " ")
 _QUOTED_LIST = re.compile(r"""(c?\(|\[|\{)[\s\[{(]*(np\.str_\()?['"]""")
-_QUADRUPLE = re.compile(r"-?\d+,-?\d+ (\S+) \d -?\d+,-?\d+")  # ACOS: a span, a class, a polarity, a span
+_QUADRUPLE = re.compile(r"-?\d+,-?\d+ (\S+) (\d) -?\d+,-?\d+")  # ACOS: a span, a class, a polarity, a span
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]|(?:set)?\(\)")
 _BRACED_LABELS = re.compile(r"(\{[^{}]*\}[\s;,|]*)+")  # {BATTERY#Positive};{SCREEN, negative};
 
@@ -44,11 +44,13 @@ def printed_labels(cell: str) -> Labels | None:
             raise not_labels(cell)
     if _BRACED_LABELS.fullmatch(cell):
         groups = [_bare_labels(inner) for inner in re.findall(r"\{(.*?)\}", cell, re.DOTALL)]
-        return sum((own[:1] if len(own) == 2 and is_polarity(own[1]) else own for own in groups), ())
+        return sum(
+            (judged(own[:1], own[1]) if len(own) == 2 and is_polarity(own[1]) else own for own in groups), ()
+        )
     if not cell.startswith("[(") and (bare := _BARE_LIST.fullmatch(cell)):
         return _bare_labels(bare[1] or "")
     if quadruple := _QUADRUPLE.fullmatch(cell):
-        return listed_labels(quadruple[1])
+        return judged(listed_labels(quadruple[1]), dict(enumerate(POLARITIES)).get(int(quadruple[2])))
     if cell.startswith(("[[", "[(")):
         if (value := parsed(cell)) is cell:
             raise not_labels(cell)

@@ -12,7 +12,7 @@ from vhaf.data.cells import tidy_text
 from vhaf.data.columns import LABELS
 from vhaf.data.limits import MAX_LABEL_CHARACTERS
 from vhaf.data.notes import quoted
-from vhaf.data.polarity import NOT_MENTIONED, is_polarity
+from vhaf.data.polarity import NOT_MENTIONED, Judged, is_polarity, polarity_of
 
 Labels = tuple[str, ...]
 
@@ -39,10 +39,17 @@ def label_name(value: object) -> str:
             "check --labels-column"
         )
     aspect, _, judgement = name.rpartition("#")
-    return aspect.strip() if aspect and is_polarity(judgement) else name
+    return Judged.of(aspect.strip(), polarity_of(judgement)) if aspect and is_polarity(judgement) else name
 
 
 _known_name = lru_cache(maxsize=4096)(label_name)
+
+
+def judged(labels: Labels, polarity: object) -> Labels:
+    """With that polarity, if it is one."""
+    return (
+        tuple(Judged.of(name, polarity_of(polarity)) for name in labels) if is_polarity(polarity) else labels
+    )
 
 
 def not_labels(cell: object) -> ValueError:
@@ -90,7 +97,7 @@ def listed_labels(cell: Any) -> Labels:
     names: list[str] = []
     for item in cell if isinstance(cell, list | tuple | set) else [cell]:
         if isinstance(item, str):
-            names.append(_known_name(item))
+            names.append(item if isinstance(item, Judged) else _known_name(item))
         elif isinstance(item, dict):
             names += _object_labels(item)
         elif isinstance(item, list | tuple | set):
@@ -108,7 +115,9 @@ def _object_labels(cell: dict[Any, Any]) -> Labels:
         if not (named and cell.keys() & {"score", "confidence"}):
             return listed_labels([name for name, value in cell.items() if value and not _says_no(value)])
     elif not named and all(is_polarity(value) or str(value).casefold() in NOT_MENTIONED for value in values):
-        return listed_labels([name for name, value in cell.items() if is_polarity(value)])
+        return sum(
+            (judged(listed_labels(name), value) for name, value in cell.items() if is_polarity(value)), ()
+        )
     if isinstance(paths := cell.get("taxonomy"), list):
         return listed_labels(["/".join(listed_labels(path)) for path in paths])
     if len(named) != 1:
@@ -118,10 +127,10 @@ def _object_labels(cell: dict[Any, Any]) -> Labels:
     beside = [key for key in (*_WEIGHTS, "polarity") if isinstance(cell.get(key), list)]
     if isinstance(names, list) and beside:
         rows = zip(names, *(cell[key] for key in beside), strict=False)
-        return listed_labels(
-            [name for name, *rest in rows if not is_denied(dict(zip(beside, rest, strict=True)))]
-        )
-    return () if is_denied(cell) else listed_labels(names)
+        return listed_labels([{"label": name} | dict(zip(beside, rest, strict=True)) for name, *rest in rows])
+    return (
+        () if is_denied(cell) else judged(listed_labels(names), cell.get("polarity") or cell.get("sentiment"))
+    )
 
 
 def _tuple_labels(item: list[Any]) -> Labels:
@@ -131,7 +140,7 @@ def _tuple_labels(item: list[Any]) -> Labels:
         case [str(name), int() | float() as score]:
             return () if _says_no(score) else listed_labels(name)
         case [str(name), polarity] if is_polarity(polarity):
-            return listed_labels(name)
+            return judged(listed_labels(name), polarity)
         case [_, str(name), *rest] if any(map(is_polarity, rest)):  # after its term
-            return listed_labels(name)
+            return judged(listed_labels(name), next(filter(is_polarity, rest)))
     raise not_labels(item)

@@ -14,12 +14,13 @@ from vhaf.data.class_names import with_names
 from vhaf.data.columns import LABELS, TEXT, Role, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_cells import NO_SEPARATOR, SOME_COMMAS, AmbiguousCell
-from vhaf.data.label_objects import Labels, listed_labels
+from vhaf.data.label_objects import Labels, judged, listed_labels
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
-from vhaf.data.polarity import stated_absences
+from vhaf.data.polarity import NOT_MENTIONED, is_polarity, polarity_of, stated_absences
 from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences, label_rows
+from vhaf.data.suggestions import reasons_for
 from vhaf.data.tools import label_studio, read_export
 from vhaf.data.tools.flat import bookkeeping, weighed
 
@@ -27,6 +28,7 @@ UNKNOWN_COLUMN = "unknown_labels"
 _ROW_NAMES = ("", "id", "index", "unnamed:0", "indexlevel0")  # row numbers start with 0 and 1, too
 _LISTS_ONLY = "\0"  # a separator that no cell has: several labels come as a printed list
 _IGNORED = Role("ignored", re.compile(""))
+_POLARITY = Role("polarity", re.compile("polarity|sentiment"), "polarity_column")
 
 
 def roles(options: ReadOptions) -> list[Role]:
@@ -62,10 +64,31 @@ def read_sentences(table: Table, options: ReadOptions, notes: Notes) -> Sentence
     text = text_position(table if table.is_positional else kept, options)
     if not (found := read_export(kept, text, options, notes)):
         named = [at for at in _named_label_columns(table, kept, text, options) if at not in ignored]
-        found = weighed(
-            kept, with_names(kept, _read_flat(kept, text, named, options), options), options, notes
-        )
+        found = with_names(kept, _read_flat(kept, text, named, options), options)
+        if options.polarity_column:
+            _judge_by_column(kept, found, options.polarity_column)
+        found.take_polarities()
+        found = weighed(kept, found, options, notes)
+    found.take_polarities()
+    found.suggested = reasons_for(kept)
     return found
+
+
+def _judge_by_column(table: Table, found: Sentences, stated: str) -> None:
+    """A row's polarity holds for each of its labels."""
+    words = {
+        number: plain_word(cell)
+        for number, (cell,) in table.rows([table.position(_POLARITY.stating(stated))])
+    }
+    has_scale = "-1" in words.values()
+    for at, number in enumerate(found.numbers):
+        if not found.labels[at] or (word := words[number]) in NOT_MENTIONED:
+            continue
+        if not (is_polarity(word) or (has_scale and polarity_of(word))):
+            raise table.error(
+                number, f"{quoted(word)} is no polarity; write positive, negative or neutral, or 1, -1 or 0"
+            )
+        found.labels[at] = judged(found.labels[at], polarity_of(word))
 
 
 def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) -> Sentences:
@@ -171,16 +194,23 @@ def _read_label_cells(
 ) -> Sentences:
     found = Sentences(table.columns[text], [table.columns[at] for at in columns])
     # How to split a cell depends on the whole column, so distinct rows are collected first and split once.
-    distinct: dict[tuple[str | Labels, ...], int] = {}
+    distinct: list[tuple[str | Labels, ...]] = []
+    kind_of: dict[object, int] = {}
     kinds, first_numbers = array("q"), array("q")
     for cells in label_rows(table, text, columns, found):
         try:
             row = tuple([cell if isinstance(cell, str) else listed_labels(cell) for cell in cells])
         except ValueError as error:
             raise table.error(found.numbers[-1], error) from None
-        kinds.append(distinct.setdefault(row, len(distinct)))
-        if len(distinct) > len(first_numbers):
+        polarities = [getattr(name, "polarity", "") for cell in row if type(cell) is tuple for name in cell]
+        kinds.append(kind := kind_of.setdefault((row, *polarities), len(distinct)))
+        if kind == len(distinct):
+            distinct.append(row)
             first_numbers.append(found.numbers[-1])
+        if not any(
+            cell.strip() if isinstance(cell, str) else cell is not None and cell == cell for cell in cells
+        ):
+            found.blank.add(found.numbers[-1])
     written, uses = dict[str, int](), Counter[str]()
     for row, number, count in zip(distinct, first_numbers, np.bincount(kinds).tolist(), strict=True):
         written.update({cell: number for cell in row if isinstance(cell, str) and cell not in written})

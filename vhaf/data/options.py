@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -21,6 +21,9 @@ class ReadOptions(Settings):
     labels_column: str | None = None  # or several, separated by commas
     ignore_columns: str | None = None  # separated by commas
     answer_column: str | None = None  # says whether the row's label holds
+    polarity_column: str | None = None  # says how the row's labels were judged
+    no_polarity: bool = False
+    blank_rows: Literal["none", "unlabelled"] | None = None  # have no class, or are not labelled yet
     absent: str | None = None  # what a cell holds where a row lacks the class
     class_names: str | None = None  # a file, or names separated by commas
     no_header: bool = False

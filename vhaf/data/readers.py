@@ -8,6 +8,7 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
+from vhaf.data.blank_rows import settled
 from vhaf.data.cells import folded, tidy_text
 from vhaf.data.class_columns import MARKS_LAYOUT, POLARITY_LAYOUT
 from vhaf.data.columns import CLASS, DESCRIPTION, POSITIONS
@@ -21,8 +22,11 @@ from vhaf.data.layouts import UNKNOWN_COLUMN, read_sentences, roles
 from vhaf.data.limits import MAX_CLASSES
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.questions import asking
+from vhaf.data.polarity import MIXED
+from vhaf.data.questions import Options, asking
+from vhaf.data.rows import Rows
 from vhaf.data.sentences import Sentences
+from vhaf.data.suggestions import AT_RANDOM
 from vhaf.data.suspicions import suspicions
 from vhaf.data.tools import TOOLS
 from vhaf.errors import InputError
@@ -41,7 +45,7 @@ class Reader:
     parsed: dict[Path, tuple[Table, Sentences]] | None = None  # to share with a reader of the same files
 
     def corpus(self, paths: Sequence[Path]) -> Corpus:
-        files = self.sentences(paths)
+        files = self.sentences(paths, "none")  # episodes leave them out either way
         columns = (
             zip(file.texts, file.labels, file.example_of or file.labels, strict=True) for file in files
         )
@@ -53,11 +57,22 @@ class Reader:
         self.notes.add("repeated sentences, merged with their labels", labelled - len(corpus))
         return corpus
 
-    def sentences(self, paths: Sequence[Path]) -> list[Sentences]:
-        return asking(lambda more: (Reader(self.options.but(more)) if more else self)._sentences(paths))
+    def sentences(self, paths: Sequence[Path], blank_rows: str | None = None) -> list[Sentences]:
+        def read(more: Options) -> list[Sentences]:
+            reader = Reader(self.options.but(more)) if more else self
+            return reader._sentences(paths, blank_rows or reader.options.blank_rows)
 
-    def _sentences(self, paths: Sequence[Path]) -> list[Sentences]:
-        files = [self._read(path) for path in paths]
+        return asking(read)
+
+    def _sentences(self, paths: Sequence[Path], blank_rows: str | None) -> list[Sentences]:
+        tables, found = zip(*map(self._parsed, paths), strict=True)
+        files = (
+            settled(found, paths, blank_rows, self.notes)
+            if any(any(each.labels) for each in found)
+            else list(found)
+        )
+        for table, file in zip(tables, files, strict=True):
+            self._describe(table, file)
         if not any(any(file.texts) for file in files):
             raise InputError(f"{paths[0]}: there is no sentence in the column {quoted(files[0].text_column)}")
         if len(uses := _uses(files)) > MAX_CLASSES:
@@ -69,12 +84,16 @@ class Reader:
         self.notes.warnings += suspicions(files, is_described=bool(self.options.descriptions))
         return files
 
-    def _read(self, path: Path) -> Sentences:
+    def _parsed(self, path: Path) -> tuple[Table, Sentences]:
         parsed = {} if self.parsed is None else self.parsed
         if path not in parsed:
             table = open_table(path, self.options, roles(self.options))
             parsed[path] = table, read_sentences(table, self.options, self.notes)
         table, found = parsed[path][0], replace(parsed[path][1])  # a copy, since its labels may be respelt
+        return table, replace(found, polarities=[]) if self.options.no_polarity else found
+
+    def _describe(self, table: Table, found: Sentences) -> None:
+        path = table.path
         if table.header_row and POSITIONS.fullmatch(self.options.text_column or ""):
             self.notes.add(
                 "first rows taken as a header", 1, f"{quoted(found.text_column)}; else pass --no-header"
@@ -86,7 +105,7 @@ class Reader:
         for has_text, kind in (True, unlabelled), (False, "rows with labels but no text, left out"):
             if numbers := [number for number, text in partial if text == has_text]:
                 self.notes.add(kind, len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}")
-        used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN}
+        used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN, self.options.polarity_column or ""}
         used |= {name.partition(".")[0] for name in used}
         ignored = (
             []
@@ -102,6 +121,7 @@ class Reader:
                 "text_column": found.text_column,
                 "label_columns": found.label_columns,
                 "layout": found.layout,
+                "polarities": len(found.polarities),
                 "ignored_columns": ignored,
                 "first_rows": [
                     {"text": text, "labels": sorted(set(labels))}
@@ -111,7 +131,6 @@ class Reader:
                 ],
             }
         )
-        return found
 
     def descriptions(self, classes: Sequence[str]) -> dict[str, str]:
         """Of those of `classes` that have one, whatever the case of the names."""
@@ -156,11 +175,14 @@ def _rename(rows: list[Labels], names: Mapping[str, str]) -> list[Labels]:
     return [renamed[labels] for labels in rows]
 
 
-def read_with_unknown(
-    path: str | Path, options: ReadOptions
-) -> tuple[list[tuple[str, list[str]]], dict[str, set[str]]]:
+def read_rows(path: str | Path, options: ReadOptions = DEFAULTS) -> Rows:
+    """With all that the file says of them."""
     files = Reader(options).sentences([Path(path).expanduser()])
-    return merged_rows(files), unknown_labels(files)
+    labelled = merged_rows(files)
+    rows = Rows.of(labelled, sorted({name for _, labels in labelled for name in labels}))
+    return replace(
+        rows, unknown=unknown_labels(files), polarities=polarities_of(files), picked=picked_texts(files)
+    )
 
 
 def read_labelled(path: str | Path, options: ReadOptions = DEFAULTS) -> list[tuple[str, list[str]]]:
@@ -176,6 +198,24 @@ def merged_rows(files: Sequence[Sentences]) -> list[tuple[str, list[str]]]:
         for text, labels in zip(file.texts, file.labels, strict=True):
             merged[text].update(labels)
     return [(text, sorted(labels & classes)) for text, labels in merged.items() if text]
+
+
+def polarities_of(files: Sequence[Sentences]) -> dict[str, dict[str, str]]:
+    """Sentence → folded class → its polarity, which is mixed where rows disagree."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for text, name, polarity in chain.from_iterable(file.polarities for file in files):
+        if found[text].setdefault(key := folded(name), polarity) != polarity:
+            found[text][key] = MIXED
+    return dict(found)
+
+
+def picked_texts(files: Sequence[Sentences]) -> frozenset[str]:
+    """Those that `vhaf suggest` chose for what a model made of them, and that no other row has."""
+    picked, others = set[str](), set[str]()
+    for file in files if any(file.suggested for file in files) else ():
+        for number, text in zip(file.numbers, file.texts, strict=True):
+            (others if file.suggested.get(number, AT_RANDOM) == AT_RANDOM else picked).add(text)
+    return frozenset(picked - others)
 
 
 def unknown_labels(

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import chain
+from operator import add
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -13,7 +15,7 @@ from vhaf.data.dataset import naming_the_setting
 from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.readers import Reader, merged_rows, unknown_labels
+from vhaf.data.readers import Reader, merged_rows, picked_texts, polarities_of, unknown_labels
 from vhaf.data.rows import Rows
 from vhaf.data.sources import DataSource, locate
 from vhaf.data.stratify import stratified
@@ -81,6 +83,13 @@ class Folds:
         return self.rows if len(self) > 1 else self.training(0)
 
 
+class EarlierSplit(NamedTuple):
+    """The keys of an earlier search's rows."""
+
+    test_T: np.ndarray
+    others_R: np.ndarray
+
+
 @dataclass(frozen=True)
 class RowSplit:
     folds: Folds
@@ -94,28 +103,51 @@ class RowSplit:
         split: SplitOptions,
         options: ReadOptions = DEFAULTS,
         added: Sequence[str] = (),
+        earlier: EarlierSplit | None = None,
     ) -> Self:
         """Each `added` file and the rest say nothing of each other's classes."""
-        return cls.read(source, split, Reader(options, keeps_unlabelled=True), added)
+        return cls.read(source, split, Reader(options, keeps_unlabelled=True), added, earlier)
 
     @classmethod
-    def read(cls, source: DataSource, split: SplitOptions, reader: Reader, added: Sequence[str] = ()) -> Self:
+    def read(
+        cls,
+        source: DataSource,
+        split: SplitOptions,
+        reader: Reader,
+        added: Sequence[str] = (),
+        earlier: EarlierSplit | None = None,
+    ) -> Self:
         with naming_the_setting():
-            return cls.of(_read(source, added, reader), split, reader.options.split_seed, reader.notes)
+            return cls.of(
+                _read(source, added, reader), split, reader.options.split_seed, reader.notes, earlier
+            )
 
     @classmethod
-    def of(cls, given: Mapping[str, Rows], split: SplitOptions, seed: int, notes: Notes) -> Self:
-        """Keep the parts that are given, and take the others from `train`."""
+    def of(
+        cls,
+        given: Mapping[str, Rows],
+        split: SplitOptions,
+        seed: int,
+        notes: Notes,
+        earlier: EarlierSplit | None = None,
+    ) -> Self:
+        """Keep the parts that are given, and take the others from `train`. Picked rows only train."""
         parts = _without_repeats(given, notes)
-        _check_can_be_scored(parts["train"], "training")
+        every = reduce(add, parts.values())
+        picked = every.where(every.is_picked_R)
+        parts = {part: rows.where(~rows.is_picked_R) for part, rows in parts.items()}
         rows, test = parts["train"], parts.get("test")
+        if len(picked) and not _can_be_scored(rows.labels_RN):
+            raise InputError("rows that a model picked cannot test it; give the earlier labelled rows too")
+        _check_can_be_scored(rows, "training")
         if test is None:
-            is_test_R = _held_out(rows, split.test_share, seed)
+            is_test_R = _test_rows(rows, len(picked), split.test_share, seed, earlier)
             rows, test = rows.where(~is_test_R), rows.where(is_test_R)
         if "val" in parts:
-            folds = Folds(rows + parts["val"], np.repeat([ALWAYS_TRAINED, 0], [len(rows), len(parts["val"])]))
+            rows, fold_R = rows + parts["val"], np.repeat([ALWAYS_TRAINED, 0], [len(rows), len(parts["val"])])
         else:
-            folds = Folds(rows, _folds(rows, split, seed))
+            fold_R = _folds(rows, split, seed)
+        folds = Folds(rows + picked, np.concatenate([fold_R, np.full(len(picked), ALWAYS_TRAINED)]))
         _check_can_be_scored(test, "test")
         _check_can_be_scored(folds.validation, "validation")
         for kind, part in ("test", test), ("training", folds.trained):
@@ -169,12 +201,11 @@ def _read(source: DataSource, added: Sequence[str], reader: Reader) -> dict[str,
     for amount, limit, unit in (len(classes), MAX_OWN_CLASSES, "classes"), (count, MAX_OWN_ROWS, "rows"):
         if amount > limit:
             raise InputError(f"{amount:,} {unit} is over the limit of {limit:,}; use a part of the data")
-    descriptions = reader.descriptions(classes)
+    about: dict[str, Any] = {"descriptions": reader.descriptions(classes), "unknown": unknown}
+    about |= {"polarities": polarities_of(every), "picked": picked_texts(every)}
+    reader.notes.add("rows that a model picked, which only train", len(about["picked"]))
     # Sorted, so that the order of a file's rows changes nothing.
-    return {
-        part: replace(Rows.of(sorted(rows), classes), descriptions=descriptions, unknown=unknown)
-        for part, rows in labelled.items()
-    }
+    return {part: replace(Rows.of(sorted(rows), classes), **about) for part, rows in labelled.items()}
 
 
 def _without_repeats(given: Mapping[str, Rows], notes: Notes) -> dict[str, Rows]:
@@ -187,6 +218,16 @@ def _without_repeats(given: Mapping[str, Rows], notes: Notes) -> dict[str, Rows]
             rows = rows.where(~is_repeat_R)
         parts[part] = rows
     return parts
+
+
+def _test_rows(rows: Rows, picked: int, share: float, seed: int, earlier: EarlierSplit | None) -> np.ndarray:
+    """Earlier test rows stay, and new rows join them up to the `share` of all rows, the `picked` ones too."""
+    if earlier is None or not (is_test_R := np.isin(rows.keys_R, earlier.test_T)).any():
+        return _held_out(rows, share, seed)
+    new = np.flatnonzero(~is_test_R & ~np.isin(rows.keys_R, earlier.others_R))
+    wanted = round(min(share * (len(rows) + picked), _MOST_HELD_OUT)) - is_test_R.sum()
+    # Keys are hashes, so the lowest are a random choice.
+    return is_test_R | np.isin(rows.keys_R, np.sort(rows.keys_R[new])[: max(wanted, 0)])
 
 
 def _held_out(rows: Rows, share: float, seed: int) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 
 from vhaf.data.cells import folded
 from vhaf.data.corpus import Corpus
+from vhaf.data.polarity import POLARITIES
 from vhaf.storage import hash_json
 
 
@@ -30,6 +31,8 @@ class Rows:
     labels_RN: np.ndarray
     descriptions: Mapping[str, str] = field(default_factory=dict)  # of some or all classes
     unknown: Mapping[str, Collection[str]] = field(default_factory=dict)  # by text: classes that it may have
+    polarities: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by text and folded class
+    picked: Collection[str] = frozenset()  # texts that a model chose for labelling, and that may only train
 
     @classmethod
     def of(cls, labelled: Sequence[tuple[str, Iterable[str]]], classes: Sequence[str]) -> Self:
@@ -45,12 +48,27 @@ class Rows:
 
     def __add__(self, other: "Rows") -> Self:
         labels_RN = np.vstack([self.labels_RN, other.labels_RN])
-        unknown = self.unknown if other.unknown is self.unknown else {**self.unknown, **other.unknown}
-        return replace(self, texts=self.texts + other.texts, labels_RN=labels_RN, unknown=unknown)
+        by_text: dict[str, Any] = {
+            name: {**own, **its}
+            for name in ("unknown", "polarities")
+            if (own := getattr(self, name)) is not (its := getattr(other, name))
+        }
+        return replace(self, texts=self.texts + other.texts, labels_RN=labels_RN, **by_text)
 
     def where(self, chosen_R: np.ndarray) -> Self:
         texts = [self.texts[row] for row in np.flatnonzero(chosen_R)]
         return replace(self, texts=texts, labels_RN=self.labels_RN[chosen_R])
+
+    def of_classes(self, classes: Sequence[str]) -> Self:
+        """The same rows, with these columns."""
+        labels_RN = self.of(
+            [(text, self.labels(row)) for row, text in enumerate(self.texts)], classes
+        ).labels_RN
+        return replace(self, classes=list(classes), labels_RN=labels_RN)
+
+    def unsettled_for(self, classes: Collection[str]) -> Self:
+        """The rows say nothing of these classes."""
+        return replace(self, unknown={text: {*self.unknown.get(text, ()), *classes} for text in self.texts})
 
     def first(self, count: int) -> Self:
         return self.where(np.arange(len(self)) < count)
@@ -67,6 +85,19 @@ class Rows:
             self.of([(text, self.unknown.get(text, ())) for text in self.texts], self.classes).labels_RN
             & ~self.labels_RN
         )
+
+    @cached_property
+    def is_picked_R(self) -> np.ndarray:
+        return np.array([text in self.picked for text in self.texts], bool)
+
+    @cached_property
+    def polarity_RN(self) -> np.ndarray:
+        """-1 where a row lacks the class, or has no single polarity for it."""
+        found_RN, keys = np.full(self.labels_RN.shape, -1, np.int8), list(map(folded, self.classes))
+        for row, column in np.argwhere(self.labels_RN).tolist() if self.polarities else ():
+            if (polarity := self.polarities.get(self.texts[row], {}).get(keys[column])) in POLARITIES:
+                found_RN[row, column] = POLARITIES.index(polarity)
+        return found_RN
 
     @property
     def present(self) -> list[str]:

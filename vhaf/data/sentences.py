@@ -1,13 +1,15 @@
 """What a labelled file is read into."""
 
 from array import array
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, Self
 
 from vhaf.data.cells import tidy_text
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels
+from vhaf.data.polarity import Judged
 
 
 @dataclass
@@ -22,6 +24,28 @@ class Sentences:
     labels: list[Labels] = field(default_factory=list)
     example_of: list[Labels] | None = None  # only FewAsp has these apart from the labels
     unknown: list[Labels] | None = None  # the classes that a row neither has nor lacks
+    blank: set[int] = field(default_factory=set)  # the numbers of the rows whose label cells are all empty
+    suggested: dict[int, str] = field(default_factory=dict)  # why `vhaf suggest` chose a row, by its number
+    polarities: list[tuple[str, str, str]] = field(default_factory=list)  # a text, a class, and its polarity
+
+    def without(self, numbers: Collection[int]) -> Self:
+        kept = [number not in numbers for number in self.numbers]
+        columns: dict[str, Any] = {
+            name: list(compress(own, kept))
+            for name in ("texts", "labels", "example_of", "unknown")
+            if (own := getattr(self, name)) is not None
+        }
+        return replace(self, numbers=array("q", compress(self.numbers, kept)), **columns)
+
+    def take_polarities(self) -> None:
+        """From its labels, which are then plain names."""
+        distinct = {id(own): own for own in self.labels}  # equal tuples may differ in their polarities
+        plain = {key: tuple(map(str, own)) for key, own in distinct.items() if Judged in map(type, own)}
+        for at, own in enumerate(self.labels if plain else ()):
+            if id(own) in plain:
+                judged = (name for name in own if isinstance(name, Judged))
+                self.polarities += [(self.texts[at], str(name), name.polarity) for name in judged]
+                self.labels[at] = plain[id(own)]
 
 
 def label_rows(table: Table, text: int, columns: list[int], into: Sentences) -> Iterator[Sequence[Any]]:

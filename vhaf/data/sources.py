@@ -11,6 +11,7 @@ from vhaf.data.formats import OPENERS
 from vhaf.data.formats.marked_lines import SUFFIXES, open_marked_lines
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
+from vhaf.data.suggestions import holds_suggestions
 from vhaf.errors import InputError
 from vhaf.settings import unknown
 
@@ -59,7 +60,7 @@ def locate(
     return {split: files[split] for split in SPLITS if split in files}
 
 
-def _entries(folder: Path, options: ReadOptions) -> list[Path]:
+def data_entries(folder: Path, options: ReadOptions) -> list[Path]:
     """A folder's data files and subfolders, without hidden files, Excel's locks and files about the data."""
     beside = [
         Path(name).expanduser().resolve() for name in (options.descriptions, options.class_names) if name
@@ -83,7 +84,7 @@ def _entries(folder: Path, options: ReadOptions) -> list[Path]:
 def _files(path: Path, options: ReadOptions) -> list[Path]:
     if not path.is_dir():
         return [path]
-    if files := [entry for entry in _entries(path, options) if not entry.is_dir()]:
+    if files := [entry for entry in data_entries(path, options) if not entry.is_dir()]:
         return files
     raise InputError(
         f"{path} has no data file ({', '.join(OPENERS)}); give a file or the folder that holds it"
@@ -91,23 +92,33 @@ def _files(path: Path, options: ReadOptions) -> list[Path]:
 
 
 def _named_splits(folder: Path, options: ReadOptions, notes: Notes) -> dict[str, list[Path]]:
-    entries = _entries(folder, options)
+    entries = data_entries(folder, options)
     files = [path for path in entries if not path.is_dir()]
     exact: dict[str, Path] = {}
     for path in entries:
         if (split := _SPLIT_WORDS.get(path.stem.lower())) and exact.setdefault(split, path) != path:
             raise InputError(f"{folder} has both {exact[split].name} and {path.name}; keep one")
     if exact:
-        others = [quoted(path.name) for path in files if path not in exact.values()]
+        suggested = [
+            path for path in files if path not in exact.values() and holds_suggestions(path, options)
+        ]
+        others = [quoted(path.name) for path in files if path not in (*exact.values(), *suggested)]
         notes.add("files that are not named after a split, left out", len(others), some(others))
-        return {split: _files(path, options) for split, path in exact.items()}
+        return _with_training({split: _files(path, options) for split, path in exact.items()}, suggested)
     # Longer names, such as reviews_train.csv or test-00000.parquet, count only if every file has one.
-    named: dict[str, list[Path]] = {}
+    named, suggested = dict[str, list[Path]](), []
     for path in files:
         splits = {
             _SPLIT_WORDS[word] for word in re.findall("[a-z]+", path.stem.lower()) if word in _SPLIT_WORDS
         }
-        if len(splits) != 1:
+        if len(splits) == 1:
+            named.setdefault(splits.pop(), []).append(path)
+        elif holds_suggestions(path, options):
+            suggested.append(path)
+        else:
             return {}
-        named.setdefault(splits.pop(), []).append(path)
-    return named
+    return _with_training(named, suggested)
+
+
+def _with_training(splits: dict[str, list[Path]], more: list[Path]) -> dict[str, list[Path]]:
+    return splits | {"train": [*splits.get("train", ()), *more]} if more else splits

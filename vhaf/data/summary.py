@@ -40,7 +40,7 @@ def summarise(
     if len(given) > 1:
         sentences = sentences.group_by("text").aggregate([("labels", "max")])
     texts, label_counts = sentences["text"], sentences.drop_columns("text")[0].to_numpy()
-    own = _own_classes(source, Reader(options, parsed=reader.parsed))
+    own = _own_classes(source, Reader(options, keeps_unlabelled=True, parsed=reader.parsed))
     gets_own = problem is not None and own["problem"] is None  # as `vhaf search` chooses
     notes = own["notes"] if gets_own else reader.notes.lines()
     summary = {

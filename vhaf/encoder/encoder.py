@@ -84,7 +84,8 @@ class Encoder(nn.Module):
     def reader(self) -> TextReader:
         shared = getattr(self.pretrained.tokenizer, "backend_tokenizer", None)
         own = shared and Tokenizer.from_str(shared.to_str())  # transformers keeps changing the shared one
-        return TextReader(own, self.params.max_tokens, self.params.special_tokens, self.params.prefix)
+        params, context = self.params, getattr(self.params, "context", 0)
+        return TextReader(own, params.max_tokens, params.special_tokens, params.prefix, context)
 
     def tokenise(self, texts: Sequence[str]) -> list[np.ndarray]:
         tokenizer, params = self.pretrained.tokenizer, self.params

@@ -68,10 +68,16 @@ class TextReader:
     """Threads may share it. Without a `tokenizer`, a sentence that is too long is cut."""
 
     def __init__(
-        self, tokenizer: Tokenizer | None, max_tokens: int, special_tokens: bool, prefix: str = ""
+        self,
+        tokenizer: Tokenizer | None,
+        max_tokens: int,
+        special_tokens: bool,
+        prefix: str = "",
+        context: int = 0,
     ) -> None:
+        """The sentences of a long text are read together, up to `context` tokens."""
         self.tokenizer, self.max_tokens, self.special_tokens = tokenizer, max_tokens, special_tokens
-        self.prefix, self._room = prefix, max_tokens
+        self.prefix, self.context, self._room = prefix, context, max_tokens
         if tokenizer:
             tokenizer.no_truncation()
             tokenizer.no_padding()
@@ -85,7 +91,8 @@ class TextReader:
         sentences = _sentences(text)
         if len(sentences) <= SHORT_SENTENCES and self.fits(text):
             return Passages(text, sentences if len(sentences) > 1 else [text], is_cut)
-        return Passages(None, [piece for each in sentences for piece in self._pieces(each)] or [""], is_cut)
+        pieces = [piece for each in sentences for piece in self._pieces(each)] or [""]
+        return Passages(None, self._joined(pieces) if self.context and self.tokenizer else pieces, is_cut)
 
     def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
         assert self.tokenizer
@@ -133,6 +140,16 @@ class TextReader:
             yield sentence[starts[at] : starts[end]].strip()
             at = end
         yield sentence[starts[at] :].strip()
+
+    def _joined(self, pieces: list[str]) -> list[str]:
+        passages, room = list[str](), -1
+        for piece in pieces:
+            if (size := len(self._offsets(piece))) <= room:
+                passages[-1], room = f"{passages[-1]} {piece}", room - size
+            else:
+                passages.append(piece)
+                room = min(self.context, self._room) - size
+        return passages
 
     def _offsets(self, text: str) -> list[Span]:
         return self.tokenizer.encode(text, add_special_tokens=False).offsets if self.tokenizer else []

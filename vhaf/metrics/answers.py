@@ -1,11 +1,15 @@
 """What a classifier said about some rows, beside the truth, and the figures that follow."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import gammaincinv
 
+from vhaf.data.cells import folded
+from vhaf.data.polarity import MIXED, POLARITIES
 from vhaf.data.rows import Rows
 from vhaf.metrics.estimates import Estimate, Evaluation
 from vhaf.prediction.classifier import Classifier, parts_of
@@ -23,13 +27,46 @@ class Answers:
     scores_RN: np.ndarray
     chosen_RN: np.ndarray
     labels_RN: np.ndarray
+    # Where both the rows and the classifier have polarity: the true one or -1, and the one that was said.
+    polarity_RN: np.ndarray | None = None
+    said_RN: np.ndarray | None = None
 
     @classmethod
     def at(cls, scores_RN: np.ndarray, thresholds_N: np.ndarray, labels_RN: np.ndarray) -> "Answers":
         return cls(scores_RN, scores_RN >= thresholds_N, labels_RN)
 
     def where(self, kept_R: np.ndarray) -> "Answers":
-        return Answers(self.scores_RN[kept_R], self.chosen_RN[kept_R], self.labels_RN[kept_R])
+        arrays = (getattr(self, each.name) for each in fields(self))
+        return Answers(*(array[kept_R] for array in arrays if array is not None))
+
+    @cached_property
+    def pairs(self) -> "Answers | None":
+        """With a class for each aspect and polarity. An aspect whose true polarity is unknown is left out."""
+        if self.polarity_RN is None or self.said_RN is None or (self.polarity_RN < 0).all():
+            return None
+        counts_RN = self.chosen_RN & ~(self.labels_RN & (self.polarity_RN < 0))
+        kinds = range(len(POLARITIES) + 1)  # mixed is never right
+        chosen_RM = np.hstack([counts_RN & (self.said_RN == kind) for kind in kinds])
+        return Answers(chosen_RM, chosen_RM, np.hstack([self.polarity_RN == kind for kind in kinds]))
+
+    @cached_property
+    def is_right_RN(self) -> np.ndarray:
+        """In polarity: 1 or 0 for each true label that was found and has one, and else NaN."""
+        assert self.polarity_RN is not None
+        return np.where(self.chosen_RN & (self.polarity_RN >= 0), self.said_RN == self.polarity_RN, np.nan)
+
+    def polarity_figures(self, prefix: str) -> dict[str, float]:
+        if not self.pairs:
+            return {}
+        right = self.is_right_RN[~np.isnan(self.is_right_RN)]
+        share = (right.sum() + 2) / (len(right) + 4)  # Agresti and Coull's interval
+        accuracy = Estimate(
+            float(right.sum() / max(len(right), 1)),
+            1.96 * float(share * (1 - share) / (len(right) + 4)) ** 0.5,
+        )
+        return accuracy.figures(f"{prefix}polarity_accuracy") | self.pairs.micro_f1.figures(
+            f"{prefix}pair_f1"
+        )
 
     @cached_property
     def counts_N(self) -> np.ndarray:
@@ -88,7 +125,7 @@ class Answers:
         found = {f"{prefix}calibration_error": self.calibration_error}
         for name, estimate in estimates.items():
             found |= estimate.figures(prefix + name)
-        return found
+        return found | self.polarity_figures(prefix)
 
     def evaluation(self) -> Evaluation:
         """Jackknife pseudo-values of parts of the rows.
@@ -174,10 +211,25 @@ def answers_of(classifier: Classifier, rows: Rows) -> Answers:
     A class that it lacks is never chosen, and nor is one whose label is unknown.
     """
     scores_RN, chosen_RN = np.zeros(rows.labels_RN.shape), np.zeros_like(rows.labels_RN)
+    said_RN, kinds = np.zeros(chosen_RN.shape, np.int8), [*POLARITIES, MIXED]
+    spelling = {folded(name): name for name in classifier.classes}
+    names = [spelling.get(folded(name), name) for name in rows.classes]
     for row, found in enumerate(classifier.predict(rows.texts)):
-        scores_RN[row] = [found.scores.get(name, 0) for name in rows.classes]
-        chosen_RN[row] = [name in found.labels for name in rows.classes]
-    return Answers(scores_RN * ~rows.unknown_RN, chosen_RN & ~rows.unknown_RN, rows.labels_RN)
+        scores_RN[row] = [found.scores.get(name, 0) for name in names]
+        chosen_RN[row] = [name in found.labels for name in names]
+        if found.polarity:
+            said_RN[row] = [kinds.index(found.polarity.get(name, MIXED)) for name in names]
+    polarity = (rows.polarity_RN, said_RN) if rows.polarities and classifier.has_polarity else ()
+    return Answers(scores_RN * ~rows.unknown_RN, chosen_RN & ~rows.unknown_RN, rows.labels_RN, *polarity)
+
+
+def as_scored_by(classifier: Classifier, rows: Rows) -> Rows:
+    """With its classes. Rows that name no own class, or no added one, say nothing of that kind."""
+    rows, is_own_N = rows.of_classes(classifier.classes), parts_of(classifier)[1].usual_sentences_N > 0
+    for kind_N in is_own_N, ~is_own_N:
+        if kind_N.any() and not rows.labels_RN[:, kind_N].any():
+            return rows.unsettled_for(list(compress(rows.classes, kind_N)))
+    return rows
 
 
 def example_counts(classifier: Classifier) -> np.ndarray:
@@ -186,5 +238,9 @@ def example_counts(classifier: Classifier) -> np.ndarray:
 
 
 def has_learnt_from(classifier: Classifier, rows: Rows) -> np.ndarray:
-    """[R]."""
+    """[R]. Rows that chose or calibrated it count too."""
     return np.isin(rows.keys_R, parts_of(classifier)[1].keys_R)
+
+
+def new_to(classifiers: Sequence[Classifier], rows: Rows) -> Rows:
+    return rows.where(~np.any([has_learnt_from(each, rows) for each in classifiers], 0))

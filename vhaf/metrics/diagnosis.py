@@ -11,6 +11,8 @@ from vhaf.metrics.answers import Answers
 _LISTED, _TEXT_CHARACTERS = 15, 500
 _SURE = 0.8  # that a label is wrong, before its row is listed
 ADDED_EXAMPLES = 10
+FEWEST_EXAMPLES = 8  # with fewer, a class hardly works
+_GOOD_F1 = 0.9
 _LEARNING_RATE = 0.25  # a class's errors are taken to fall with this power of its examples
 
 
@@ -40,7 +42,7 @@ class Suspect(BaseModel):
 class Need(BaseModel):
     name: str
     examples: int
-    f1: float
+    f1: float | None  # None where no scored row has it
     gain: float  # in its F1, roughly, from `ADDED_EXAMPLES` more
 
 
@@ -111,10 +113,16 @@ def _suspects(rows: Rows, answers: Answers) -> list[Suspect]:
 
 def _needs(names: list[str], answers: Answers, examples_N: np.ndarray) -> list[Need]:
     known_N = examples_N + 1  # its name counts as one
-    gain_N = (1 - answers.f1_N) * (1 - (known_N / (known_N + ADDED_EXAMPLES)) ** _LEARNING_RATE)
-    gain_N *= answers.counts_N > 0
+    # A class that these rows lack is taken to fail, if it has hardly any examples either.
+    is_weak_N = np.where(answers.counts_N > 0, answers.f1_N < _GOOD_F1, examples_N < FEWEST_EXAMPLES)
+    gain_N = is_weak_N * (1 - answers.f1_N) * (1 - (known_N / (known_N + ADDED_EXAMPLES)) ** _LEARNING_RATE)
     return [
-        Need(name=names[n], examples=examples_N[n], f1=answers.f1_N[n], gain=gain_N[n])
+        Need(
+            name=names[n],
+            examples=examples_N[n],
+            f1=answers.f1_N[n] if answers.counts_N[n] else None,
+            gain=gain_N[n],
+        )
         for n in np.argsort(-gain_N, kind="stable")[:_LISTED]
         if gain_N[n]
     ]

@@ -1,6 +1,7 @@
 """What a model answers as it is served: with a support set, or in int8."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,7 +10,7 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.rows import Rows, sentence_keys
 from vhaf.metrics.answers import Answers, answers_of
 from vhaf.prediction.classifier import Classifier
-from vhaf.prediction.from_training import Fitted
+from vhaf.prediction.from_training import Fitted, left_out_together
 from vhaf.prediction.model import Model
 
 INT8_TOLERANCE = 0.003  # of macro-F1
@@ -32,8 +33,16 @@ def few_shot_answers(model: Model, corpus: Corpus, shots: int, draws: int = 1) -
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def left_out_answers(fitted: Fitted) -> Answers:
-    return Answers.at(fitted.left_out_scores_RN, fitted.thresholds_N, fitted.left_out.labels_RN)
+def left_out_answers(*members: Fitted) -> Answers:
+    """Of a model, or of a model and its partner."""
+    scores_RN, thresholds_N = left_out_together(members), np.mean([each.thresholds_N for each in members], 0)
+    rows, left_out = len(scores_RN), members[0].left_out
+    answers = Answers.at(scores_RN, thresholds_N, left_out.labels_RN[:rows])
+    if left_out.polarity_RN is None or left_out.polarity_RN3 is None:
+        return answers
+    return replace(
+        answers, polarity_RN=left_out.polarity_RN[:rows], said_RN=left_out.polarity_RN3[:rows].argmax(-1)
+    )
 
 
 def int8_is_harmless(fitted: Fitted, texts: Sequence[str], exact: Classifier, int8: Classifier) -> bool:

@@ -2,6 +2,9 @@
 
 A vector starts from the class's label text and a few examples, and is then trained on rows. Each class has
 a logit of its own, and 0 stands for "none". The two heads differ in how a class attends to a sentence.
+
+Polarity has no weights of a class's own. Each token has a polarity, and a class takes that of the tokens
+which it attends to, beside that of the whole sentence.
 """
 
 from abc import abstractmethod
@@ -13,10 +16,12 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize
 
 from vhaf.compute.linear import Linear
-from vhaf.models.attention import attend, masked_softmax, pool
+from vhaf.models.attention import attend, masked_softmax, mean_pool, pool
 from vhaf.models.head import Head, Output, Support, Tokens
 from vhaf.models.thresholds import focal_loss
 from vhaf.settings import Settings
+
+_POLARITY_SCALE = 0.5
 
 
 class VectorParams(Settings):
@@ -33,14 +38,29 @@ class VectorHead(Head[Tensor]):
         self.params = params
         self.vectors_ND = nn.Parameter(torch.zeros(classes, width))
         self.bias_N = nn.Parameter(torch.zeros(classes))
+        self.polarity_6D: nn.Parameter | None = None
+
+    def learn_polarity(self) -> None:
+        self.polarity_6D = nn.Parameter(self.vectors_ND.new_zeros(6, self.vectors_ND.shape[1]))
 
     @abstractmethod
     def prototype(self, label_D: Tensor, examples: Tokens) -> Tensor:
         """[D]: what a class's examples have in common."""
 
     @abstractmethod
-    def read(self, sentences: Tokens) -> tuple[Tensor, Tensor]:
-        """[Q, N, D], each sentence as each class reads it, and the attention [Q, N, T]."""
+    def attention(self, sentences: Tokens) -> Tensor:
+        """[Q, N, T]."""
+
+    def values(self, states_QTD: Tensor) -> Tensor:
+        """What the attention averages."""
+        return states_QTD
+
+    def polarity(self, attention_QNT: Tensor, sentences: Tokens) -> Tensor:
+        """[Q, N, 3] logits."""
+        assert self.polarity_6D is not None
+        of_tokens_QT3 = sentences.states_BITD[0] @ self.polarity_6D[:3].T
+        whole_Q3 = mean_pool(sentences)[0] @ self.polarity_6D[3:].T
+        return _POLARITY_SCALE * (attention_QNT @ of_tokens_QT3 + whole_Q3[:, None])
 
     def start(self, labels_ND: Tensor, prototypes_ND: Tensor, centre_D: Tensor) -> None:
         """A class starts between its name and what sets its examples apart from the average sentence."""
@@ -52,10 +72,18 @@ class VectorHead(Head[Tensor]):
         return self.vectors_ND
 
     def classify(self, classes: Tensor, queries: Tokens) -> Output:
-        read_QND, attention_QNT = self.read(queries)
+        attention_QNT = self.attention(queries)
+        read_QND = attention_QNT @ self.values(queries.states_BITD[0])
         cosine_QN = (read_QND * normalize(classes)).sum(-1) / read_QND.norm(dim=-1).clamp(min=1e-6)
         logits_1QN = (self.params.scale * cosine_QN + self.bias_N)[None]
-        return Output(logits_1QN, torch.zeros_like(logits_1QN), attention_QNT[None], classes[None])
+        polarity_1QN3 = None if self.polarity_6D is None else self.polarity(attention_QNT, queries)[None]
+        return Output(
+            logits_1QN,
+            torch.zeros_like(logits_1QN),
+            attention_QNT[None],
+            classes[None],
+            polarity_BQN3=polarity_1QN3,
+        )
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
         """`for_loss` holds the weight of each class's positive rows."""
@@ -96,11 +124,12 @@ class ClassVectors(VectorHead):
         super().start(labels_ND, prototypes_ND, centre_D)
         self.aspect_ND.copy_(normalize(labels_ND))
 
-    def read(self, sentences: Tokens) -> tuple[Tensor, Tensor]:
-        h = sentences.states_BITD
-        attention_QNT = attend(self.aspect_ND[None], h, sentences.mask_BIT)[0]
+    def attention(self, sentences: Tokens) -> Tensor:
+        return attend(self.aspect_ND[None], sentences.states_BITD, sentences.mask_BIT)[0]
+
+    def values(self, states_QTD: Tensor) -> Tensor:
         # The layers are linear, so they are applied to the tokens, which are fewer than the classes.
-        return attention_QNT @ (h + self.w_mean(self.w3(h)))[0], attention_QNT
+        return states_QTD + self.w_mean(self.w3(states_QTD))
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
         focal = focal_loss(output.scores_BQN, labels_BQN, gamma=self.params.gamma, alpha=self.params.alpha)
@@ -117,7 +146,5 @@ class TiedClassVectors(VectorHead):
         shortest_D = read_ID[examples.mask_BIT[0].sum(-1).argmin()]
         return (read_ID @ shortest_D).softmax(0) @ read_ID
 
-    def read(self, sentences: Tokens) -> tuple[Tensor, Tensor]:
-        h = sentences.states_BITD
-        attention_QNT = attend(2 * self.vectors_ND[None], h.tanh(), sentences.mask_BIT)[0]
-        return attention_QNT @ h[0], attention_QNT
+    def attention(self, sentences: Tokens) -> Tensor:
+        return attend(2 * self.vectors_ND[None], sentences.states_BITD.tanh(), sentences.mask_BIT)[0]

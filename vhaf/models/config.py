@@ -133,6 +133,9 @@ class OwnParams(TrainingParams):
     head_lr: float = Field(3e-3, gt=0)
     averaging: int = Field(100, ge=0)
     joining: float = Field(0.5, ge=0, le=1)
+    batch_rows: int = Field(16, ge=1, le=1024)
+    context: int = Field(0, ge=0)  # tokens of a long text that are read together; 0 is a sentence
+    polarity_weight: float = Field(0.0, ge=0)
     rarity_weight: float = Field(0.5, ge=0, le=1)
     mlm: str = Field(NO_MLM, min_length=1)
     ridge_penalty: float = Field(0.0, ge=0)  # 0 is fitted
@@ -158,7 +161,11 @@ class OwnConfig(OwnParams, Config):
     def idle_params(cls, params: Mapping[str, Any]) -> set[str]:
         """Calibration sets the thresholds here, so a head's own have no effect."""
         head = cls.heads[params["model"]]
-        unused = () if head.learns_classes else ("head_lr", "rarity_weight", *head.threshold_params)
+        unused = (
+            ()
+            if head.learns_classes
+            else ("head_lr", "batch_rows", "polarity_weight", "rarity_weight", *head.threshold_params)
+        )
         return super().idle_params(params).union(unused)
 
     @property

@@ -19,7 +19,8 @@ from vhaf.encoder.encoder import TOKENIZER_LOCK, Encoder
 from vhaf.encoder.pretrained import load_encoder
 from vhaf.encoder.source import ModelSource
 from vhaf.errors import InputError
-from vhaf.models.config import NO_MLM, Config
+from vhaf.models.class_vectors import VectorHead
+from vhaf.models.config import NO_MLM, Config, OwnConfig
 from vhaf.models.head import Output, Support
 from vhaf.models.refinement import refined
 
@@ -51,6 +52,8 @@ class Detector(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.head = method(*arguments, *[classes] * method.learns_classes).to(hardware.device)
+        if isinstance(self.head, VectorHead) and isinstance(config, OwnConfig) and config.polarity_weight:
+            self.head.learn_polarity()
         self.eval()
 
     def label_texts(self, rows: Rows, examples: Sequence[Sequence[str]]) -> list[str]:

@@ -47,6 +47,8 @@ class Output:
     classes_BND: Tensor  # a vector for each class, to look at
     for_loss: Any = None  # whatever else the head's own loss and threshold bank read
     trained_BQN: Tensor | None = None  # the scores that the loss reads, where they are other ones
+    polarity_BQN3: Tensor | None = None  # logits, in a head that has learnt polarity
+    polarity_loss: Tensor | float = 0
 
     @property
     def probabilities_BQN(self) -> Tensor:

@@ -15,6 +15,7 @@ _SHARED_PRIOR = np.array([(0.7, 0.3), (3.0, 2.0), (-1.5, 2.0), (0.0, 0.5)])
 _OWN_DEVIATION = 0.7  # of each class's own c
 _THRESHOLDS = expit(np.linspace(-7, 7, 141))
 _LOWEST_FOR_F1 = 0.1  # or a class that was never recognised would be given to every row
+_PRIOR_ROWS, _FEWEST_TO_PROMISE = 4, 5
 
 
 def prior_logits(evidence_QN2: np.ndarray) -> np.ndarray:
@@ -70,24 +71,39 @@ class Calibration:
         return expit(self.logits(evidence_QN2))
 
 
-def thresholds(
-    probabilities_RN: np.ndarray, *, precision: float | None = None, recall: float | None = None
-) -> np.ndarray:
-    """[N]: for the best F1, for the most recall at a `precision`, or for the most precision at a `recall`.
+def thresholds(probabilities_RN: np.ndarray, *, recall: float | None = None) -> np.ndarray:
+    """[N]: for the best F1, or for the most precision at a `recall`.
 
     Hits are counted by their probabilities, since a rare class's few labels would mostly add noise.
     """
     chosen_CN = _sums_above(probabilities_RN, np.ones_like(probabilities_RN))
     hits_CN = _sums_above(probabilities_RN, probabilities_RN)
     all_hits_N, candidates_C1 = probabilities_RN.sum(0).clip(1e-9), _THRESHOLDS[:, None]
-    if precision is not None:
-        # At worst the precision itself: each row that scores as much is as likely right as was asked.
-        reaches_CN = (hits_CN >= precision * chosen_CN) & (chosen_CN > 0)
-        return np.where(reaches_CN, candidates_C1, precision).min(0)
     if recall is not None:
         return np.where(hits_CN >= recall * all_hits_N, candidates_C1, _THRESHOLDS[0]).max(0)
     # A row is worth choosing if its probability is over half of the best F1 (Lipton et al., 2014).
     return ((2 * hits_CN / (chosen_CN + all_hits_N)).max(0) / 2).clip(_LOWEST_FOR_F1)
+
+
+def precise_thresholds(
+    probabilities_RN: np.ndarray, labels_RN: np.ndarray, precision: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """[N] thresholds for the most recall at a `precision`, and for which classes the rows show it.
+
+    Probabilities alone promise too much, so the true labels must agree, with a margin for their number.
+    Where they do not, only a row that is surer than was asked for gets the class.
+    """
+    chosen_CN, expected_CN, hits_CN = (
+        _sums_above(probabilities_RN, each)
+        for each in (np.ones_like(probabilities_RN), probabilities_RN, labels_RN)
+    )
+    prior_CN = expected_CN / chosen_CN.clip(1)
+    weight_CN = chosen_CN + _PRIOR_ROWS
+    mean_CN = (hits_CN + _PRIOR_ROWS * prior_CN) / weight_CN
+    sure_CN = mean_CN - np.sqrt(mean_CN * (1 - mean_CN) / (weight_CN + 1))
+    reaches_CN = (np.minimum(sure_CN, prior_CN) >= precision) & (chosen_CN >= _FEWEST_TO_PROMISE)
+    is_shown_N = reaches_CN.any(0)
+    return np.where(is_shown_N, _THRESHOLDS[reaches_CN.argmax(0)], (1 + precision) / 2), is_shown_N
 
 
 def _sums_above(probabilities_RN: np.ndarray, values_RN: np.ndarray) -> np.ndarray:

@@ -8,13 +8,16 @@ from numbers import Integral, Real
 import numpy as np
 
 from vhaf.data.notes import quoted
+from vhaf.data.polarity import MIXED, POLARITIES
 from vhaf.data.rows import sentence_keys
 from vhaf.encoder.reader import SHORT_SENTENCES, Passages
 from vhaf.errors import InputError
-from vhaf.prediction.decider import Classes, Decider
+from vhaf.prediction.decider import Classes, Decider, mean_by_class, without_partner
 from vhaf.prediction.junk import is_junk
 from vhaf.prediction.result import Prediction, WeightedWord, weighted_words
 from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable, text_column
+
+_SURE_POLARITY = 0.7
 
 
 class Classifier:
@@ -22,7 +25,7 @@ class Classifier:
 
     def __init__(self, deciders: Sequence[Decider]) -> None:
         self._deciders, self._reader = deciders, deciders[0].reader
-        self._known, self._order = Classes.joined([decider.classes for decider in deciders])
+        self._known, self._places = Classes.joined([decider.classes for decider in deciders])
 
     @property
     def classes(self) -> list[str]:
@@ -33,6 +36,16 @@ class Classifier:
     def thresholds(self) -> dict[str, float]:
         """The score from which each class is a label."""
         return dict(zip(self._known.names, self._known.thresholds_N.tolist(), strict=True))
+
+    @property
+    def has_polarity(self) -> bool:
+        """Whether it says of each label that it is praised or criticised."""
+        return self._deciders[0].has_polarity
+
+    @property
+    def unpromised(self) -> list[str]:
+        """The classes whose held-out rows do not show the precision that was asked for."""
+        return list(self._known.unpromised)
 
     def predict(
         self,
@@ -49,7 +62,9 @@ class Classifier:
         """
         texts = text_column(texts)
         check_choice(threshold, top)
-        thresholds_N = self._known.thresholds_N if threshold is None else np.full(len(self._order), threshold)
+        thresholds_N = (
+            self._known.thresholds_N if threshold is None else np.full(len(self.classes), threshold)
+        )
         return (each for batch in batches(texts) for each in self._label(batch, explain, thresholds_N, top))
 
     def _label(
@@ -59,15 +74,17 @@ class Classifier:
         read = [self._worth_reading(passages) for passages in divided]
         distinct = list(dict.fromkeys(text for own in read for text in own))
         parts = (distinct[start : start + BATCH_TEXTS] for start in range(0, len(distinct), BATCH_TEXTS))
-        scores = dict(zip(distinct, (row for part in parts for row in self._scores(part)), strict=True))
+        answers = dict(zip(distinct, (row for part in parts for row in self._answers(part)), strict=True))
         names = self._known.names
         for text, passages, own in zip(batch, divided, read, strict=True):
             if not own:
-                yield Prediction(
+                nothing = Prediction(
                     text, [], dict.fromkeys(names, 0.0), {} if explain else None, passages.is_cut
                 )
+                yield replace(nothing, polarity={}) if self.has_polarity else nothing
                 continue
-            scores_N, best_N = self._judged(passages, own, np.array([scores[each] for each in own]))
+            scores_PN, polarity_PN3 = map(np.array, zip(*(answers[each] for each in own), strict=True))
+            scores_N, best_N = self._judged(passages, own, scores_PN)
             chosen = sorted(np.flatnonzero(scores_N >= thresholds_N).tolist(), key=lambda n: -scores_N[n])[
                 :top
             ]
@@ -79,6 +96,11 @@ class Classifier:
                 None,
                 passages.is_cut,
             )
+            if self.has_polarity:
+                # The whole of a short text stands after its sentences, and has no say of its own.
+                says_PN = (scores_PN >= thresholds_N) & np.array([[each != passages.whole] for each in own])
+                polarity = {names[n]: _polarity(polarity_PN3[:, n], says_PN[:, n], best_N[n]) for n in chosen}
+                found = replace(found, polarity=polarity)
             if len(passages.sentences) > 1:
                 found = replace(found, sentences={names[n]: sentence for n, sentence in behind.items()})
             yield replace(found, explanation=self._explained(behind)) if explain else found
@@ -98,8 +120,10 @@ class Classifier:
     def _meaningful(self) -> set[int]:
         return {*self._known.keys_R.tolist(), *sentence_keys(self._known.names).tolist()}
 
-    def _scores(self, texts: list[str]) -> np.ndarray:
-        return np.hstack([decider.scores(texts) for decider in self._deciders])[:, self._order]
+    def _answers(self, texts: list[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each text's scores and polarities. The first decider has those."""
+        scores, polarities = zip(*(decider.answer(texts) for decider in self._deciders), strict=True)
+        return zip(mean_by_class(scores, self._places), polarities[0], strict=True)
 
     def _judged(
         self, passages: Passages, read: list[str], scores_PN: np.ndarray
@@ -117,14 +141,23 @@ class Classifier:
         return scores_N, scores_PN.argmax(0)
 
     def _explained(self, behind: dict[int, str]) -> dict[str, list[WeightedWord]]:
+        """A partner has other tokens, so the words are those of the model that leads."""
+        leading = without_partner(self._deciders)
+        order = np.concatenate(self._places[: len(leading)]).argsort()
         added = {
-            text: np.vstack([decider.added(text) for decider in self._deciders])[self._order]
+            text: np.vstack([decider.added(text) for decider in leading])[order]
             for text in set(behind.values())
         }
         return {
             self._known.names[n]: weighted_words(text, self._reader.word_spans(text), added[text][n])
             for n, text in behind.items()
         }
+
+
+def _polarity(probabilities_P3: np.ndarray, has_label_P: np.ndarray, best: int) -> str:
+    """That of the `best` sentence, unless some that have the label surely praise and others criticise."""
+    negative, _, positive = (probabilities_P3[has_label_P] >= _SURE_POLARITY).any(0)
+    return MIXED if negative and positive else POLARITIES[probabilities_P3[best].argmax()]
 
 
 def check_choice(threshold: object, top: object) -> None:

@@ -9,14 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from vhaf.encoder.encoded import EncodedTexts, Tokens
+from vhaf.models.attention import attend, mean_pool
+from vhaf.models.class_vectors import VectorHead
 from vhaf.models.detector import Detector
 from vhaf.prediction.calibration import Calibration
 from vhaf.prediction.decider import Classes
 from vhaf.prediction.regression import Regression, by_length, views_of
 
 _AT_ONCE = {False: 32, True: 128}  # off and on a GPU
+
+Polarity = Callable[[Tokens], Tensor]  # probabilities [Q, N, 3] on the CPU
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,31 @@ class Evidence:
         return torch.stack([head_NT.double(), regression_NT], -1)
 
 
+def polarity_reader(
+    detector: Detector, added: Sequence[str] = (), order: Sequence[int] = ()
+) -> Polarity | None:
+    """None for a model without polarity. Classes with the `added` label texts attend by those texts alone.
+
+    They come after the model's own, and then all are put in `order`.
+    """
+    head = detector.head
+    if not isinstance(head, VectorHead) or head.polarity_6D is None:
+        return None
+    with torch.no_grad():
+        probes_1AD = normalize(mean_pool(detector.encoder(added).tokens([added])), dim=-1) if added else None
+
+    def read(states: Tokens) -> Tensor:
+        attention_QNT = head.attention(states)
+        if probes_1AD is not None:
+            both_QNT = torch.cat(
+                [attention_QNT, attend(probes_1AD, states.states_BITD, states.mask_BIT)[0]], 1
+            )
+            attention_QNT = both_QNT.index_select(1, torch.tensor(order, device=both_QNT.device))
+        return head.polarity(attention_QNT, states).softmax(-1).cpu().double()
+
+    return read
+
+
 class TorchDecider:
     """A decider that PyTorch runs. Its `probabilities` are also what is exported."""
 
@@ -46,6 +76,8 @@ class TorchDecider:
     ) -> None:
         """Each part is for some of the classes."""
         self.detector, self.reader, self.classes = detector, detector.encoder.reader, classes
+        self.polarity = polarity_reader(detector)
+        self.has_polarity = self.polarity is not None
         self._parts = [
             (evidence, torch.tensor(calibration.weights_2), torch.tensor(calibration.bias_N))
             for evidence, calibration in parts
@@ -59,8 +91,13 @@ class TorchDecider:
         ]
         return torch.cat(logits, 1).sigmoid()
 
-    def scores(self, texts: list[str]) -> np.ndarray:
-        return of_texts(self.probabilities, self.detector, texts).numpy()
+    def answer(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        def both(states: Tokens, embeddings: Tokens) -> Tensor:
+            polarity = [self.polarity(states).flatten(1)] if self.polarity else []
+            return torch.cat([self.probabilities(states, embeddings), *polarity], 1)
+
+        scores_QN, rest = np.hsplit(of_texts(both, self.detector, texts).numpy(), [len(self.classes.names)])
+        return scores_QN, rest.reshape(len(texts), rest.shape[1] // 3, 3)
 
     @torch.no_grad()
     def added(self, text: str) -> np.ndarray:

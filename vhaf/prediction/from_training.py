@@ -1,7 +1,7 @@
 """Decides the classes that a model was fitted to, from what training on them has left."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -32,17 +32,29 @@ class LeftOut:
     keys_R: np.ndarray
     labels_RN: np.ndarray
     evidence_RN2: np.ndarray
+    # In a model that has learnt polarity: the true one, and the probability of each.
+    polarity_RN: np.ndarray | None = None
+    polarity_RN3: np.ndarray | None = None
 
     @classmethod
-    def of(cls, rows: Rows, evidence_RN2: np.ndarray) -> Self:
+    def of(cls, rows: Rows, evidence_RNE: np.ndarray) -> Self:
         """Where an unknown label may well hold, the model is taken to be right, at no gain or cost."""
+        evidence_RN2, polarity_RN3 = np.split(evidence_RNE, [2], -1)
         is_open_RN = rows.unknown_RN & (prior_logits(evidence_RN2) > 0)
-        return cls(rows.keys_R, rows.labels_RN, np.where(is_open_RN[..., None], _SURELY_ABSENT, evidence_RN2))
+        evidence_RN2 = np.where(is_open_RN[..., None], _SURELY_ABSENT, evidence_RN2)
+        polarity = (rows.polarity_RN, polarity_RN3.copy()) if polarity_RN3.size else ()
+        return cls(rows.keys_R, rows.labels_RN, evidence_RN2, *polarity)
 
     def __add__(self, other: "LeftOut") -> "LeftOut":
-        return LeftOut(
-            **{name: np.concatenate([own, getattr(other, name)]) for name, own in vars(self).items()}
-        )
+        arrays = ((name, own) for name, own in vars(self).items() if own is not None)
+        return LeftOut(**{name: np.concatenate([own, getattr(other, name)]) for name, own in arrays})
+
+    @property
+    def polarity_log_likelihood_RN(self) -> np.ndarray:
+        """0 where there is no true polarity. It is bounded, since these probabilities are not calibrated."""
+        assert self.polarity_RN is not None and self.polarity_RN3 is not None
+        true_RN = np.take_along_axis(self.polarity_RN3, self.polarity_RN[..., None].astype(int), -1)[..., 0]
+        return np.log(true_RN.clip(0.05)) * (self.polarity_RN >= 0)
 
     def positions(self, keys_Q: np.ndarray) -> np.ndarray:
         """[Q]: where each key stands, or -1."""
@@ -154,7 +166,11 @@ class Fitted:
         found = under("weights/", self.weights) | self.summary.tensors()
         for part in ("calibration", "seen", "left_out"):
             arrays = asdict(getattr(self, part))
-            found |= {f"{part}/{name}": torch.from_numpy(array) for name, array in arrays.items()}
+            found |= {
+                f"{part}/{name}": torch.from_numpy(array)
+                for name, array in arrays.items()
+                if array is not None
+            }
         return found
 
     @cached_property
@@ -169,5 +185,12 @@ class Fitted:
         """`detector` gets the weights."""
         detector.load_trainable(self.weights)
         usual_N = np.full(len(names), self.summary.usual_sentences)
-        classes = Classes(names, self.thresholds_N, self.seen.counts_N, usual_N, self.seen.keys_R)
+        keys_R = np.union1d(self.seen.keys_R, self.left_out.keys_R)
+        classes = Classes(names, self.thresholds_N, self.seen.counts_N, usual_N, keys_R)
         return TorchDecider(detector, [(self.summary.evidence(detector), self.calibration)], classes)
+
+
+def left_out_together(members: Sequence[Fitted]) -> np.ndarray:
+    """[R, N]: their mean scores, on the rows that all have left out. Those come in one order."""
+    shared = min(len(each.left_out.keys_R) for each in members)
+    return np.mean([each.left_out_scores_RN[:shared] for each in members], 0)

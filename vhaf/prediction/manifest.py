@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from vhaf import __version__
 from vhaf.data.episodes import EpisodeShape
 from vhaf.errors import InputError, first_line
+from vhaf.prediction.decider import PARTNER
 from vhaf.storage import hash_file, hash_json
 
 FORMAT = 3
@@ -46,6 +47,10 @@ class Manifest(BaseModel):
     @property
     def computes_in_int8(self) -> bool:
         return any(name.startswith(f"{INT8}/") for name in self.files)
+
+    @property
+    def has_partner(self) -> bool:
+        return f"{PARTNER}/{MANIFEST}" in self.files
 
     def fingerprint(self) -> str:
         return hash_json([self.params, self.files])

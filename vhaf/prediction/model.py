@@ -1,26 +1,28 @@
 """A trained model: one that knows its classes, or one that is given them as support sets."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from vhaf.augmentation.labels import plain_name
+from vhaf.augmentation.labels import plain_labels, plain_name
 from vhaf.compute.hardware import Hardware
 from vhaf.data.notes import quoted
 from vhaf.errors import InputError
 from vhaf.models.config import EpisodeConfig
 from vhaf.models.detector import Detector
-from vhaf.prediction.calibration import thresholds
+from vhaf.prediction.calibration import precise_thresholds, thresholds
 from vhaf.prediction.classifier import Classifier
-from vhaf.prediction.decider import Decider
-from vhaf.prediction.evidence import TorchDecider
+from vhaf.prediction.decider import PARTNER, Decider
+from vhaf.prediction.evidence import TorchDecider, polarity_reader
 from vhaf.prediction.examples import parse_examples
 from vhaf.prediction.from_support import support_decider
+from vhaf.prediction.from_training import Fitted, left_out_together
 from vhaf.prediction.manifest import INT8, MANIFEST, damaged, locate, read_manifest
 from vhaf.prediction.model_folder import load_model, read_fitted
 from vhaf.prediction.result import Prediction
@@ -30,11 +32,13 @@ from vhaf.prediction.result import Prediction
 class _OwnDeciders:
     exact: TorchDecider
     alone: Decider  # where no class is added; in int8, if the model has that
-    left_out_scores_RN: np.ndarray
+    fitted: Fitted
 
-    def at(self, thresholds_N: np.ndarray) -> "_OwnDeciders":
+    def at(self, thresholds_N: np.ndarray, unpromised: Sequence[str]) -> "_OwnDeciders":
         exact, alone = copy(self.exact), copy(self.alone)
-        exact.classes = alone.classes = replace(exact.classes, thresholds_N=thresholds_N)
+        exact.classes = alone.classes = replace(
+            exact.classes, thresholds_N=thresholds_N, unpromised=unpromised
+        )
         return replace(self, exact=exact, alone=alone)
 
 
@@ -42,15 +46,15 @@ class Model:
     """Made by `vhaf.load`. Using it never changes it, so threads may share it."""
 
     def __init__(
-        self, detector: Detector, own: _OwnDeciders | None = None, support: Mapping[str, Any] | None = None
+        self, detector: Detector, own: Sequence[_OwnDeciders] = (), support: Mapping[str, Any] | None = None
     ) -> None:
-        """`detector` reads support sets. `support` is one that was fixed at the model's promotion."""
+        """`detector` reads support sets, and `own` may end in a partner. `support` was fixed at promotion."""
         self._detector, self._own, self._support = detector, own, support
 
     @property
     def classes(self) -> list[str]:
         """Those that it was fitted to, sorted. A model that was trained on episodes has none."""
-        return list(self._own.exact.classes.names) if self._own else []
+        return list(self._own[0].exact.classes.names) if self._own else []
 
     def predict(
         self,
@@ -73,7 +77,7 @@ class Model:
             return self.with_support(**self._support)
         if not self._own:
             raise InputError("this model was trained on episodes and knows no classes; give it a support set")
-        return Classifier([self._own.alone])
+        return Classifier([each.alone for each in self._own])
 
     def with_support(
         self, examples: Iterable[Mapping[str, Any] | str], descriptions: Mapping[str, str] | None = None
@@ -87,10 +91,15 @@ class Model:
         if not self._own:
             return Classifier([support_decider(self._detector, parsed)])
         if not parsed.classes:
-            return Classifier([self._own.alone])
+            return Classifier([each.alone for each in self._own])
         # The other classes' names show what the new ones are not.
         background = [plain_name(name) for name in self.classes]
-        return Classifier([self._own.exact, support_decider(self._detector, parsed, background)])
+        leading, *partner = (copy(each.exact) for each in self._own)
+        order = np.argsort(np.array([*self.classes, *parsed.classes], object)).tolist()
+        leading.polarity = polarity_reader(
+            leading.detector, plain_labels(parsed.classes, parsed.descriptions), order
+        )
+        return Classifier([leading, support_decider(self._detector, parsed, background), *partner])
 
     def with_target(self, *, precision: float | None = None, recall: float | None = None) -> "Model":
         """The same model, with thresholds at which each of its own classes should have this much."""
@@ -103,8 +112,14 @@ class Model:
             raise InputError(
                 f"a precision or a recall lies between 0 and 1, as 0.9 does, not {quoted(wanted)}"
             )
-        thresholds_N = thresholds(self._own.left_out_scores_RN, precision=precision, recall=recall)
-        return Model(self._detector, self._own.at(thresholds_N), self._support)
+        scores_RN = left_out_together([each.fitted for each in self._own])
+        if precision is None:
+            thresholds_N, unpromised = thresholds(scores_RN, recall=recall), []
+        else:
+            labels_RN = self._own[0].fitted.left_out.labels_RN[: len(scores_RN)]
+            thresholds_N, is_shown_N = precise_thresholds(scores_RN, labels_RN, precision)
+            unpromised = list(compress(self.classes, ~is_shown_N))
+        return Model(self._detector, [each.at(thresholds_N, unpromised) for each in self._own], self._support)
 
 
 def load(model: str | Path, *, exact: bool = False) -> Model:
@@ -114,23 +129,44 @@ def load(model: str | Path, *, exact: bool = False) -> Model:
 
 
 def load_on(
-    hardware: Hardware, folder: Path, support: Mapping[str, Any] | None = None, *, exact: bool = False
+    hardware: Hardware,
+    folder: Path,
+    support: Mapping[str, Any] | None = None,
+    *,
+    exact: bool = False,
+    as_tested: bool = False,
 ) -> Model:
-    """Registered versions call this, so its name and its first three arguments must stay."""
+    """Registered versions call this, so its name and its first three arguments must stay.
+
+    `as_tested` is the model before its refit, to which its search's test rows are new.
+    """
     manifest, detector = read_manifest(folder), load_model(folder, hardware)
     if not manifest.own:
-        return Model(detector, None, support)
-    if len(manifest.own.classes) != len((fitted := read_fitted(folder)).seen.counts_N):
-        raise damaged(folder, f"{MANIFEST} does not fit the weights")
-    in_torch = fitted.decider(detector, manifest.own.classes)
-    alone: Decider = in_torch
-    if manifest.computes_in_int8 and not (exact or hardware.is_gpu):
-        from vhaf.prediction.export.runtime import OnnxDecider
-
-        alone = OnnxDecider(folder / INT8, explainer=in_torch)
+        return Model(detector, (), support)
+    in_int8 = manifest.computes_in_int8 and not (exact or as_tested or hardware.is_gpu)
+    classes = manifest.own.classes
+    own = [_own_deciders(folder, read_fitted(folder, as_tested=as_tested), detector, classes, in_int8)]
+    if manifest.has_partner:
+        partner = folder / PARTNER
+        own.append(
+            _own_deciders(partner, read_fitted(partner), load_model(partner, hardware), classes, in_int8)
+        )
     # Added classes go through the pretrained layers, so fitting costs them nothing.
     pretrained, trained = detector.encoder.pretrained, detector.config
     params = EpisodeConfig.untrained_params(trained.encoder, pretrained.depth, trained.max_tokens)
     config = EpisodeConfig.from_params(params | trained.model_dump(include={"special_tokens", "prefix"}))
     untrained = Detector(config, {"encoder": pretrained.source}, hardware)
-    return Model(untrained, _OwnDeciders(in_torch, alone, fitted.left_out_scores_RN), support)
+    return Model(untrained, own, support)
+
+
+def _own_deciders(
+    folder: Path, fitted: Fitted, detector: Detector, classes: list[str], in_int8: bool
+) -> _OwnDeciders:
+    if len(classes) != len(fitted.seen.counts_N):
+        raise damaged(folder, f"{MANIFEST} does not fit the weights")
+    in_torch = fitted.decider(detector, classes)
+    if not in_int8:
+        return _OwnDeciders(in_torch, in_torch, fitted)
+    from vhaf.prediction.export.runtime import OnnxDecider
+
+    return _OwnDeciders(in_torch, OnnxDecider(folder / INT8, explainer=in_torch), fitted)

@@ -11,6 +11,7 @@ from vhaf.models import checkpoints
 from vhaf.models.config import EpisodeConfig, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.classifier import Classifier
+from vhaf.prediction.decider import PARTNER
 from vhaf.prediction.from_training import Fitted
 from vhaf.prediction.manifest import (
     INT8,
@@ -20,11 +21,12 @@ from vhaf.prediction.manifest import (
     Provenance,
     check_free,
     damaged,
+    read_manifest,
     verified,
 )
 from vhaf.storage import hash_file, scratch_beside
 
-_HEAD, _FITTED = "head.safetensors", "fitted.safetensors"
+_HEAD, _FITTED, _TESTED = "head.safetensors", "fitted.safetensors", "tested.safetensors"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Own:
     fitted: Fitted
     # Given its classifier in float32 and in int8, whether it is to compute in int8. None for float32.
     accepts_int8: Callable[[Classifier, Classifier], bool] | None = None
+    partner: Path | None = None  # a model folder
+    tested: Fitted | None = None  # as it was before its refit
 
 
 def save_model(detector: Detector, provenance: Provenance, folder: Path, own: Own | None = None) -> None:
@@ -52,7 +56,12 @@ def save_model(detector: Detector, provenance: Provenance, folder: Path, own: Ow
             checkpoints.save(own.fitted.tensors(), staged / _FITTED)
         else:
             checkpoints.save(detector.head.state_dict(), staged / _HEAD)
-        if own and own.accepts_int8:
+        if own and own.tested:
+            checkpoints.save(own.tested.tensors(), staged / _TESTED)
+        if own and own.partner:
+            shutil.copytree(own.partner, staged / PARTNER)
+        # The two compute alike, so that one export can stand for both.
+        if own and own.accepts_int8 and (not own.partner or read_manifest(own.partner).computes_in_int8):
             from vhaf.prediction.export.writing import write_int8
 
             write_int8(own.fitted.decider(detector, own.about.classes), staged / INT8, own.accepts_int8)
@@ -91,5 +100,7 @@ def load_model(folder: Path, hardware: Hardware) -> Detector:
     return detector
 
 
-def read_fitted(folder: Path) -> Fitted:
-    return Fitted.from_tensors(checkpoints.load(folder / _FITTED, str(folder / _FITTED)))
+def read_fitted(folder: Path, *, as_tested: bool = False) -> Fitted:
+    """`as_tested` is before the refit, where the folder has kept that."""
+    path = folder / (_TESTED if as_tested and _TESTED in read_manifest(folder).files else _FITTED)
+    return Fitted.from_tensors(checkpoints.load(path, str(path)))

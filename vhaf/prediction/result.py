@@ -24,10 +24,12 @@ class Prediction:
     explanation: dict[str, list[WeightedWord]] | None = None  # of each label, if asked for
     truncated: bool = False  # only the beginning of the text was read
     sentences: dict[str, str] | None = None  # the one behind each label, where the text has several
+    polarity: dict[str, str] | None = None  # of each label, from a model that has learnt it
 
     def as_dict(self) -> dict[str, Any]:
         """The line that `vhaf predict --json` prints."""
         more = {
+            "polarity": self.polarity,
             "sentences": self.sentences,
             "explanation": self.explanation,
             "truncated": self.truncated or None,

@@ -27,7 +27,7 @@ ABSENT: dict[str, Any] = {
     "threshold": -1.0,
     "top": 0,
 }
-_ANSWERED = ("text", "labels", "scores", "sentences", "explanation", "truncated")
+_ANSWERED = ("text", "labels", "scores", "polarity", "sentences", "explanation", "truncated")
 _KEPT_SUPPORT_SETS = 8
 _FORM = '"params": {"support": {"examples": [{"text": "…", "labels": ["…"]}, …]}}'
 

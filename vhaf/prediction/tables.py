@@ -12,6 +12,8 @@ from vhaf.data.writers.output import OutputTable
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.result import Prediction
 
+POLARITY_PREFIX, TAKEN_PREFIX = "polarity_", "predicted_"
+
 Watcher = Callable[[Iterator[Prediction]], Iterator[Prediction]]
 
 
@@ -35,6 +37,8 @@ class Labelling:
             for name, asked in (("sentences", self.sentences), ("explanation", self.explain))
             if asked
         }
+        judged = classifier.classes if classifier.has_polarity else []
+        added |= {POLARITY_PREFIX + name: pa.string() for name in judged}
         added |= {f"score_{name}": pa.float64() for name in classifier.classes if self.scores}
         taken = {name.casefold() for name in given.table.columns}
         ahead, behind = tee(given.table.whole_rows())
@@ -57,11 +61,12 @@ class Labelling:
         return [
             found.labels,
             *self.reasons(found),
+            *(map(found.polarity.get, found.scores) if found.polarity is not None else ()),
             *(round(score, 4) for score in found.scores.values() if self.scores),
         ]
 
 
 def _unused(name: str, taken: set[str]) -> str:
     while name.casefold() in taken:
-        name = f"predicted_{name}"
+        name = TAKEN_PREFIX + name
     return name

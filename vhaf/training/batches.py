@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, cast
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from vhaf.data.episodes import EpisodeSampler
 from vhaf.data.rows import Rows
@@ -16,7 +17,6 @@ from vhaf.models.config import OwnParams
 from vhaf.models.detector import Detector
 from vhaf.models.head import Output
 
-BATCH_ROWS = 16
 _MOST_UNITS = 48  # of one row in one batch
 
 
@@ -54,6 +54,7 @@ class RowBatch(NamedTuple):
     rows: list[list[str]]  # each as the units that the encoder reads
     labels_IN: np.ndarray
     unknown_IN: np.ndarray
+    polarity_IN: np.ndarray
 
 
 class RowBatches:
@@ -71,32 +72,44 @@ class RowBatches:
     def run(self, detector: Detector, numbers: range) -> tuple[Output, Tensor]:
         rows, *marks = zip(*map(self.batch, numbers), strict=True)
         output = classify_rows(detector, [row for batch in rows for row in batch])
-        labels_1IN, unknown_1IN = (
+        labels_1IN, unknown_1IN, polarity_1IN = (
             torch.from_numpy(np.concatenate(each)[None]).to(detector.hardware.device, non_blocking=True)
             for each in marks
         )
         # An unknown label counts as absent while the model thinks so too: a new class needs negatives.
         logits_1IN = output.scores_BQN.masked_fill(unknown_1IN & (output.scores_BQN > 0), -30)
+        if (judged_1IN3 := output.polarity_BQN3) is not None:
+            known = polarity_1IN.flatten().long()
+            summed = cross_entropy(judged_1IN3.flatten(0, 2), known, ignore_index=-1, reduction="sum")
+            mean = summed / (known >= 0).sum().clamp(min=1)
+            output = replace(output, polarity_loss=self._params.polarity_weight * mean)
         return replace(output, scores_BQN=logits_1IN, for_loss=self._positive_weight_N), labels_1IN
 
     def batch(self, index: int) -> RowBatch:
         generator, rows = np.random.default_rng([self.seed, index, 1]), self._rows
-        chosen = [self._row_at(at) for at in range(index * BATCH_ROWS, (index + 1) * BATCH_ROWS)]
+        size = self._params.batch_rows
+        chosen = [self._row_at(at) for at in range(index * size, (index + 1) * size)]
         units = [self._reader.passages(rows.texts[row]).units for row in chosen]
-        labels_IN, unknown_IN = rows.labels_RN[chosen], rows.unknown_RN[chosen]
+        labels_IN, unknown_IN, polarity_IN = (
+            rows.labels_RN[chosen],
+            rows.unknown_RN[chosen],
+            rows.polarity_RN[chosen],
+        )
         # Two rows in one have the labels of both, which teaches each class to find its own words.
-        joined = np.flatnonzero(generator.random(BATCH_ROWS) < self._params.joining)
+        joined = np.flatnonzero(generator.random(size) < self._params.joining)
         for at, row in zip(joined, generator.integers(len(rows), size=len(joined)), strict=True):
             pair = f"{rows.texts[chosen[at]]} {rows.texts[row]}"
             if len(units[at]) == 1 and self._reader.fits(pair):  # or a label's words could be cut off
                 units[at] = [pair]
+                differs_N = labels_IN[at] & rows.labels_RN[row] & (polarity_IN[at] != rows.polarity_RN[row])
+                polarity_IN[at] = np.where(differs_N, -1, np.maximum(polarity_IN[at], rows.polarity_RN[row]))
                 labels_IN[at] |= rows.labels_RN[row]
                 unknown_IN[at] |= rows.unknown_RN[row]
         units = [
             own if len(own) <= _MOST_UNITS else generator.permutation(own)[:_MOST_UNITS].tolist()
             for own in units
         ]
-        return RowBatch(units, labels_IN, unknown_IN & ~labels_IN)
+        return RowBatch(units, labels_IN, unknown_IN & ~labels_IN, polarity_IN)
 
     def _row_at(self, position: int) -> int:
         """Every row comes once in an epoch."""
@@ -112,5 +125,10 @@ def classify_rows(detector: Detector, rows: Sequence[Sequence[str]]) -> Output:
     output = head.classify(head.vectors_ND, detector.encoder(units).tokens([units]))
     if len(units) == len(rows):
         return output
-    by_row = output.scores_BQN[0].split([len(row) for row in rows])
+    sizes = [len(row) for row in rows]
+    by_row, polarity_1UN3 = output.scores_BQN[0].split(sizes), output.polarity_BQN3
+    if polarity_1UN3 is not None:  # that of the unit behind each class
+        pairs = zip(polarity_1UN3[0].split(sizes), by_row, strict=True)
+        behind = [own.take_along_dim(scores.argmax(0)[None, :, None], 0) for own, scores in pairs]
+        output = replace(output, polarity_BQN3=torch.cat(behind)[None])
     return replace(output, scores_BQN=torch.stack([own.amax(0) for own in by_row])[None])

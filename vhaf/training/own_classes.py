@@ -14,13 +14,14 @@ from vhaf.data.episodes import EpisodeShape
 from vhaf.data.row_split import Folds
 from vhaf.data.rows import Rows
 from vhaf.data.split import episodes_of
+from vhaf.encoder.encoded import Tokens
 from vhaf.errors import DivergedError
 from vhaf.metrics.serving import left_out_answers
 from vhaf.models.checkpoints import under, within
 from vhaf.models.config import NO_MLM, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.calibration import prior_logits
-from vhaf.prediction.evidence import of_texts
+from vhaf.prediction.evidence import of_texts, polarity_reader
 from vhaf.prediction.from_training import Fitted, LeftOut, RowSummary
 from vhaf.training.batches import Batches, EpisodeBatches, RowBatches
 from vhaf.training.row_summary import example_sentences, in_groups, summarise
@@ -51,15 +52,19 @@ def start(
 
 
 def evidence_of(detector: Detector, summary: RowSummary, texts: Sequence[str]) -> np.ndarray:
-    """[Q, N, 2]: for each class, that of the text's most telling unit."""
-    evidence, found = summary.evidence(detector.eval()), []
+    """[Q, N, 2]: for each class, that of the text's most telling unit. Its 3 polarities follow, if any."""
+    evidence, polarity, found = summary.evidence(detector.eval()), polarity_reader(detector), []
+
+    def both(states: Tokens, embeddings: Tokens) -> Tensor:
+        return torch.cat([evidence(states, embeddings), *([polarity(states)] if polarity else [])], -1)
+
     for rows in in_groups(detector, texts):
-        evidence_UN2 = of_texts(evidence, detector, [unit for row in rows for unit in row]).float().numpy()
-        for own in np.split(evidence_UN2, np.cumsum([len(row) for row in rows])[:-1]):
-            found.append(own[prior_logits(own).argmax(0), np.arange(own.shape[1])])
-    if not np.isfinite(evidence_QN2 := np.stack(found)).all():
+        evidence_UNE = of_texts(both, detector, [unit for row in rows for unit in row]).float().numpy()
+        for own in np.split(evidence_UNE, np.cumsum([len(row) for row in rows])[:-1]):
+            found.append(own[prior_logits(own[..., :2]).argmax(0), np.arange(own.shape[1])])
+    if not np.isfinite(evidence_QNE := np.stack(found)).all():
         raise DivergedError("the scores are not finite")
-    return evidence_QN2
+    return evidence_QNE
 
 
 class CrossValidation:
@@ -155,9 +160,11 @@ class CrossValidation:
 
 
 def refit(
-    detector: Detector, rows: Rows, shape: EpisodeShape, batches: int, horizon: int | None, left_out: LeftOut
+    detector: Detector, rows: Rows, shape: EpisodeShape, batches: int, tested: Fitted, on_test: LeftOut
 ) -> Fitted:
-    """The refitted model has no held-out rows, so it is calibrated on the evidence of the one before it."""
-    trainer, summary = start(detector, rows, shape, horizon)
-    trainer.train(batches)
-    return Fitted.calibrated(trainer.weights(), summary, rows, left_out)
+    """Goes on from the `tested` weights, on all rows. It is calibrated on the rows that those left out."""
+    trainer, summary = start(detector, rows, shape, batches)
+    if batches:  # or its class vectors start afresh from all rows
+        detector.load_trainable(tested.weights)
+        trainer.train(batches)
+    return Fitted.calibrated(trainer.weights(), summary, rows, tested.left_out + on_test)

@@ -31,6 +31,8 @@ class Step(Settings):
     val_f1_margin: float
     val_ap: float | None = None  # average precision, which episodes do not report
     val_ap_margin: float | None = None
+    val_polarity_accuracy: float | None = None  # these two where polarity is learnt
+    val_pair_f1: float | None = None
     objective: Objective = "auc"
     seconds: float  # of training and validation
     thresholds: list[dict[str, float]] = Field(default_factory=list)  # each setting, with its `val_f1`
@@ -57,7 +59,8 @@ class Step(Settings):
 
     @property
     def metrics(self) -> dict[str, float]:
-        return {metric_name(name): value for name, value in self.measures.items()}
+        polarity = self.model_dump(include={"val_polarity_accuracy", "val_pair_f1"}, exclude_none=True)
+        return {metric_name(name): value for name, value in self.measures.items()} | polarity
 
     @property
     def kept_index(self) -> int:

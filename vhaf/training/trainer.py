@@ -113,7 +113,7 @@ class Trainer:
             int(np.random.SeedSequence([self._batches.seed, self.episodes]).generate_state(1)[0])
         )
         output, labels = self._batches.run(self.detector, range(self.episodes, self.episodes + size))
-        loss = self.detector.head.loss(output, labels)
+        loss = self.detector.head.loss(output, labels) + output.polarity_loss
         minimised = loss + (self._bank.loss(output, labels) if self._bank else 0)
         if not minimised.requires_grad:  # a head without weights on a frozen encoder has nothing to learn
             return loss

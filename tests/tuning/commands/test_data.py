@@ -77,7 +77,7 @@ def test_data_that_will_get_own_is_described_as_own_reads_it(check, tmp_path):
     _, out, _ = check(path)
     assert "unlabelled rows, kept as background" in out
     assert "        1  rare" in out
-    assert "too small" not in out and "left out" not in out
+    assert "too small" not in out.partition("New classes")[0] and "left out" not in out
 
 
 def test_a_file_that_does_not_read_exits_with_2_and_one_line(check, small):

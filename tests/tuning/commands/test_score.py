@@ -66,3 +66,22 @@ def test_bad_input_is_one_line(vhaf, fitted_model, tmp_path, held_out):
         (["evaluate", fitted_model, "--data", "sample"], "use vhaf score"),
     ]:
         assert named in vhaf(*arguments, status=2).err.splitlines()[-1]
+
+
+def test_a_file_of_added_classes_says_nothing_of_the_models_own(vhaf, fitted_model, tmp_path):
+    rows = keyword_rows(40, 2, KEYWORDS | {"cable": "keyboard"})
+    new = [(text, [name for name in names if name == "cable"]) for text, names in rows]
+    files = (
+        write_csv(tmp_path / "new.csv", new[20:]),
+        "--support",
+        write_csv(tmp_path / "support.csv", new[:20]),
+    )
+    found = json.loads(vhaf("score", fitted_model, *files, "--json").out)
+    assert found["micro_f1"] == found["classes"]["cable"]["f1"]
+
+
+def test_it_names_the_classes_whose_precision_it_cannot_promise(vhaf, fitted_model, held_out):
+    assert "promise" not in vhaf("score", fitted_model, held_out, "--precision", 0.6).err
+    assert (
+        "precision for 'battery', 'cost'" in vhaf("score", fitted_model, held_out, "--precision", 0.99999).err
+    )

@@ -46,7 +46,7 @@ def test_the_gate_decides_force_overrides_and_rollback_returns(
     assert "had no holder before" in vhaf("rollback", status=1).err
 
     # Which of these untrained models is better is chance; `decide` has tests of its own.
-    monkeypatch.setattr(gate, "decide", lambda gains: (False, "it is worse in macro-F1"))
+    monkeypatch.setattr(gate, "decide", lambda *_: (False, "it is worse in macro-F1"))
     refusal = vhaf("promote", search, "--trial", second, status=1)
     assert "difference" in refusal.out
     assert "--force" in refusal.err
@@ -59,7 +59,7 @@ def test_the_gate_decides_force_overrides_and_rollback_returns(
     f1 = {part: float(tags[f"gate.macro_f1_{part}"]) for part in ("candidate", "holder", "difference")}
     assert f1["difference"] == pytest.approx(f1["candidate"] - f1["holder"], abs=2e-5)
 
-    monkeypatch.setattr(gate, "decide", lambda gains: (True, "it is better in macro-F1"))
+    monkeypatch.setattr(gate, "decide", lambda *_: (True, "it is better in macro-F1"))
     vhaf("promote", search, "--trial", third)
     decisions = [each.decision for each in machine.record().promotions()]
     assert decisions == ["promoted", "refused", "forced", "promoted"]
@@ -69,7 +69,7 @@ def test_the_gate_decides_force_overrides_and_rollback_returns(
 
 
 def test_a_champion_loses_its_support_set_only_by_force(search, vhaf, store, unverified, monkeypatch):
-    monkeypatch.setattr(gate, "decide", lambda gains: (True, "it is better in macro-F1"))
+    monkeypatch.setattr(gate, "decide", lambda *_: (True, "it is better in macro-F1"))
     Path("support.csv").write_text(SUPPORT)
     vhaf("promote", search, "--support", "support.csv")
     for flags in [], ["--trial", 1]:

@@ -11,15 +11,23 @@ from vhaf.metrics.estimates import Estimate
     ("micro", "macro", "passes", "reason"),
     [
         (0.02, 0.0, True, "better in micro-F1"),
-        (-0.005, 0.02, True, "better in macro-F1"),
+        (-0.005, 0.02, False, "ahead in macro-F1, but behind in micro-F1"),
         (0.02, -0.02, False, "worse in macro-F1"),
         (0.005, 0.005, False, "cannot be told apart"),
     ],
 )
 def test_better_means_beyond_the_interval_and_worse_in_neither(micro, macro, passes, reason):
-    decision, why = decide({"micro-F1": Estimate(micro, 0.01), "macro-F1": Estimate(macro, 0.01)})
+    decision, why = decide({"micro-F1": Estimate(micro, 0.01), "macro-F1": Estimate(macro, 0.01)}, 100)
     assert decision == passes
     assert reason in why
+
+
+def test_with_too_little_evidence_it_says_how_many_rows_would_do():
+    passes, why = decide({"micro-F1": Estimate(0.05, 0.1), "macro-F1": Estimate(0.01, 0.1)}, 50)
+    assert (
+        not passes
+        and "About 410 fresh labelled rows, given with --data, would show a lead of 5 points" in why
+    )
 
 
 def test_a_model_ties_with_itself_because_both_get_the_same_examples(search, machine):

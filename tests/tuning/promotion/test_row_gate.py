@@ -1,18 +1,23 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.vhaf.prediction.cases import save_untrained
-from tests.vhaf.training.cases import keyword_rows, save_trained
-from tuning.promotion.gate import GateRows, Served, compare_on_rows
+from tests.vhaf.training.cases import KEYWORDS, judged_rows, keyword_rows, save_trained, split_of
+from tuning.promotion.gate import GateRows, Side, compare_on_rows
+from vhaf.data.rows import Rows
 from vhaf.errors import InputError
 
-FRESH = GateRows(keyword_rows(150, seed=1), "fresh.csv")
+KNOWN = dict(keyword_rows(300))
+LABELLED = [row for row in keyword_rows(150, seed=1) if row[0] not in KNOWN]
+FRESH = GateRows(Rows.of(LABELLED, list(KEYWORDS)), "fresh.csv")
 
 
 def test_a_better_model_passes_a_worse_one_fails_and_an_equal_one_is_no_better(
     fitted_model, tiny_bert, tmp_path
 ):
     two_classes = keyword_rows(60, keywords={"battery": "battery", "cost": "price"})
-    good, weak = Served(fitted_model, None), Served(save_trained(tiny_bert, tmp_path, two_classes, 0), None)
+    good, weak = Side(fitted_model, None), Side(save_trained(tiny_bert, tmp_path, two_classes, 0), None)
     verdict = compare_on_rows(good, weak, FRESH)
     assert verdict.passes
     assert verdict.figures["macro_f1_difference"] > verdict.figures["macro_f1_margin"] > 0
@@ -20,22 +25,60 @@ def test_a_better_model_passes_a_worse_one_fails_and_an_equal_one_is_no_better(
     assert "cannot be told apart" in compare_on_rows(good, good, FRESH).reason
 
 
+def test_rows_that_chose_a_model_or_that_one_picked_are_no_evidence(fitted_model):
+    side, validation = (
+        Side(fitted_model, None),
+        split_of(keyword_rows(300), folds=1, val_share=0.5).folds.validation,
+    )
+    for rows in validation, replace(FRESH.rows, picked=set(FRESH.rows.texts)):
+        with pytest.raises(InputError, match="0 are new to both"):
+            compare_on_rows(side, side, GateRows(rows, "rows.csv"))
+
+
+def test_an_unknown_label_is_no_error(fitted_model):
+    side, rows = Side(fitted_model, None), FRESH.rows
+    hidden = replace(rows, labels_RN=rows.labels_RN & [True, True, False])
+    wrong, open_ = (
+        compare_on_rows(side, side, GateRows(each, "a")).figures["micro_f1_holder"]
+        for each in (hidden, hidden.unsettled_for(["display"]))
+    )
+    assert wrong < 0.9 < open_
+
+
 def test_an_episodic_holder_is_compared_with_the_support_set_that_it_serves(
     fitted_model, tiny_bert, tmp_path
 ):
-    holder = save_untrained(tiny_bert, tmp_path)
-    support = {"examples": [{"text": text, "labels": names} for text, names in FRESH.labelled[:10]]}
+    holder, candidate = save_untrained(tiny_bert, tmp_path), Side(fitted_model, None)
+    support = {"examples": FRESH.rows.first(10).as_examples()}
     assert (
-        "On 140 rows" in compare_on_rows(Served(fitted_model, None), Served(holder, support), FRESH).lines[0]
+        f"On {len(LABELLED) - 10} rows" in compare_on_rows(candidate, Side(holder, support), FRESH).lines[0]
     )
     with pytest.raises(InputError, match="knows no classes"):
-        Served(holder, None)
+        compare_on_rows(candidate, Side(holder, None), FRESH)
 
 
 def test_a_candidate_gains_nothing_from_classes_that_it_lacks(fitted_model, tiny_bert, tmp_path):
     rows = [(text, [name for name in names if name != "display"]) for text, names in keyword_rows(300)]
-    fewer, all_three = Served(save_trained(tiny_bert, tmp_path, rows), None), Served(fitted_model, None)
-    fresh = [(text, [name for name in names if name != "display"]) for text, names in FRESH.labelled]
+    fewer, all_three = Side(save_trained(tiny_bert, tmp_path, rows), None), Side(fitted_model, None)
+    fresh = FRESH.rows.of_classes(["battery", "cost"])
     assert not compare_on_rows(fewer, all_three, GateRows(fresh, "fresh.csv")).passes
     with pytest.raises(InputError, match="lacks the holder's classes 'display'"):
         compare_on_rows(fewer, all_three, GateRows(fresh, None))
+
+
+def test_a_candidate_that_is_worse_at_polarity_or_lacks_it_is_refused(
+    judging_model, fitted_model, tiny_bert, tmp_path
+):
+    upside_down = [
+        (text.replace("good", "x").replace("bad", "good").replace("x", "bad"), names)
+        for text, names in judged_rows(300)
+    ]
+    worse = save_trained(tiny_bert, tmp_path, upside_down, polarity_weight=1, joining=0)
+    holder, fresh = (
+        Side(judging_model, None),
+        GateRows(split_of(judged_rows(100, seed=1)).all_rows, "fresh.csv"),
+    )
+    assert (
+        "worse in pair F1 and polarity accuracy" in compare_on_rows(Side(worse, None), holder, fresh).reason
+    )
+    assert "polarity, and it does not" in compare_on_rows(Side(fitted_model, None), holder, fresh).reason

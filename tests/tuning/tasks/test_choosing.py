@@ -1,7 +1,7 @@
 import pytest
 
 from tests.tuning.records import make_record
-from tests.vhaf.training.cases import keyword_rows, write_csv
+from tests.vhaf.training.cases import judged_rows, keyword_rows, write_csv
 from tuning.record.folder import Folder
 from tuning.record.lookup import begun_study
 from tuning.record.record import Record
@@ -116,3 +116,15 @@ def test_own_searches_the_papers_parameters_for_as_long_as_the_rows_need(tmp_pat
 def test_a_setting_of_the_other_task_is_refused(study, assignment, named):
     with pytest.raises(InputError, match=named):
         load_study(study, [assignment])
+
+
+def test_the_data_adds_to_the_space_what_the_user_has_not_fixed(tmp_path):
+    def space(rows, *assignments):
+        study = load_study("own", assignments, {"data": str(write_csv(tmp_path / "rows.csv", rows))})
+        return OwnTask.load(study).study.space
+
+    long = [(text * 30, names) for text, names in keyword_rows(40)]
+    assert not space(keyword_rows(40)).keys() & {"batch_rows", "context", "polarity_weight"}
+    assert (space(long)["batch_rows"], space(long, "batch_rows=7")["batch_rows"]) == ([2, 4], 7)
+    assert space(judged_rows(40))["polarity_weight"] > 0
+    assert "polarity_weight" not in space(judged_rows(40), "no_polarity=true")

@@ -16,13 +16,14 @@ from sklearn.metrics import f1_score
 
 from tests.tuning.launching import tiny_own_study
 from tests.tuning.records import assert_mirrored
-from tests.vhaf.training.cases import KEYWORDS, keyword_rows, order_rows, write_csv
+from tests.vhaf.training.cases import KEYWORDS, judged_rows, keyword_rows, order_rows, write_csv
 from tuning.cluster.nodes import Cluster
 from tuning.cluster.plan import Plan
 from tuning.promotion import aliases
 from tuning.record.entries import ranked
 from tuning.record.folder import Folder
 from tuning.record.record import Record
+from tuning.record.selection import Lead
 from tuning.record.weights import best_checkpoint
 from tuning.studies.study import Study
 from tuning.tasks.own import OwnTask
@@ -30,6 +31,7 @@ from tuning.tasks.task import provenance_of
 from tuning.worker.worker import Worker
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
+from vhaf.metrics.estimates import Estimate
 from vhaf.prediction.manifest import read_manifest
 from vhaf.prediction.model_folder import read_fitted
 
@@ -57,7 +59,7 @@ def test_the_first_trial_wins_unless_another_leads_it_and_it_beats_the_untrained
         "Untrained encoder, on the same rows",
         "More labels",
         "calibration error",
-        "refitted on all 150 rows",
+        "train on all 150 rows",
     ):
         assert said in finished_own.output
         assert said in (finished_own.machine.out / "report.html").read_text()
@@ -129,18 +131,68 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
     finished_own, search, vhaf, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(aliases, "verify", lambda *arguments, **options: None)
-    holder = ranked(Record.open(Folder.at(search)).trials)[-1]
-    held_out = len(best_checkpoint(Folder.at(search), holder)["left_out/keys_R"])
+    record = Record.open(Folder.at(search))
+    holder = next(trial for trial in ranked(record.trials) if trial is not record.leader)
     vhaf("promote", search, "--trial", holder.number)
-    monkeypatch.setattr("tuning.promotion.gate.decide", lambda gains: (False, "kept for the next case"))
+    monkeypatch.setattr("tuning.promotion.gate.decide", lambda *_: (False, "kept for the next case"))
     printed = vhaf("promote", search, status=1).out
-    assert f"On {held_out} validation rows that neither had trained on" in printed
-    assert "answers as it did before" in printed
+    assert "On 30 test rows that chose neither model" in printed and "before their refit" in printed
     trained = finished_own.machine.folder / "rows.csv"
     assert "0 are new to both" in vhaf("promote", search, "--data", trained, status=1).err
     new = [row for row in FRESH if row not in order_rows(150)]
     mixed = write_csv(tmp_path / "mixed.csv", [*new, *order_rows(150)])
     assert f"On {len(new)} rows of {mixed}" in vhaf("promote", search, "--data", mixed, status=1).out
+    vhaf("promote", search, "--force")
+    printed = vhaf("promote", search, "--data", mixed).out
+    assert f"On {len(new)} rows" in printed and "Against the previous holder, version 1" in printed
+
+
+@pytest.mark.journey
+def test_a_second_round_keeps_the_test_rows_and_ships_two_encoders_with_polarity(
+    machine, tiny_bert, vhaf, tmp_path
+):
+    (labelled := tmp_path / "labelled").mkdir()
+    rows, first = judged_rows(400), tmp_path / "round-1"
+    write_csv(labelled / "rows.csv", [*rows[:200], ("the odd one", ["rare"])])
+    other = shutil.copytree(tiny_bert, tmp_path / "other")
+    study = tiny_own_study(tiny_bert, labelled) | {"format": 3, "split": {"folds": 1}}
+    study["space"] |= {"m": 0, "model": "class-vectors", "encoder": [str(tiny_bert), str(other)]}
+    machine.study.write_text(json.dumps(study | {"asha": {"episodes_per_step": 30, "max_steps": 1}}))
+    output = machine.search("--trials", 1).finish()
+    assert (
+        "over all 4 classes. Over the 3" in output
+        and "too few rows to work, and need 8: 'rare' (1)" in output
+    )
+    machine.out.rename(first)
+    vhaf(
+        "suggest",
+        first / "best",
+        write_csv(tmp_path / "pool.csv", [(text, []) for text, _ in rows]),
+        "--out",
+        labelled / "next.csv",
+        "--rows",
+        50,
+    )
+    sheet = pd.read_csv(labelled / "next.csv")
+    sheet.assign(labels=[dict(rows)[text][0] for text in sheet.text]).to_csv(
+        labelled / "next.csv", index=False
+    )
+    output = machine.search("--trials", 6, "--warm-start", first).finish()
+    summary, record = machine.summary(), machine.record()
+    assert summary["over_earlier"]["rows"] == 50 and "on 50 test rows that chose neither" in output
+    assert summary["best"]["test_pair_f1"] > 0 < summary["best"]["val_polarity_accuracy"]
+    assert record.search.selection.partners
+    # Whether two copies of one encoder gain together is luck, so here they are made to.
+    shown = Lead(score=1, likelihood=Estimate(1, 0))
+    partners = dict.fromkeys(record.search.selection.partners, shown)
+    record.update_search(
+        selection=record.search.selection.model_copy(update={"partners": partners}), winner=None
+    )
+    first.rename(tmp_path / "moved")
+    output = machine.search("--trials", 6, "--set", "ships=trained").finish()
+    assert "together against the first" in output and read_manifest(machine.out / "best").has_partner
+    assert machine.summary()["partner"]["number"] in partners
+    assert "loads and predicts in a fresh process" in vhaf("promote", machine.out).out
 
 
 @pytest.mark.journey

@@ -15,7 +15,7 @@ from vhaf.data.rows import Rows
 from vhaf.encoder.cache import EncoderCache
 from vhaf.metrics.evaluation import evaluate
 from vhaf.models import checkpoints
-from vhaf.prediction.from_training import LeftOut
+from vhaf.prediction.from_training import Fitted, LeftOut
 from vhaf.prediction.manifest import OwnClasses, Provenance
 from vhaf.prediction.model_folder import Own, load_model, save_model
 from vhaf.training.batches import EpisodeBatches
@@ -105,8 +105,9 @@ def test_an_episodic_model_is_exported_and_predicts(tiny_bert, detect, model, tm
 def test_a_fitted_model_is_exported_and_predicts(tiny_bert, detect, tmp_path, model):
     rows, new_detector = ROWS, partial(own_detector, tiny_bert, detect("float32"), model=model)
     detector = new_detector()
-    left_out = LeftOut.of(rows, evidence_of(detector, summarise(detector, rows), rows.texts))
-    fitted = refit(new_detector(), rows, SHAPE, 2, None, left_out)
+    left_out = LeftOut.of(rows, evidence_of(detector, summary := summarise(detector, rows), rows.texts))
+    tested = Fitted.calibrated(detector.trainable(), summary, rows, left_out)
+    fitted = refit(new_detector(), rows, SHAPE, 2, tested, left_out)
     own = Own(OwnClasses(classes=rows.classes, is_refitted=True), fitted)
     save_model(own_detector(tiny_bert, model=model), PROVENANCE, tmp_path / "model", own)
     served = [list(answer.scores.values()) for answer in vhaf.load(tmp_path / "model").predict(rows.texts)]

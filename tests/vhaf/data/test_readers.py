@@ -209,7 +209,7 @@ def test_a_workbook_is_measured_unpacked(save, monkeypatch):
 
 
 def test_labels_stay_text(save):
-    names = ["007", "1.10", "NA", "null", "None", "nan", "#N/A", "true", "(other)"]
+    names = ["007", "1.10", "NA", "null", "nan", "#N/A", "true", "(other)"]
     rows = [["text", "label"], *([name, name] for name in names)]
     for path in save("a.csv", "\n".join(map(",".join, rows))), save("a.xlsx", workbook(data=rows)):
         assert read_labelled(path) == [(name, [name]) for name in names]

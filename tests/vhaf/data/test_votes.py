@@ -5,8 +5,11 @@ import json
 import pytest
 
 from tests.vhaf.data.exported import annotation, grid, lines, task
-from vhaf.data.options import ReadOptions
-from vhaf.data.readers import Reader, read_labelled, read_with_unknown
+from vhaf.data.readers import Reader, read_labelled, read_rows
+
+
+def read_with_unknown(path):
+    return read_labelled(path), read_rows(path).unknown
 
 
 @pytest.mark.parametrize("is_flat", [False, True])
@@ -17,7 +20,7 @@ def test_most_people_decide_a_tie_is_unknown_and_disagreement_is_counted(save, i
         {"text": text, "labels": own, "rater_id": at} for text in said for at, own in enumerate(said[text])
     ]
     path, reader = save("a.jsonl", lines(flat if is_flat else nested)), Reader()
-    assert read_with_unknown(path, ReadOptions()) == (
+    assert read_with_unknown(path) == (
         [("one", ["a"]), ("two", ["b"]), ("three", ["a"])],
         {"two": {"a"}},
     )
@@ -31,7 +34,7 @@ def test_most_people_decide_a_tie_is_unknown_and_disagreement_is_counted(save, i
 def test_a_class_that_was_not_asked_about_is_unknown(save):
     answers = [("x", "a", "accept"), ("x", "b", "ignore"), ("y", "b", "accept"), ("y", "a", "reject")]
     path = save("a.csv", grid([["text", "label", "answer"], *answers]))
-    assert read_with_unknown(path, ReadOptions()) == ([("x", ["a"]), ("y", ["b"])], {"x": {"b"}})
+    assert read_with_unknown(path) == ([("x", ["a"]), ("y", ["b"])], {"x": {"b"}})
 
 
 @pytest.mark.parametrize("form", ["json", "csv", "edited later"])

@@ -63,4 +63,14 @@ def test_the_diagnosis_finds_what_was_planted():
     assert [(each.text, each.problem, each.label) for each in found.mislabelled] == [
         ("forgotten", "missing", "a")
     ]
-    assert [each.name for each in found.more_examples] == ["c", "b", "a"]
+    assert [each.name for each in found.more_examples] == ["unused", "c", "b"]
+
+
+def test_more_examples_are_asked_for_classes_that_fail_or_were_hardly_seen():
+    labels = np.tile([True, True, False, False], (20, 1))
+    rows = Rows(["good", "failing", "rare", "only absent"], list(map(str, range(20))), labels)
+    chosen = labels & [True, False, False, False]
+    needs = Diagnosis.of(
+        rows, Answers(chosen * 1.0, chosen, labels), np.ones(4), np.array([1, 90, 2, 90])
+    ).more_examples
+    assert [(each.name, each.f1) for each in needs] == [("rare", None), ("failing", 0)]

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from vhaf.metrics.answers import Answers
-from vhaf.prediction.calibration import Calibration, thresholds
+from vhaf.prediction.calibration import Calibration, precise_thresholds, thresholds
 
 BIASES = np.array([-1.0, -2, -3, -4])
 
@@ -34,10 +34,18 @@ def test_the_true_probabilities_are_recovered(scores):
 @pytest.mark.parametrize("wanted", [0.6, 0.9])
 def test_each_class_gets_the_precision_or_recall_that_is_asked_for(scores, wanted):
     left_out, fresh, labels = scores
-    chosen = fresh >= thresholds(left_out, precision=wanted)
-    np.testing.assert_allclose((chosen & labels).sum(0) / chosen.sum(0), wanted, atol=0.05)
+    cuts, is_shown = precise_thresholds(left_out, draw(3000, 0)[1], wanted)
+    reached = (((fresh >= cuts) & labels).sum(0) / (fresh >= cuts).sum(0))[is_shown]
+    assert len(reached) >= 3 and (wanted - 0.01 < reached).all() and (reached < wanted + 0.09).all()
     chosen = fresh >= thresholds(left_out, recall=wanted)
     np.testing.assert_allclose((chosen & labels).sum(0) / labels.sum(0), wanted, atol=0.05)
+
+
+def test_a_precision_is_not_promised_by_sure_scores_alone_or_by_few_rows():
+    scores, labels = np.zeros((60, 3)), np.zeros((60, 3), bool)
+    scores[:30, :2] = scores[:2, 2] = 0.97
+    labels[:30, 0] = labels[:20, 1] = labels[:2, 2] = True
+    assert precise_thresholds(scores, labels, 0.9)[1].tolist() == [True, False, False]
 
 
 def test_no_other_threshold_has_a_clearly_better_f1(scores):

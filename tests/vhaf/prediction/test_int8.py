@@ -66,6 +66,8 @@ def test_int8_is_harmless_only_if_enough_left_out_rows_keep_their_f1(fitted_mode
 
     texts = [text for text, _ in keyword_rows(rows)]
     assert (
-        int8_is_harmless(read_fitted(fitted_model), texts, exact, SimpleNamespace(predict=predict))
+        int8_is_harmless(
+            read_fitted(fitted_model), texts, exact, SimpleNamespace(predict=predict, classes=exact.classes)
+        )
         == harmless
     )

@@ -105,3 +105,11 @@ def test_whole_reviews_train_a_model_and_serve_as_examples(tiny_bert, tmp_path):
         0,
         1,
     ]
+
+
+def test_with_a_context_neighbouring_sentences_are_read_together(reader):
+    text, wide = (
+        "It is. It was so. We had it. So is this. It is not.",
+        TextReader(reader.tokenizer, 12, True, context=8),
+    )
+    assert wide.passages(text).units == ["It is. It was so.", "We had it. So is this.", "It is not."]

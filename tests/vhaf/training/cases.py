@@ -1,6 +1,7 @@
 """A task that a tiny random encoder can learn: a row has a class if it has that class's keyword."""
 
 import csv
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -41,6 +42,16 @@ def order_rows(count, seed=0):
     return list(rows.items())
 
 
+def judged_rows(count, seed=0):
+    """A keyword follows "good" or "bad". Labels are written as in battery#positive."""
+    generator, rows = np.random.default_rng(seed), {}
+    while len(rows) < count:
+        word, polarity = [("good", "positive"), ("bad", "negative")][generator.integers(2)]
+        name = generator.choice(list(KEYWORDS))
+        rows[" ".join([*generator.choice(FILLERS, 4), word, KEYWORDS[name]])] = [f"{name}#{polarity}"]
+    return list(rows.items())
+
+
 def write_csv(path, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("text", "labels"), *((text, ";".join(names)) for text, names in rows)])
@@ -48,8 +59,11 @@ def write_csv(path, rows):
 
 
 def split_of(rows, **options):
-    classes = sorted({name for _, names in rows for name in names})
-    return RowSplit.of({"train": Rows.of(rows, classes)}, SplitOptions(**options), 0, Notes())
+    parts = {text: dict(name.partition("#")[::2] for name in names) for text, names in rows}
+    classes = sorted({name for own in parts.values() for name in own})
+    polarities = {text: own for text, own in parts.items() if any(own.values())}
+    given = replace(Rows.of([(text, parts[text]) for text, _ in rows], classes), polarities=polarities)
+    return RowSplit.of({"train": given}, SplitOptions(**options), 0, Notes())
 
 
 def own_detector(encoder, hardware=CPU, classes=3, **params):
@@ -73,11 +87,11 @@ def evidence_with(fitted, detector, texts):
     return evidence_of(detector, fitted.summary, texts)
 
 
-def save_trained(encoder, folder, rows, episodes=60, accepts_int8=None, **params):
+def save_trained(encoder, folder, rows, episodes=60, accepts_int8=None, partner=None, **params):
     split = split_of(rows, folds=1, val_share=0.5)
     trial, classes = cross_validation(encoder, split.folds, **params), split.test.classes
     fitted = Fitted.from_tensors(trial.checkpoint(trial.step(episodes)))
-    own = Own(OwnClasses(classes=classes, is_refitted=False), fitted, accepts_int8)
+    own = Own(OwnClasses(classes=classes, is_refitted=False), fitted, accepts_int8, partner)
     provenance = Provenance(seed=0, episodes=episodes, data_fingerprint="", classes={}, metrics={})
     save_model(own_detector(encoder, CPU, len(classes), **params), provenance, folder, own)
     return folder

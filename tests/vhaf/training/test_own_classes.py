@@ -9,7 +9,6 @@ from tokenizers.pre_tokenizers import Whitespace
 
 from tests.vhaf.helpers import CPU, SHAPE, differing, snapshot
 from tests.vhaf.training.cases import (
-    HORIZON,
     KEYWORDS,
     cross_validation,
     evidence_with,
@@ -28,8 +27,8 @@ from vhaf.metrics.answers import Answers
 from vhaf.models import checkpoints
 from vhaf.models.config import OwnConfig, OwnParams
 from vhaf.models.detector import Detector
-from vhaf.prediction.from_training import Fitted
-from vhaf.training.batches import BATCH_ROWS, RowBatches
+from vhaf.prediction.from_training import Fitted, LeftOut
+from vhaf.training.batches import RowBatches
 from vhaf.training.own_classes import evidence_of, refit
 from vhaf.training.row_summary import summarise
 from vhaf.training.steps import best_index, is_complete
@@ -108,13 +107,15 @@ def test_no_row_is_judged_by_a_model_that_trained_on_it(tiny_bert):
     assert roc_auc_score(left_out.labels_RN[:, 0], left_out.evidence_RN2[:, 0, 0]) < 0.6 < 0.7 < by_heart
 
 
-def test_a_refit_has_seen_every_row_and_keeps_the_left_out_evidence(tiny_bert):
+def test_a_refit_goes_on_with_every_row_and_keeps_the_left_out_evidence(tiny_bert):
     trainer = cross_validation(tiny_bert, SPLIT.folds)
-    first = Fitted.from_tensors(trainer.checkpoint(trainer.step(2)))
-    final = refit(own_detector(tiny_bert), SPLIT.all_rows, SHAPE, 2, HORIZON, first.left_out)
+    first = Fitted.from_tensors(trainer.checkpoint(trainer.step(30)))
+    on_test = LeftOut.of(SPLIT.test, evidence_with(first, own_detector(tiny_bert), SPLIT.test.texts))
+    final = refit(own_detector(tiny_bert), SPLIT.all_rows, SHAPE, 1, first, on_test)
+    assert 0 < max((final.weights[name] - own).abs().max() for name, own in first.weights.items()) < 0.001
     assert not np.isin(SPLIT.test.keys_R, first.seen.keys_R).any()
     assert set(final.seen.keys_R) == set(SPLIT.all_rows.keys_R)
-    assert np.array_equal(final.left_out.evidence_RN2, first.left_out.evidence_RN2)
+    assert np.array_equal(final.left_out.evidence_RN2, (first.left_out + on_test).evidence_RN2)
 
 
 def test_folds_train_one_after_another_and_are_scored_once_complete(tiny_bert):
@@ -160,6 +161,9 @@ def test_label_words_come_from_a_classs_own_rows(tiny_bert):
     assert summarise(detector, rows).label_texts == ["a b one!", "c two!", "none"]
 
 
+BATCH_ROWS = OwnParams().batch_rows
+
+
 def batches(count, **params):
     rows = Rows.of(
         [(f"w{n} x x", [str(n)]) for n in range(2 * BATCH_ROWS)], [str(n) for n in range(2 * BATCH_ROWS)]
@@ -169,7 +173,7 @@ def batches(count, **params):
     params = OwnParams(**params)
     sampler = RowBatches(rows, params, 0, TextReader(words, params.max_tokens, special_tokens=False))
     drawn = map(sampler.batch, range(count))
-    return [(text, labels) for units, own, _ in drawn for (text,), labels in zip(units, own, strict=True)]
+    return [(text, labels) for units, own, *_ in drawn for (text,), labels in zip(units, own, strict=True)]
 
 
 def test_an_epoch_has_every_row_once():

@@ -10,6 +10,7 @@ from vhaf.data.columns import Role
 from vhaf.data.formats.table import Rows, Table
 from vhaf.data.limits import MAX_NESTING
 from vhaf.data.options import ReadOptions
+from vhaf.data.polarity import is_polarity
 from vhaf.errors import InputError
 
 
@@ -18,7 +19,11 @@ def open_semeval(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Tab
         number = 0
         for number, sentence in enumerate(_sentences(path, options), 1):
             text = sentence.find("text")
-            labels = [category for element in sentence.iter() if (category := element.get("category"))]
+            labels = [
+                f"{category}#{polarity}" if is_polarity(polarity := element.get("polarity")) else category
+                for element in sentence.iter()
+                if (category := element.get("category"))
+            ]
             cells = (None if text is None else "".join(text.itertext()), labels)
             yield number, [cells[at] for at in positions]
         if not number:

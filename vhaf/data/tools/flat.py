@@ -74,7 +74,9 @@ def weighed(table: Table, found: Sentences, options: ReadOptions, notes: Notes) 
             labels = earlier[who, text] = earlier[who, text] + labels
         vote = Vote(who, labels if holds else (), about, label_studio.time_of(row))
         tasks.append(Item(number, text, [] if is_void else [vote]))
-    return tally(table, tasks, replace(found, numbers=found.numbers[:0], texts=[], labels=[]), notes)
+    return tally(
+        table, tasks, replace(found, numbers=found.numbers[:0], texts=[], labels=[], blank=set()), notes
+    )
 
 
 def _answer_column(table: Table, found: Sentences, options: ReadOptions) -> str:

@@ -18,8 +18,9 @@ from vhaf.prediction.export.runtime import (
     GRAPHS,
     KEYS,
     TOKENIZER,
-    OnnxDecider,
     is_export,
+    members_of,
+    open_export,
     read_description,
 )
 from vhaf.prediction.manifest import INT8, MANIFEST, read_manifest, verified
@@ -45,10 +46,10 @@ class ClassifierRecipe:
     ) -> Classifier:
         """It gives the scores of `vhaf.load`. `on_wait` is called before a first, slow preparation."""
         if is_export(self.folder):
-            return Classifier([OnnxDecider(self.folder, exact=exact)])
+            return open_export(self.folder, exact=exact)
         if not (exact or explain or _has_gpu()) and (graph := self.graph(on_wait)):
             try:
-                return Classifier([OnnxDecider(graph)])
+                return open_export(graph)
             except InputError:
                 if graph == self.folder / INT8:
                     raise
@@ -63,7 +64,7 @@ class ClassifierRecipe:
         model = load_on(hardware, self.folder, self.support, exact=exact)
         return model.with_target(precision=self.precision, recall=self.recall) if self._has_target else model
 
-    def export(self, folder: Path) -> None:
+    def export(self, folder: Path) -> Classifier:
         from vhaf.compute.hardware import Hardware
         from vhaf.prediction.export.writing import write_export
 
@@ -74,10 +75,12 @@ class ClassifierRecipe:
         # int8 was checked on the model's own classes alone.
         in_int8 = manifest.computes_in_int8 and manifest.own and manifest.own.classes == classifier.classes
         write_export(classifier, folder, "int8" if in_int8 else "float32")
+        return classifier
 
     def graph(self, on_wait: Callable[[], None] = lambda: None) -> Path | None:
         """An export that answers for it on a CPU: the model's own, or one in the cache."""
-        if read_manifest(self.folder).computes_in_int8 and not (self.support or self._has_target):
+        manifest = read_manifest(self.folder)
+        if manifest.computes_in_int8 and not (self.support or self._has_target or manifest.has_partner):
             verified(self.folder)
             return self.folder / INT8
         return self._cached(on_wait)
@@ -96,7 +99,8 @@ class ClassifierRecipe:
                     on_wait()
                     self.export(new)
                     in_int8 = read_description(new)["arithmetic"] == "int8"
-                    (new / GRAPHS["float32" if in_int8 else "int8"]).unlink(missing_ok=True)
+                    for each in members_of(new):
+                        (each / GRAPHS["float32" if in_int8 else "int8"]).unlink(missing_ok=True)
             folder.touch()
         except (OSError, NotExportable):
             return None
@@ -115,7 +119,9 @@ class ClassifierRecipe:
 def files_of(folder: Path) -> list[str]:
     """Those of a model or an export, without any that a user has put beside them."""
     if is_export(folder):
-        return [name for name in (DESCRIPTION, TOKENIZER, KEYS, *GRAPHS.values()) if (folder / name).exists()]
+        names = (DESCRIPTION, TOKENIZER, KEYS, *GRAPHS.values())
+        paths = (each / name for each in members_of(folder) for name in names)
+        return [path.relative_to(folder).as_posix() for path in paths if path.exists()]
     return [*read_manifest(folder).files, MANIFEST]
 
 

@@ -14,7 +14,8 @@ from tokenizers import Tokenizer
 from vhaf.encoder.batching import length_sorted_batches
 from vhaf.encoder.reader import TextReader
 from vhaf.errors import InputError, first_line
-from vhaf.prediction.decider import Classes, Decider
+from vhaf.prediction.classifier import Classifier
+from vhaf.prediction.decider import PARTNER, Classes, Decider
 
 FORMAT = 2
 DESCRIPTION, TOKENIZER, KEYS = "classifier.json", "tokenizer.json", "rows.npy"
@@ -35,7 +36,8 @@ def _session_of(graph: Path) -> onnxruntime.InferenceSession:
 def read_description(folder: Path) -> dict[str, Any]:
     about = json.loads((folder / DESCRIPTION).read_bytes())
     if about["format"] == 1:
-        return about | {"arithmetic": "int8" if (folder / GRAPHS["int8"]).exists() else "float32"}
+        arithmetic = "int8" if (folder / GRAPHS["int8"]).exists() else "float32"
+        return about | {"arithmetic": arithmetic, "context": 0, "unpromised": []}
     if about["format"] != FORMAT:
         raise InputError(
             f"{folder} has format {about['format']}, and this vhaf reads up to {FORMAT}; upgrade it"
@@ -59,12 +61,20 @@ class OnnxDecider:
             columns = (np.array(about[key]) for key in ("thresholds", "examples", "usual_sentences"))
             thresholds_N, examples_N, usual_N = columns
             self.classes = Classes(
-                about["classes"], thresholds_N, examples_N, usual_N, np.load(folder / KEYS)
+                about["classes"],
+                thresholds_N,
+                examples_N,
+                usual_N,
+                np.load(folder / KEYS),
+                about["unpromised"],
             )
             tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-            self.reader = TextReader(tokenizer, about["max_tokens"], about["special_tokens"], about["prefix"])
+            self.reader = TextReader(
+                tokenizer, *(about[key] for key in ("max_tokens", "special_tokens", "prefix", "context"))
+            )
             self._unknown = [about["unknown_token"]]
             self._session = _session_of(folder / GRAPHS["float32" if exact else about["arithmetic"]])
+            self.has_polarity = len(self._session.get_outputs()) > 1
         except InputError:
             raise
         except Exception as error:  # each file's reader has exceptions of its own
@@ -77,22 +87,33 @@ class OnnxDecider:
             raise InputError("an export cannot explain its labels; use the model folder that it came from")
         return self._explainer.added(text)
 
-    def scores(self, texts: list[str]) -> np.ndarray:
+    def answer(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         sentences = [ids or self._unknown for ids in self.reader.token_ids(texts)]
         scores_QN, lengths = (
             np.empty((len(texts), len(self.classes.names))),
             np.array(list(map(len, sentences))),
         )
+        polarity_QM3 = np.empty((len(texts), scores_QN.shape[1] * self.has_polarity, 3))
 
         def score(rows: list[int]) -> None:
             mask_QT = np.arange(lengths[rows].max()) < lengths[rows, None]
             ids_QT = np.zeros(mask_QT.shape, np.int64)
             ids_QT[mask_QT] = np.concatenate([sentences[row] for row in rows])
             inputs = {"input_ids": ids_QT, "attention_mask": mask_QT.astype(np.int64)}
-            scores_QN[rows] = self._session.run(None, inputs)[0]
+            for whole, part in zip((scores_QN, polarity_QM3), self._session.run(None, inputs), strict=False):
+                whole[rows] = part
 
         list(self._pool.map(score, length_sorted_batches(lengths.tolist(), _BATCH_TOKENS, padded=True)))
-        return scores_QN
+        return scores_QN, polarity_QM3
+
+
+def members_of(folder: Path) -> list[Path]:
+    """An export, and its partner if it has one."""
+    return [folder, folder / PARTNER] if (folder / PARTNER).is_dir() else [folder]
+
+
+def open_export(folder: Path, *, exact: bool = False, threads: int | None = None) -> Classifier:
+    return Classifier([OnnxDecider(each, exact=exact, threads=threads) for each in members_of(folder)])
 
 
 def _usable_cores() -> int:

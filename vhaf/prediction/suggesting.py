@@ -1,0 +1,121 @@
+"""Which unlabelled rows would teach a model the most."""
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from vhaf.data.cells import folded
+from vhaf.data.rows import sentence_keys
+from vhaf.data.suggestions import AT_RANDOM
+from vhaf.prediction.classifier import Classifier, parts_of
+from vhaf.prediction.result import Prediction
+
+RANDOM_SHARE, UNLIKE_SHARE = 0.2, 0.1
+MOST_CANDIDATES = 20_000  # scoring more would take minutes, and hardly find better rows
+_NEAR_DUPLICATE = 0.8  # of the two texts' trigrams
+_UNCLAIMED_SHARE = 0.2
+_UNLIKE = "unlike the labelled rows"
+
+
+class PoolRow(NamedTuple):
+    number: int
+    text: str
+    cells: Sequence[Any]
+
+
+class Suggestion(NamedTuple):
+    row: PoolRow
+    guess: Prediction
+    reason: str
+
+
+def candidates(pool: Iterable[PoolRow], taken: Collection[int], most: int = MOST_CANDIDATES) -> list[PoolRow]:
+    """Distinct rows whose keys are not `taken`: all or a random sample, in a random order."""
+    heap: list[tuple[int, PoolRow]] = []
+    kept, rows = set[int](), iter(pool)
+    # Salted by the taken rows, or each round would draw from the same sample.
+    salt = np.uint64(hash(frozenset(taken)) % 2**64)
+    while batch := list(islice(rows, 4096)):
+        keys_B = sentence_keys(row.text for row in batch)
+        ranks_B = (keys_B.view(np.uint64) ^ salt) * np.uint64(0x9E3779B97F4A7C15)
+        for row, key, rank in zip(batch, keys_B.tolist(), ranks_B.tolist(), strict=True):
+            if key in taken or rank in kept or (len(heap) == most and rank < heap[0][0]):
+                continue
+            kept.add(rank)
+            heapq.heappush(heap, (rank, row))
+            if len(heap) > most:
+                kept.remove(heapq.heappop(heap)[0])
+    return [row for _, row in sorted(heap, key=lambda each: -each[0])]
+
+
+def suggest(
+    classifier: Classifier,
+    pool: Sequence[PoolRow],
+    count: int,
+    labelled: Iterable[str] = (),
+    watch: Callable[[Iterator[Prediction]], Iterator[Prediction]] = iter,
+) -> list[Suggestion]:
+    """`pool` is in a random order. No suggestion is nearly the same as another, or as a `labelled` text."""
+    scores, guesses = [], []
+    for found in watch(classifier.predict(row.text for row in pool)):
+        scores.append(np.fromiter(found.scores.values(), np.float32))
+        guesses.append(Prediction(found.text, found.labels, {}, polarity=found.polarity))
+    scores_PN, known = np.array(scores), parts_of(classifier)[1]
+    readable_P = np.flatnonzero(scores_PN.any(1))  # blanks and junk have no score
+    chosen, seen, tried = list[Suggestion](), list(map(_trigrams, labelled)), set[int]()
+
+    def take(order: Iterable[int], reason: str, most: int) -> None:
+        end = min(len(chosen) + most, count)
+        for at in order if len(chosen) < end else ():
+            own = _trigrams(pool[at].text)
+            if at not in tried and not any(_are_alike(own, other) for other in seen):
+                seen.append(own)
+                chosen.append(Suggestion(pool[at], guesses[at], reason))
+            tried.add(at)
+            if len(chosen) == end:
+                return
+
+    take(readable_P.tolist(), AT_RANDOM, round(RANDOM_SHARE * count))
+    take(_unclaimed(pool, scores_PN, readable_P), _UNLIKE, round(UNLIKE_SHARE * count))
+    distance_PN = np.abs(logit(scores_PN[readable_P].clip(1e-6, 1 - 1e-6)) - logit(known.thresholds_N))
+    nearest = [iter(readable_P[order].tolist()) for order in distance_PN.argsort(0, kind="stable").T]
+    for n in cycle(np.argsort(known.examples_N, kind="stable").tolist()):
+        if len(chosen) == count or len(tried) == len(readable_P):
+            break
+        take(nearest[n], f"near the threshold of {known.names[n]}", 1)
+    return chosen
+
+
+def _unclaimed(pool: Sequence[PoolRow], scores_PN: np.ndarray, readable_P: np.ndarray) -> Iterator[int]:
+    """Among the rows that no class claims, one for each word that they share and the other rows lack."""
+    order = readable_P[scores_PN[readable_P].max(1).argsort(kind="stable")].tolist()
+    words = {at: set(re.findall(r"[\u0e00-\u9fff]{2}|\w{3,}", folded(pool[at].text))) for at in order}
+    unclaimed = order[: round(_UNCLAIMED_SHARE * len(order))]
+    here, anywhere = (Counter(word for at in rows for word in words[at]) for rows in (unclaimed, order))
+    excess = {
+        word: (uses - _UNCLAIMED_SHARE * anywhere[word]) / anywhere[word] ** 0.5
+        for word, uses in here.items()
+    }
+    covered = set[str]()
+    for word in sorted(excess, key=lambda word: (-excess[word], word)):
+        if word not in covered:
+            yield (at := next(at for at in unclaimed if word in words[at]))
+            covered |= words[at]
+
+
+def _trigrams(text: str) -> set[str]:
+    plain = re.sub(r"\W+", " ", folded(text)).strip()
+    return {plain[at : at + 3] for at in range(max(len(plain) - 2, 1))}
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    fewer, more = sorted((len(one), len(other)))
+    return fewer >= _NEAR_DUPLICATE * more and (shared := len(one & other)) >= _NEAR_DUPLICATE * (
+        fewer + more - shared
+    )
