@@ -134,6 +134,8 @@ def _search(
         complain(f"warning: {warning}")
     if tried_first:
         say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
+    if warm_start and study.kind.knows_classes and not (tested or earlier):
+        complain(f"note: {warm_start} has no record of its test rows, so these are drawn anew")
     if dry_run:
         print_estimates(launch)
         say(f"\n{to_yaml(study)}")

@@ -46,6 +46,7 @@ def is_selected(launch: Launch, record: Record) -> bool:
         _is_confirmed(record, _wanted_reruns(launch, record))
         and is_played_off(record, launch.study)
         and record.ships == launch.study.ships
+        and record.search.selection.prediction_cost in (None, launch.study.prediction_cost)
         and _is_exported(record)
     )
 
@@ -162,7 +163,7 @@ def _compare_with_first(launch: Launch, record: Record) -> None:
     selection, first = record.search.selection, record.first
     if not (launch.study.kind.keeps_incumbent and first and first.best.checkpoint):
         return
-    if selection.incumbent is not None:
+    if selection.prediction_cost == launch.study.prediction_cost:
         return
     weights, lead = partial(best_checkpoint, record.folder), launch.task.lead
     incumbent = weights(first)
@@ -177,7 +178,11 @@ def _compare_with_first(launch: Launch, record: Record) -> None:
         each.number: lead(alone, alone, weights(each))
         for each in _possible_partners(launch, first, best, rivals)
     }
-    record.update_search(selection=selection.model_copy(update={"partners": partners}))
+    record.update_search(
+        selection=selection.model_copy(
+            update={"partners": partners, "prediction_cost": launch.study.prediction_cost}
+        )
+    )
 
 
 def _possible_partners(launch: Launch, first: Trial, best: Trial, rivals: Sequence[Trial]) -> list[Trial]:
@@ -202,6 +207,8 @@ def _compare_with_untrained(launch: Launch, record: Record, trained: Trial) -> N
     untrained, leader = record.search.untrained, record.leader
     assert untrained and leader
     if launch.study.ships != "better" or untrained.best.rank <= leader.best.rank:
+        return
+    if leader.best.val_pair_f1 is not None:  # only training gives polarity
         return
     if leader.best.folds_left:  # their scores are of different rows
         weights = (best_checkpoint(record.folder, each) for each in (untrained, leader))

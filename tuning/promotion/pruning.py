@@ -25,6 +25,8 @@ def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[T
         protected |= {trial.number for trial in ended if trial.confirms}
     if selection.incumbent is not None:  # an extension's trials are held against it
         protected.add(selection.incumbent)
+    if record.partner:
+        protected.add(record.partner.number)
     if record.search.winner:
         protected.add(record.search.winner.number)
     found = []

@@ -114,6 +114,7 @@ class Selection(BaseModel):
     incumbent: int | None = None  # the first trial, where it wins unless another has shown a lead
     leads: dict[int, Lead] = {}  # over it
     partners: dict[int, Lead] = {}  # of the best trial together with each of these, over the best alone
+    prediction_cost: float | None = None  # within which those were sought
 
     @property
     def challenger(self) -> int | None:

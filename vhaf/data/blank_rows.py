@@ -26,16 +26,35 @@ def settled(
     files: Sequence[Sentences], paths: Sequence[Path], meaning: str | None, notes: Notes
 ) -> list[Sentences]:
     """Without the rows that wait for a label, and with `none` as no label. A `meaning` settles it."""
-    files, kept = _without_none(files), []
-    for file, path in zip(files, paths, strict=True):
-        waiting = _waiting(file, path, files, meaning)
-        notes.add(
-            "rows that are not labelled yet, left out",
-            len(waiting),
-            "if they have no class, pass --blank-rows none",
+    files = _without_none(files)
+    if meaning or not any(file.blank for file in files):
+        waiting = [file.blank if meaning == "unlabelled" else set() for file in files]
+    else:
+        waiting = [_waiting(file, path, files) for file, path in zip(files, paths, strict=True)]
+    kept = [file.without(own) if own else file for file, own in zip(files, waiting, strict=True)]
+    before, after = (sum(sum(map(bool, file.texts)) for file in each) for each in (files, kept))
+    notes.add(
+        "rows not labelled yet, left out", before - after, "if they have no class, pass --blank-rows none"
+    )
+    scattered = [text for file in kept for text in _blank_texts(file).values()]
+    if not meaning and len(scattered) > _USUAL_SHARE * after and _read_like_labelled(scattered, files):
+        raise _question(
+            next(path for file, path in zip(kept, paths, strict=True) if _blank_texts(file)), len(scattered)
         )
-        kept.append(file.without(waiting) if waiting else file)
     return kept
+
+
+def _question(path: Path, rows: int) -> Question:
+    return Question(
+        f"{path}: {rows:,} rows have no label, and many of them read like labelled ones",
+        Answer({"blank_rows": "unlabelled"}, "they are not labelled yet"),
+        Answer({"blank_rows": "none"}, "they have no class"),
+    )
+
+
+def _blank_texts(file: Sentences) -> dict[int, str]:
+    rows = zip(file.numbers, file.texts, strict=True) if file.blank else ()
+    return {number: text for number, text in rows if text and number in file.blank}
 
 
 def _without_none(files: Sequence[Sentences]) -> Sequence[Sentences]:
@@ -47,36 +66,22 @@ def _without_none(files: Sequence[Sentences]) -> Sequence[Sentences]:
     return files
 
 
-def _waiting(file: Sentences, path: Path, files: Sequence[Sentences], meaning: str | None) -> set[int]:
-    rows = [
-        (number, text, labels)
-        for number, text, labels in zip(file.numbers, file.texts, file.labels, strict=True)
-        if text
-    ]
-    blank = {number: text for number, text, _ in rows if number in file.blank}
-    if meaning or not blank:
-        return set(blank) if meaning == "unlabelled" else set()
-    if any(not labels and number not in blank for number, _, labels in rows):  # it has a way to say none
+def _waiting(file: Sentences, path: Path, files: Sequence[Sentences]) -> set[int]:
+    blank, rows = _blank_texts(file), zip(file.numbers, file.texts, file.labels, strict=True)
+    has_labels = {number: bool(labels) for number, text, labels in rows if text}
+    if not all(has or number in blank for number, has in has_labels.items()):  # it has a way to say none
         return set(blank)
     waiting = blank.keys() & file.suggested.keys()
-    numbers = [number for number, *_ in rows if number not in waiting]
-    block = _block(numbers, set(blank))
-    scattered = sorted(blank.keys() - waiting - set(block))
-    is_unusual = len(scattered) > _USUAL_SHARE * (len(numbers) - len(block))
-    for group in [block, scattered] if is_unusual else [block]:
-        if (
-            len(group) < _FEWEST_TO_JUDGE
-            or _likeness([blank[each] for each in group], files) < _LIKE_LABELLED
-        ):
-            continue
-        if group is scattered or len(block) <= _USUAL_SHARE * len(numbers):
-            raise Question(
-                f"{path}: {len(group):,} rows have no label, and many of them read like labelled ones",
-                Answer({"blank_rows": "unlabelled"}, "they are not labelled yet"),
-                Answer({"blank_rows": "none"}, "they have no class"),
-            )
-        waiting |= set(block)
-    return waiting
+    block = _block(numbers := [number for number in has_labels if number not in waiting], set(blank))
+    if not _read_like_labelled([blank[number] for number in block], files):
+        return waiting
+    if len(block) <= _USUAL_SHARE * len(numbers):
+        raise _question(path, len(block))
+    return waiting | set(block)
+
+
+def _read_like_labelled(texts: list[str], files: Sequence[Sentences]) -> bool:
+    return len(texts) >= _FEWEST_TO_JUDGE and _likeness(texts, files) >= _LIKE_LABELLED
 
 
 def _block(numbers: list[int], blank: set[int]) -> list[int]:

@@ -91,7 +91,7 @@ def precise_thresholds(
     """[N] thresholds for the most recall at a `precision`, and for which classes the rows show it.
 
     Probabilities alone promise too much, so the true labels must agree, with a margin for their number.
-    Where they do not, only a row that is surer than was asked for gets the class.
+    Where they do not, only a row that is as sure as was asked for gets the class.
     """
     chosen_CN, expected_CN, hits_CN = (
         _sums_above(probabilities_RN, each)
@@ -102,8 +102,9 @@ def precise_thresholds(
     mean_CN = (hits_CN + _PRIOR_ROWS * prior_CN) / weight_CN
     sure_CN = mean_CN - np.sqrt(mean_CN * (1 - mean_CN) / (weight_CN + 1))
     reaches_CN = (np.minimum(sure_CN, prior_CN) >= precision) & (chosen_CN >= _FEWEST_TO_PROMISE)
+    reaches_CN &= _THRESHOLDS[:, None] >= min(precision, 0.5)  # a gap in few rows invites any lower one
     is_shown_N = reaches_CN.any(0)
-    return np.where(is_shown_N, _THRESHOLDS[reaches_CN.argmax(0)], (1 + precision) / 2), is_shown_N
+    return np.where(is_shown_N, _THRESHOLDS[reaches_CN.argmax(0)], precision), is_shown_N
 
 
 def _sums_above(probabilities_RN: np.ndarray, values_RN: np.ndarray) -> np.ndarray:

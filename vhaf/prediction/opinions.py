@@ -4,6 +4,8 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from heapq import nsmallest
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +24,7 @@ from vhaf.errors import InputError
 from vhaf.prediction.tables import POLARITY_PREFIX, TAKEN_PREFIX
 
 Period = Literal["day", "week", "month", "quarter", "year"]
+Group = tuple[str, ...]
 
 MOST_GROUPS = 200
 BLANK = "(blank)"
@@ -33,7 +36,63 @@ _DATE = Role(
     re.compile(r".*(date|datum|time(stamp)?)|(created|posted|submitted|published)(at|on)?|day|month"),
     "date_column",
 )
+_REASONS = re.compile(f"(?:{TAKEN_PREFIX})*(sentences|explanation)")
 _GROUP = Role("group", re.compile(""), "by")
+
+
+class _Opinions:
+    """Which rows say what of each aspect. A mixed row both praises and criticises."""
+
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        # Of two columns for one aspect, the later is the later prediction.
+        columns = {
+            found[1]: at for at, name in enumerate(table.columns) if (found := _JUDGED.fullmatch(name))
+        }
+        if not columns:
+            raise InputError(
+                f"{table.path} has no column {POLARITY_PREFIX}…; write it with `vhaf predict --out`, from a "
+                "model whose labelled rows had polarities"
+            )
+        self.numbers: list[int] = []  # of the rows that have text
+        self.rows = {name: {kind: list[int]() for kind in ("mentioned", *_KINDS[MIXED])} for name in columns}
+        self.examples = {name: {kind: list[str]() for kind in _KINDS[MIXED]} for name in columns}
+        text, behind = _text_columns(table, options)
+        label_starts = re.compile(f"(?:^|; )({'|'.join(map(re.escape, columns))}): ")
+        for number, (cell, reasons, *cells) in table.rows([text, behind, *columns.values()]):
+            if not (whole := cell_text(cell).strip()):
+                continue
+            parts = label_starts.split(cell_text(reasons)) if behind != text else []
+            sentences = dict(zip(parts[1::2], parts[2::2], strict=True))
+            for name, word in zip(columns, map(plain_word, cells), strict=True):
+                if polarity := polarity_of(word):
+                    self._add(name, polarity, sentences.get(name, whole))
+                elif word:
+                    raise table.error(number, f"{quoted(word)}, for {quoted(name)}, is no polarity")
+            self.numbers.append(number)
+        if not self.numbers:
+            raise InputError(f"{table.path} has no row with text")
+
+    def _add(self, name: str, polarity: str, text: str) -> None:
+        for kind in "mentioned", *_KINDS.get(polarity, ()):
+            self.rows[name][kind].append(len(self.numbers))
+        for kind in _KINDS.get(polarity, ()) if polarity != MIXED else ():
+            texts = {*self.examples[name][kind], text[:_EXAMPLE_CHARACTERS]}
+            # One of about a line says it most plainly.
+            self.examples[name][kind] = nsmallest(_EXAMPLES, texts, lambda each: (abs(len(each) - 70), each))
+
+    def shares(self, group_of: Sequence[Group]) -> dict[Group, dict[str, Any]]:
+        """Given each row's group. The most criticised aspect comes first."""
+        sizes = dict(sorted(Counter(group_of).items()))
+        found: dict[Group, dict[str, Any]] = {
+            group: {"rows": size, "aspects": {}} for group, size in sizes.items()
+        }
+        for name, kinds in sorted(self.rows.items(), key=lambda each: -len(each[1]["criticised"])):
+            counts = {kind: Counter(group_of[row] for row in rows) for kind, rows in kinds.items()}
+            for group, size in sizes.items():
+                found[group]["aspects"][name] = {
+                    kind: _share(own[group], size) for kind, own in counts.items()
+                }
+        return found
 
 
 def count_opinions(
@@ -43,74 +102,27 @@ def count_opinions(
     per: Period | None = None,
     date_column: str | None = None,
 ) -> dict[str, Any]:
-    """A mixed row both praises and criticises. The most criticised aspect comes first."""
     table = open_table(path, options, [TEXT.stating(options.text_column)])
-    # Of two columns for one aspect, the later is the later prediction.
-    aspects = {found[1]: at for at, name in enumerate(table.columns) if (found := _JUDGED.fullmatch(name))}
-    if not aspects:
+    opinions = _Opinions(table, options)
+    keys = {"group": _cells(table, _GROUP.stating(by), opinions.numbers)} if by else {}
+    keys |= {"period": _periods(table, _DATE.stating(date_column), opinions.numbers, per)} if per else {}
+    group_of = list(zip(*keys.values(), strict=True))
+    if (count := len(set(group_of))) > MOST_GROUPS:
         raise InputError(
-            f"{path} has no column {POLARITY_PREFIX}…; write it with `vhaf predict --out`, from a model "
-            "whose labelled rows had polarities"
+            f"{count:,} groups is over the limit of {MOST_GROUPS}; choose a coarser --by or --per"
         )
-    text = text_position(table, options)
-    said = [(name, kind) for name in aspects for kind in ("mentioned", "praised", "criticised")]
-    rows_of, examples = {each: list[int]() for each in said}, {each: list[str]() for each in said}
-    numbers: list[int] = []
-    for number, (cell, *cells) in table.rows([text, *aspects.values()]):
-        if not (sentence := cell_text(cell).strip()):
-            continue
-        for name, word in zip(aspects, map(plain_word, cells), strict=True):
-            if word and not polarity_of(word):
-                raise table.error(
-                    number, f"{quoted(word)} in {quoted(table.columns[aspects[name]])} is no polarity"
-                )
-            for kind in ["mentioned", *_KINDS.get(polarity_of(word), ())] if word else ():
-                rows_of[name, kind].append(len(numbers))
-                if kind != "mentioned" and word != MIXED:  # one of about a line says it most plainly
-                    own = {*examples[name, kind], sentence[:_EXAMPLE_CHARACTERS]}
-                    examples[name, kind] = sorted(own, key=lambda each: (abs(len(each) - 70), each))[
-                        :_EXAMPLES
-                    ]
-        numbers.append(number)
-    if not numbers:
-        raise InputError(f"{path} has no row with text")
-    order = sorted(
-        aspects, key=lambda name: (-len(rows_of[name, "criticised"]), -len(rows_of[name, "mentioned"]), name)
-    )
+    parts = opinions.shares(group_of) if keys else {}
+    groups = [dict(zip(keys, group, strict=True)) | own for group, own in parts.items()]
+    whole = opinions.shares([()] * len(opinions.numbers))[()]
+    return whole | {"by": by, "per": per, "groups": groups, "examples": opinions.examples}
 
-    def shares(group_of: Sequence[tuple[str, ...]]) -> dict[tuple[str, ...], dict[str, Any]]:
-        counts = {key: Counter(group_of[row] for row in rows) for key, rows in rows_of.items()}
-        return {
-            group: {
-                "rows": size,
-                "aspects": {
-                    name: {
-                        kind: _share(counts[name, kind][group], size)
-                        for kind in ("mentioned", "praised", "criticised")
-                    }
-                    for name in order
-                },
-            }
-            for group, size in sorted(Counter(group_of).items())
-        }
 
-    keys = {"group": _cells(table, _GROUP.stating(by), numbers)} if by else {}
-    keys |= {"period": _periods(table, _DATE.stating(date_column), numbers, per)} if per else {}
-    parts = list(zip(*keys.values(), strict=True))
-    if len(set(parts)) > MOST_GROUPS:
-        raise InputError(
-            f"{len(set(parts)):,} groups is over the limit of {MOST_GROUPS}; choose a coarser --by or --per"
-        )
-    return shares([()] * len(numbers))[()] | {
-        "by": by,
-        "per": per,
-        "groups": [dict(zip(keys, key, strict=True)) | own for key, own in shares(parts).items()]
-        if keys
-        else [],
-        "examples": {
-            name: {kind: examples[name, kind] for kind in ("praised", "criticised")} for name in order
-        },
-    }
+def _text_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
+    """That of the text, and that of the sentence behind each label, or else the first again."""
+    added = [at for at, name in enumerate(table.columns) if at and _REASONS.fullmatch(name)]
+    names = ["" if at in added else name for at, name in enumerate(table.columns)]
+    text = text_position(replace(table, columns=names), options)
+    return text, next((at for at in reversed(added) if table.columns[at].endswith("sentences")), text)
 
 
 def _share(count: int, rows: int) -> dict[str, float]:

@@ -74,3 +74,13 @@ def test_dates_that_cannot_be_read_are_named(dates, cause, vhaf):
 
 def test_a_table_without_polarity_is_refused(vhaf):
     assert "no column polarity_" in vhaf("summary", write_csv(Path("a.csv"), [("a", ["b"])]), status=2).err
+
+
+def test_the_examples_are_the_sentences_behind_the_labels(vhaf, judging_model):
+    source = write_csv(
+        Path("rows.csv"),
+        [("the a was it good battery! so it is bad screen! we had good screen! we is for so bad price", [])],
+    )
+    vhaf("predict", judging_model, source, "--sentences", "--out", "labelled.csv")
+    examples = json.loads(vhaf("summary", "labelled.csv", "--json").out)["examples"]
+    assert examples["cost"] == {"praised": [], "criticised": ["we is for so bad price"]}

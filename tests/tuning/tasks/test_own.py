@@ -189,10 +189,12 @@ def test_a_second_round_keeps_the_test_rows_and_ships_two_encoders_with_polarity
         selection=record.search.selection.model_copy(update={"partners": partners}), winner=None
     )
     first.rename(tmp_path / "moved")
-    output = machine.search("--trials", 6, "--set", "ships=trained").finish()
+    output = machine.search("--trials", 6).finish()
     assert "together against the first" in output and read_manifest(machine.out / "best").has_partner
     assert machine.summary()["partner"]["number"] in partners
     assert "loads and predicts in a fresh process" in vhaf("promote", machine.out).out
+    machine.search("--trials", 6, "--set", "prediction_cost=1").finish()
+    assert not (machine.summary()["partner"] or (machine.out / "best" / "partner" / "model.json").exists())
 
 
 @pytest.mark.journey

@@ -36,7 +36,9 @@ def test_each_class_gets_the_precision_or_recall_that_is_asked_for(scores, wante
     left_out, fresh, labels = scores
     cuts, is_shown = precise_thresholds(left_out, draw(3000, 0)[1], wanted)
     reached = (((fresh >= cuts) & labels).sum(0) / (fresh >= cuts).sum(0))[is_shown]
-    assert len(reached) >= 3 and (wanted - 0.01 < reached).all() and (reached < wanted + 0.09).all()
+    assert (
+        len(reached) >= 3 and (wanted - 0.01 < reached).all() and (reached < max(wanted + 0.09, 0.85)).all()
+    )
     chosen = fresh >= thresholds(left_out, recall=wanted)
     np.testing.assert_allclose((chosen & labels).sum(0) / labels.sum(0), wanted, atol=0.05)
 
