@@ -16,12 +16,16 @@ AT_RANDOM = "drawn at random"
 
 def reasons_for(table: Table) -> dict[int, str]:
     """By the row's number. A row with no reason is one of the user's own."""
-    if REASON not in table.columns:
-        return {}
-    return {number: reason for number, row in table.named(REASON) if (reason := plain_word(row[REASON]))}
+    columns = reason_columns(table)[:1]
+    cells = table.rows(columns) if columns else ()
+    return {number: reason for number, (cell,) in cells if (reason := plain_word(cell))}
+
+
+def reason_columns(table: Table) -> list[int]:
+    return LABELS.stating(REASON).matches(table.columns)
 
 
 def holds_suggestions(path: Path, options: ReadOptions) -> bool:
     with suppress(InputError):
-        return REASON in open_table(path, options, [TEXT.stating(options.text_column), LABELS]).columns
+        return bool(reason_columns(open_table(path, options, [TEXT.stating(options.text_column), LABELS])))
     return False

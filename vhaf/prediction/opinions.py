@@ -30,7 +30,7 @@ MOST_GROUPS = 200
 BLANK = "(blank)"
 _EXAMPLES, _EXAMPLE_CHARACTERS = 3, 300
 _KINDS = {"positive": ["praised"], "negative": ["criticised"], MIXED: ["praised", "criticised"]}
-_JUDGED = re.compile(f"(?:{TAKEN_PREFIX})*{POLARITY_PREFIX}(.+)", re.DOTALL)
+_JUDGED = re.compile(f"(?:{TAKEN_PREFIX})*polarity[_ ](.+)", re.DOTALL | re.IGNORECASE)
 _DATE = Role(
     "date",
     re.compile(r".*(date|datum|time(stamp)?)|(created|posted|submitted|published)(at|on)?|day|month"),
@@ -86,7 +86,7 @@ class _Opinions:
         found: dict[Group, dict[str, Any]] = {
             group: {"rows": size, "aspects": {}} for group, size in sizes.items()
         }
-        for name, kinds in sorted(self.rows.items(), key=lambda each: -len(each[1]["criticised"])):
+        for name, kinds in sorted(self.rows.items(), key=lambda each: (-len(each[1]["criticised"]), each[0])):
             counts = {kind: Counter(group_of[row] for row in rows) for kind, rows in kinds.items()}
             for group, size in sizes.items():
                 found[group]["aspects"][name] = {
@@ -104,7 +104,7 @@ def count_opinions(
 ) -> dict[str, Any]:
     table = open_table(path, options, [TEXT.stating(options.text_column)])
     opinions = _Opinions(table, options)
-    keys = {"group": _cells(table, _GROUP.stating(by), opinions.numbers)} if by else {}
+    keys = {"group": _one_spelling(_cells(table, _GROUP.stating(by), opinions.numbers))} if by else {}
     keys |= {"period": _periods(table, _DATE.stating(date_column), opinions.numbers, per)} if per else {}
     group_of = list(zip(*keys.values(), strict=True))
     if (count := len(set(group_of))) > MOST_GROUPS:
@@ -135,6 +135,12 @@ def _share(count: int, rows: int) -> dict[str, float]:
 def _cells(table: Table, role: Role, numbers: list[int]) -> list[str]:
     cells = {number: as_text(cell).strip() for number, (cell,) in table.rows([table.position(role)])}
     return [cells[number] or BLANK for number in numbers]
+
+
+def _one_spelling(cells: list[str]) -> list[str]:
+    """The commonest, of those that differ only in case."""
+    spelling = {plain_word(cell): cell for cell, _ in reversed(Counter(cells).most_common())}
+    return [spelling[plain_word(cell)] for cell in cells]
 
 
 def _periods(table: Table, role: Role, numbers: list[int], per: Period) -> list[str]:

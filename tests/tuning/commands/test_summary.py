@@ -8,7 +8,7 @@ from tests.vhaf.training.cases import judged_rows, write_csv
 
 TABLE = {
     "text": ["<script>alert(1)</script>", "b", "c", "d", ""],
-    "shop": ["x", "x", "y", None, "y"],
+    "shop": ["x", "X", "y", None, "y"],
     "polarity_size": ["negative", "mixed", None, "negative", None],
     "polarity_<b>fit": ["positive", None, "neutral", None, None],
 }
