@@ -102,13 +102,16 @@ class RowTraining:
 
 class OwnTask(Task):
     def __init__(self, study: Study, split: RowSplit) -> None:
-        study = study.for_data_with(_traits(split.folds.rows))
         if "episodes_per_step" not in study.asha.model_fields_set:
             # Few rows need many epochs, and many rows few.
             length = round(study.asha.batches_per_root * math.sqrt(len(split.folds.training(0))))
             per_step = math.ceil(length / study.asha.max_steps)
             study = study.but(asha=study.asha.model_dump() | {"episodes_per_step": per_step})
-        self.study, self.split, self.notes = study, split, split.notes
+        self.study, self.split, self.notes = (
+            study.for_data_with(_traits(split.folds.rows)),
+            split,
+            split.notes,
+        )
         self.models_per_trial = len(split.folds)
 
     @property
@@ -172,10 +175,8 @@ class OwnTask(Task):
         shared_R = np.arange(min(len(each.labels_RN) for each in both))  # the folds come in one order
         own, its = (each.where(shared_R) for each in both)
         figures = own.figures(""), its.figures("")
-        score, likelihood_RN = (
-            figures[0][self.study.objective] - figures[1][self.study.objective],
-            own.log_likelihood_RN - its.log_likelihood_RN,
-        )
+        score = figures[0][self.study.objective] - figures[1][self.study.objective]
+        likelihood_RN = own.log_likelihood_RN - its.log_likelihood_RN
         if own.pairs and its.pairs:  # then a better sense of polarity counts as well
             score += figures[0]["polarity_accuracy"] - figures[1]["polarity_accuracy"]
             likelihood_RN += np.subtract(
@@ -221,14 +222,8 @@ class OwnTask(Task):
         tested.load_trainable(fitted.weights)
         on_test = LeftOut.of(self.split.test, evidence_of(tested, fitted.summary, self.split.test.texts))
         batches = math.ceil(self._refit_factor * min(trial.best.episodes, self.study.asha.max_episodes))
-        final = refit(
-            _new_detector(trial, worker, len(rows.classes)),
-            rows,
-            self.study.episode,
-            batches,
-            fitted,
-            on_test,
-        )
+        detector = _new_detector(trial, worker, len(rows.classes))
+        final = refit(detector, rows, self.study.episode, batches, fitted, on_test)
         # With no rows left out, the refitted model also takes the arithmetic of the tested one.
         about = OwnClasses(classes=rows.classes, is_refitted=True)
         own = Own(about, final, (lambda *_: True) if in_int8 else None, partner, tested=fitted)
