@@ -27,7 +27,7 @@ from vhaf.data.rows import Rows
 from vhaf.metrics.answers import Answers, answers_of, new_to
 from vhaf.metrics.diagnosis import FEWEST_EXAMPLES, Diagnosis
 from vhaf.metrics.estimates import Estimate, Evaluation
-from vhaf.metrics.serving import int8_is_harmless, left_out_answers
+from vhaf.metrics.serving import FEWEST_ROWS_FOR_INT8, int8_is_harmless, left_out_answers
 from vhaf.models.config import OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.from_training import Fitted, LeftOut
@@ -72,7 +72,8 @@ def _save(trial: Trial, own: Own, provenance: Provenance, worker: Worker, out: P
 
 def _unrefitted(checkpoint: Weights, provenance: Provenance, validation: Corpus | None) -> Own:
     fitted = Fitted.from_tensors(checkpoint)
-    check = partial(int8_is_harmless, fitted, validation.table["text"].to_pylist()) if validation else None
+    texts = validation.table["text"].to_pylist() if validation else []
+    check = partial(int8_is_harmless, fitted, texts) if len(texts) >= FEWEST_ROWS_FOR_INT8 else None
     return Own(OwnClasses(classes=provenance.classes["train"], is_refitted=False), fitted, check)
 
 

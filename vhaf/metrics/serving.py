@@ -14,7 +14,7 @@ from vhaf.prediction.from_training import Fitted, left_out_together
 from vhaf.prediction.model import Model
 
 INT8_TOLERANCE = 0.003  # of macro-F1
-_FEWEST_ROWS_FOR_INT8, _CHARACTERS_FOR_INT8 = 100, 50_000  # more text would take longer than the test
+FEWEST_ROWS_FOR_INT8, _CHARACTERS_FOR_INT8 = 100, 50_000  # more text would take longer than the test
 _MOST_ROWS = 1000  # that one classifier answers
 
 
@@ -54,9 +54,9 @@ def int8_is_harmless(fitted: Fitted, texts: Sequence[str], exact: Classifier, in
     position_Q = fitted.left_out.positions(keys_Q := sentence_keys(texts))
     chosen = [at for at in np.argsort(keys_Q) if position_Q[at] >= 0][:_MOST_ROWS]
     within_budget = np.cumsum([len(texts[at]) for at in chosen]) <= _CHARACTERS_FOR_INT8
-    chosen = chosen[: max(_FEWEST_ROWS_FOR_INT8, within_budget.sum())]
+    chosen = chosen[: max(FEWEST_ROWS_FOR_INT8, within_budget.sum())]
     before = left_out_answers(fitted).where(position_Q[chosen])
-    if len(chosen) < _FEWEST_ROWS_FOR_INT8 or not before.labels_RN.any():
+    if len(chosen) < FEWEST_ROWS_FOR_INT8 or not before.labels_RN.any():
         return False
     rows = Rows(exact.classes, [texts[at] for at in chosen], before.labels_RN)
     left_out_RN, exact_RN, int8_RN = (

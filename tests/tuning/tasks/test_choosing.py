@@ -121,8 +121,9 @@ def test_a_setting_of_the_other_task_is_refused(study, assignment, named):
 def test_the_data_adds_to_the_space_what_the_user_has_not_fixed(tmp_path):
     def space(rows, *assignments):
         study = load_study("own", assignments, {"data": str(write_csv(tmp_path / "rows.csv", rows))})
-        assert (settled := OwnTask.load(study).study).asha.max_episodes < 100
-        return settled.space
+        found = OwnTask.load(study).study
+        assert found.asha.max_episodes < 100
+        return found.space
 
     long = [(text * 30, names) for text, names in keyword_rows(40)]
     assert not space(keyword_rows(40)).keys() & {"batch_rows", "context", "polarity_weight"}
