@@ -105,11 +105,12 @@ class CrossValidation:
 
     def step(self, count: int) -> Step:
         """Train on `count` more batches. A fold but the first is scored once it has its full length."""
-        started, folds = time.perf_counter(), self._folds
+        # The summary is made once, and would distort the pace by which a search plans its time.
+        summary, folds, started = self._summary, self._folds, time.perf_counter()
         loss, scored = self.train(count), range(self._scored_folds)
         evidence = np.concatenate(list(map(self._held_out_evidence, scored)))
         left_out = LeftOut.of(folds.validation.first(len(evidence)), evidence)
-        self._fitted = Fitted.calibrated({}, self._summary, folds.trained, left_out)
+        self._fitted = Fitted.calibrated({}, summary, folds.trained, left_out)
         found = left_out_answers(self._fitted).figures("val_")
         return Step(
             episodes=self.episodes,
