@@ -28,6 +28,7 @@ class Nodes:
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "none",
             "RAY_health_check_period_ms": "500",
+            "RAY_worker_niceness": "0",  # or a test that runs beside this one starves its trials
         }
         head = ["--head", f"--port={self._port}", "--include-dashboard=false"]
         self._await(self._start("head", ["ray"], *head, "--num-cpus=4", "--num-gpus=0"))
