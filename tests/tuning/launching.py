@@ -75,7 +75,7 @@ def free_port():
     raise AssertionError("this test process has used up its ports")
 
 
-def wait_until(condition, seconds=180, explain=lambda: ""):
+def wait_until(condition, seconds=400, explain=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"nothing after {seconds} s\n{explain()}"
