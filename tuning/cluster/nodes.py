@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import ray
 
+from vhaf.data.notes import counted
 from vhaf.errors import VhafError, first_line
 
 GPU_TYPE = "accelerator_type:"  # the start of a resource's name
@@ -88,7 +89,7 @@ class Cluster:
             embedded.start(**_QUIET)
 
     def __str__(self) -> str:
-        size = f"{sum(node.cpus for node in self.nodes):g} CPUs, {self.gpus:g} GPUs"
+        size = f"{counted(sum(node.cpus for node in self.nodes), 'CPU')}, {counted(self.gpus, 'GPU')}"
         return (
             f"the Ray cluster at {self.address} ({len(self.nodes)} nodes, {size})"
             if self.address

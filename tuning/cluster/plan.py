@@ -7,6 +7,7 @@ from typing import Self
 
 from tuning.cluster.nodes import GPU_TYPE, Cluster, Node
 from tuning.studies.study import Study
+from vhaf.data.notes import counted
 from vhaf.errors import InputError
 
 MOST_TRIALS_PER_GPU = 4
@@ -91,7 +92,7 @@ class Plan:
 
     @property
     def need(self) -> str:
-        cpus = f"{self.cpus} CPU{'s' * (self.cpus > 1)}"
+        cpus = counted(self.cpus, "CPU")
         gpus = " ".join(filter(None, (f"{self.gpus:g}", self.gpu_type, "GPU and ")))
         labels = ", ".join(f"{key}={value}" for key, value in self.labels.items())
         return gpus * (self.gpus > 0) + cpus + f" on a node with {labels}" * bool(labels)

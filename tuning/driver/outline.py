@@ -11,7 +11,7 @@ from tuning.studies.study import Study
 from tuning.terminal import complain, say
 from tuning.tracking.store import Store, comparison_url
 from vhaf.compute import gpu
-from vhaf.data.notes import WARNING
+from vhaf.data.notes import WARNING, counted
 
 
 def print_plan(launch: Launch, store: Store) -> None:
@@ -24,11 +24,11 @@ def print_plan(launch: Launch, store: Store) -> None:
             say(f"           {note}")
     time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.kind.unit}"
     limit = f" or {format_duration(time)}" if time else ""
-    say(f"Budget:    {study.budget.trials} trials{limit}, each of up to {most}")
+    say(f"Budget:    {counted(study.budget.trials, 'trial')}{limit}, each of up to {most}")
     if study.reruns:
         say(f"           and then {study.reruns} full reruns, to confirm the winner")
     at_once = plan.live_limit(cluster.nodes)
-    sharing = f"{at_once} trial{'s' * (at_once > 1)} at a time, each with {plan.need}"
+    sharing = f"{counted(at_once, 'trial')} at a time, each with {plan.need}"
     if plan.awaits_measurement:
         sharing = "trials share the GPUs as far as their memory allows"
     say(f"Resources: {cluster}; {sharing}")

@@ -14,6 +14,7 @@ from tuning.record.entries import Trial, ranked
 from tuning.record.record import Record
 from tuning.studies.study import Study
 from tuning.terminal import printable, say
+from vhaf.data.notes import counted
 from vhaf.training.steps import LABELS
 
 _LEADERBOARD_ROWS = 10
@@ -59,7 +60,7 @@ def print_leaderboard(record: Record, study: Study) -> None:
     with console.capture() as captured:
         console.print(_table(record.leaderboard(_LEADERBOARD_ROWS), study, with_settings=True))
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
-    say(f"{len(record.searched)} trials: {tally(record.searched)}")
+    say(f"{counted(len(record.searched), 'trial')}: {tally(record.searched)}")
 
 
 class Progress:

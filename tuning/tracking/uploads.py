@@ -16,6 +16,7 @@ from tuning.terminal import complain
 from tuning.tracking.artifacts import RunArtifacts, Wanted
 from tuning.tracking.runs import STORED_TAG, Mirrored
 from tuning.tracking.store import Store, explain
+from vhaf.data.notes import counted
 from vhaf.errors import http_status
 
 MISSING_TAG = "not_uploaded"
@@ -67,7 +68,7 @@ class Uploads:
         with self._lock:
             missing = list(self._open_jobs().values())
         cause = next((job.problem for job in missing if job.problem), "no time was left")
-        return f"files of {len(missing)} run{'s' * (len(missing) > 1)}: {cause}" if missing else None
+        return f"files of {counted(len(missing), 'run')}: {cause}" if missing else None
 
     def _open_jobs(self) -> dict[int | None, _Job]:
         if self._changes != self._record.changes:

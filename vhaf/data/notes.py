@@ -12,6 +12,10 @@ def quoted(value: object) -> str:
     return shown if len(shown) <= 60 else f"{shown[:58]}…{shown[-1]}"
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:g} {noun}{'s' * (count != 1)}"
+
+
 def some(items: Iterable[str], most: int = 8) -> str:
     listed = list(items)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from vhaf.data.notes import counted
 from vhaf.settings import Settings
 
 Objective = Literal["auc", "ap", "f1"]
@@ -80,7 +81,7 @@ class Step(Settings):
 
     def describe(self, unit: str) -> str:
         scores = f"validation {self.describe_scores()}"
-        scores += f", {self.folds_left} more fold{'s' * (self.folds_left > 1)} to go" * bool(self.folds_left)
+        scores += f", {counted(self.folds_left, 'more fold')} to go" * bool(self.folds_left)
         return f"{self.episodes} {unit}: loss {self.train_loss:.4f}, {scores} ({self.seconds:.0f} s)"
 
 
