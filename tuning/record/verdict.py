@@ -83,7 +83,8 @@ def _on_time(record: Record, study: Study) -> Iterator[str]:
     label, gain, steps = LABELS[study.objective], _late_gain(trained, length), len(trained.steps)
     is_rising = gain >= max(_WORTHWHILE, trained.best.noise)
     rising = f"trial {trained.number} gained {_points(gain)} {label} over the last third of its training"
-    tried = {trial.params["encoder"] for trial in (*record.searched, *record.search.frozen)}
+    behind = [trial for trial in record.search.frozen if trial is not record.search.untrained]
+    tried = {trial.params["encoder"] for trial in (*record.searched, *behind)}
     if end and end.reason == "noise":
         yield "The search stopped early: the finished trials differ too little for another to beat the noise"
     if trained.state == "paused" and steps < length:
@@ -96,7 +97,7 @@ def _on_time(record: Record, study: Study) -> Iterator[str]:
         yield f"Longer trials are unlikely to pay: {rising}, which is within the noise"
     if untried := [name for name in (*study.choices("encoder"), *study.gpu_encoders) if name not in tried]:
         names = ", ".join(name.rpartition("/")[2] for name in list(dict.fromkeys(untried))[:_MOST_NAMED])
-        yield f"These encoders need more time or a GPU, and were not measured: {names}"
+        yield f"These encoders need more time or a GPU, and were not trained: {names}"
 
 
 def _on_labels(record: Record, study: Study) -> Iterator[str]:
