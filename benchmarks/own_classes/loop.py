@@ -122,9 +122,9 @@ def _print_gate_and_precision(out: Path, fresh: dict[str, Rows]) -> None:
         ):
             reached = [(each & labels_RN).sum() / each.sum() for each in chosen if each.any()] or [np.nan]
             recall = np.mean([(each & labels_RN).sum() / labels_RN.sum() for each in chosen])
-            print(
-                f"{corpus}, {title}: precision {min(reached):.2f} to {max(reached):.2f}, recall {recall:.2f}"
-            )
+            pooled = np.sum(np.array(chosen) & labels_RN) / max(np.sum(chosen), 1)
+            spread = f"{min(reached):.2f} to {max(reached):.2f} by model"
+            print(f"{corpus}, {title}: precision {pooled:.2f} ({spread}), recall {recall:.2f}")
 
 
 def main() -> None:
