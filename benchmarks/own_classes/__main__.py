@@ -23,7 +23,9 @@ from .ours import calibrated, search
 from .peers import PEERS, auto_intent
 
 _FEW = 8
-_METHODS = [*PEERS, "calibrated", "search", "autointent"]
+_AUTOINTENT_PRESETS = {"autointent": "classic-light", "autointent-fine-tune": "transformers-light"}
+_DEFAULT_METHODS = [*PEERS, "calibrated", "search"]
+_METHODS = [*_DEFAULT_METHODS, *_AUTOINTENT_PRESETS]
 
 
 def _rows(data: Path, corpus: str, amount: str) -> tuple[Rows, Rows]:
@@ -41,10 +43,10 @@ def _measure(options: argparse.Namespace, corpus: str, amount: str, method: str)
         budget = options.few_time if amount == "few" else options.all_time
         folder = options.out / f"{corpus}-{amount}"
         chosen_QN, more = search(searched, scored, folder, ["--time", budget, *options.search_flags.split()])
-    elif method == "autointent":  # with the encoder and the time of the search's winner
+    elif preset := _AUTOINTENT_PRESETS.get(method):  # with the encoder and the time of the search's winner
         ours = json.loads((options.out / f"{corpus}-{amount}-search.json").read_bytes())
         chosen_QN = auto_intent(
-            searched, scored.texts, options.autointent, ours["encoder"], ours["search_seconds"]
+            searched, scored.texts, options.autointent, preset, ours["encoder"], ours["search_seconds"]
         )
     elif method == "calibrated":
         chosen_QN = calibrated(searched, scored.texts)
@@ -87,7 +89,7 @@ def main() -> None:
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
     parser.add_argument("--rows", nargs="+", choices=["few", "all"], default=["few", "all"])
     parser.add_argument(
-        "--methods", nargs="*", choices=_METHODS, default=_METHODS[:-1], help="none only prints"
+        "--methods", nargs="*", choices=_METHODS, default=_DEFAULT_METHODS, help="none only prints"
     )
     parser.add_argument("--autointent", type=Path, metavar="PYTHON", help="of the environment that has it")
     parser.add_argument("--few-time", default="5m", help=f"of a search on {_FEW} rows a class")

@@ -136,14 +136,18 @@ def setfit(rows: Rows, texts: list[str]) -> np.ndarray:
     return np.asarray(model.predict(texts, as_numpy=True)) > 0
 
 
-def auto_intent(rows: Rows, texts: list[str], python: Path, encoder: str, seconds: float) -> np.ndarray:
-    """`python` is that of an environment with `autointent[sentence-transformers]`."""
+def auto_intent(
+    rows: Rows, texts: list[str], python: Path, preset: str, encoder: str, seconds: float
+) -> np.ndarray:
+    """`python` is that of an environment with `autointent[sentence-transformers,transformers]`."""
     with tempfile.TemporaryDirectory() as scratch:
         given, answers = Path(scratch, "rows.json"), Path(scratch, "answers.json")
         train = list(zip(rows.texts, rows.labels_RN.astype(int).tolist(), strict=True))
         given.write_text(json.dumps({"train": train, "texts": texts}))
         script = Path(__file__).with_name("auto_intent.py")
-        subprocess.run([python, "-I", script, given, encoder, str(seconds), answers], check=True, cwd=scratch)
+        subprocess.run(
+            [python, "-I", script, given, preset, encoder, str(seconds), answers], check=True, cwd=scratch
+        )
         return np.array(json.loads(answers.read_bytes()), bool)
 
 
