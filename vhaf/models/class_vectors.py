@@ -21,7 +21,7 @@ from vhaf.models.head import Head, Output, Support, Tokens
 from vhaf.models.thresholds import focal_loss
 from vhaf.settings import Settings
 
-_POLARITY_SCALE = 0.5
+_POLARITY_SCALE = 1.5
 
 
 class VectorParams(Settings):
