@@ -210,9 +210,9 @@ def _compare_with_untrained(launch: Launch, record: Record, trained: Trial) -> N
         return
     if leader.best.val_pair_f1 is not None:  # only training gives polarity
         return
-    if leader.best.folds_left:  # their scores are of different rows
+    if launch.study.kind.keeps_incumbent:  # training nearly always pays, so a few rows must not undo it
         weights = (best_checkpoint(record.folder, each) for each in (untrained, leader))
-        if launch.task.lead(*weights).score <= 0:
+        if not launch.task.lead(*weights).is_shown:
             return
     number, name = len(record.trials), str(untrained.best.checkpoint)
     with record.folder.fetched(name) as path:

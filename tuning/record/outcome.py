@@ -64,10 +64,12 @@ def _against_untrained(record: Record, study: Study, trained: Trial, show: Show)
         name = untrained.purpose.removeprefix("the ").capitalize()
         yield f"{name}, on the same {study.kind.held_out}: {_test_scores(untrained.test, study, show)}"
     if is_shipped or (untrained.best.rank >= trained.best.rank and not trained.best.folds_left):
+        may_be_luck = not is_shipped and study.ships == "better" and study.kind.keeps_incumbent
         yield (
-            f"Training did not help: {untrained.purpose} has validation {LABELS[study.objective]} "
-            f"{show(untrained.best.score)}, and the best trained model, trial {trained.number}, "
-            f"{show(trained.best.score)}. The {'untrained' if is_shipped else 'trained'} one is shipped"
+            f"Training {'may not have helped' if may_be_luck else 'did not help'}: {untrained.purpose} has "
+            f"validation {LABELS[study.objective]} {show(untrained.best.score)}, and the best trained model, "
+            f"trial {trained.number}, {show(trained.best.score)}. "
+            f"The {'untrained' if is_shipped else 'trained'} one is shipped"
         )
     elif winner.test["test_f1"] <= untrained.test["test_f1"]:
         yield "Training won on validation, which chooses the model, but did not help F1 on the test"
