@@ -1,4 +1,4 @@
-"""The largest input that is read. Each limit is far above real use, and is in docs/reference.md."""
+"""The largest input that is read. Each limit is far above real use, and is in docs/reference/commands.md."""
 
 from pathlib import Path
 

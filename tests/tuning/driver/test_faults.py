@@ -1,4 +1,4 @@
-"""The table of faults in docs/reference.md, with real drivers, workers and training."""
+"""The table of faults in docs/reference/search.md, with real drivers, workers and training."""
 
 import shutil
 import signal
