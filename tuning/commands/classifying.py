@@ -1,10 +1,13 @@
 """What the commands that run a classifier share: their files, and the classifier that they describe."""
 
+import os
+import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, TextIO
 
 import typer
 
@@ -45,7 +48,6 @@ class Files:
     examples: list["SupportFile"]
     descriptions: dict[str, str]
     options: "ReadOptions"  # of the main file
-    names: list[str]  # of all but the main file
 
     @classmethod
     def read(
@@ -84,8 +86,7 @@ class Files:
                 for answer in question.answers
             )
             raise Question(question.cause, *answers) from None
-        names = [*sources, *filter(None, [options.descriptions, options.class_names, shared.class_names])]
-        return cls(found, sources, examples, descriptions, shared, names)
+        return cls(found, sources, examples, descriptions, shared)
 
     def support(self, known: Sequence[str]) -> dict[str, Any] | None:
         from vhaf.data.cells import folded
@@ -103,6 +104,26 @@ class Files:
         if known and not extra and named <= set(map(folded, known)):
             complain(f"note: the model knows every class of {where}, so that changes nothing")
         return support
+
+
+def check_is_no_input(
+    target: Path | None, source: str, support: Sequence[str] | None, flags: ReadFlags
+) -> None:
+    """Under any name or link, and even with --force. Without a `target`, the output is standard output."""
+
+    def status(place: Path | TextIO) -> os.stat_result | None:
+        with suppress(OSError, ValueError):
+            return place.stat() if isinstance(place, Path) else os.fstat(place.fileno())
+        return None
+
+    named = (flags[key] for key in flags if key.endswith(("descriptions", "class_names")))
+    written = status(target or sys.stdout)
+    for name in (source, *(support or ()), *named) if written and stat.S_ISREG(written.st_mode) else ():
+        given = status(sys.stdin if name == "-" else Path(name).expanduser())
+        if written and given and os.path.samestat(written, given):
+            raise InputError(
+                f"{target or 'the output'} would replace the input {name}; write to another file"
+            )
 
 
 def recipe_for(

@@ -44,6 +44,7 @@ Model = Annotated[
 SearchFolder = Annotated[str, typer.Argument(metavar="DIR", help="A search folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan, with its time and disk, and stop.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists already.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask. Without a terminal, it is needed.")]
 
 

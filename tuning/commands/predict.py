@@ -2,14 +2,12 @@
 
 import json
 import os
-import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,11 +17,12 @@ from tuning.commands.classifying import (
     Precision,
     Recall,
     Support,
+    check_is_no_input,
     fastest,
     recipe_for,
     with_progress,
 )
-from tuning.commands.options import Json, Model
+from tuning.commands.options import Force, Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import interruptible
 from tuning.terminal import complain, printable
@@ -72,6 +71,7 @@ def predict(
         Literal["parquet", "csv", "jsonl", "xlsx"],
         typer.Option("--format", help="Of the files in a folder --out."),
     ] = "parquet",
+    force: Force = False,
     exact: Exact = False,
     as_json: Json = False,
     read: ReadFlags,
@@ -91,13 +91,15 @@ def predict(
     labelling = Labelling(threshold, top, explain, scores, sentences)
     if _is_distributed(source, out):
         describe = partial(recipe_for, model, precision=precision, recall=recall)
-        _distribute(source, out, f".{kind}", partial(Files.read, read, support), describe, labelling, exact)
+        reader = partial(Files.read, read, support)
+        _distribute(source, out, f".{kind}", reader, describe, labelling, exact=exact, force=force)
         return
-    if target := Path(out).expanduser() if out else None:
-        check_target(target)
+    target = Path(out).expanduser() if out else None
+    check_is_no_input(target, source, support, read)
+    if target:
+        check_target(target, force)
     files = Files.read(read, support, partial(_open, source, has_support=bool(support)))
     given = files.main
-    _check_is_no_input(target, [source, *files.names])
     if given.has_unusual_header and not files.options.text_column:
         complain(
             f"note: the first row, {quoted(given.table.columns[given.text_position])}, is taken as a header"
@@ -107,7 +109,9 @@ def predict(
         if given.is_a_stream and target.suffix.lower() == ".xlsx":  # its rows are checked, and then labelled
             given = given.holding(list(given.table.whole_rows()))
         with interruptible(f"Interrupted. {target} was not written"):
-            write_table(target, labelling.table(classifier, given, partial(_watched, is_printed=False)))
+            write_table(
+                target, labelling.table(classifier, given, partial(_watched, is_printed=False)), force
+            )
     elif source == "-" and sys.stdin.isatty():
         # Someone who types wants an answer after each line, not after a batch.
         _print(
@@ -136,23 +140,6 @@ def _open(source: str, options: "ReadOptions", *, has_support: bool) -> "Input":
     return given
 
 
-def _check_is_no_input(target: Path | None, inputs: Sequence[str]) -> None:
-    """Under any name or link. Without a `target`, the output is what standard output leads to."""
-
-    def status(place: Path | TextIO) -> os.stat_result | None:
-        with suppress(OSError, ValueError):
-            return place.stat() if isinstance(place, Path) else os.fstat(place.fileno())
-        return None
-
-    written = status(target or sys.stdout)
-    for name in inputs if written and stat.S_ISREG(written.st_mode) else ():
-        given = status(sys.stdin if name == "-" else Path(name).expanduser())
-        if written and given and os.path.samestat(written, given):
-            raise InputError(
-                f"{target or 'the output'} would replace the input {name}; write to another file"
-            )
-
-
 def _is_distributed(source: str, out: str | None) -> bool:
     """Wherever the input or the output is more than one file on this machine."""
     return (
@@ -169,7 +156,9 @@ def _distribute(
     read: Callable[..., Files],
     describe: Callable[[Files], "ClassifierRecipe"],
     labelling: "Labelling",
+    *,
     exact: bool,
+    force: bool,
 ) -> None:
     if not out or Path(out).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"):
         raise InputError(
@@ -188,7 +177,9 @@ def _distribute(
         }
         job = partial(Job, folder, target, labelling=labelling, suffix=suffix)
         files = read(lambda options: job(options).count(sizes))
-        label_files(job(files.options), sizes, files.main, describe(files), interruption, exact=exact)
+        label_files(
+            job(files.options), sizes, files.main, describe(files), interruption, exact=exact, force=force
+        )
 
 
 def _print(predictions: Iterable["Prediction"], labelling: "Labelling", as_json: bool) -> None:

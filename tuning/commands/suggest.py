@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tuning.commands.classifying import Files, Support, fastest, recipe_for, with_progress
-from tuning.commands.options import Model
+from tuning.commands.classifying import Files, Support, check_is_no_input, fastest, recipe_for, with_progress
+from tuning.commands.options import Force, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import interruptible
 from tuning.terminal import complain, say
@@ -37,11 +37,12 @@ def suggest(
     out: Annotated[
         Path,
         typer.Option(
-            metavar="FILE", help="A new .xlsx, .csv, .tsv, .parquet or .jsonl file.", show_default=False
+            metavar="FILE", help="An .xlsx, .csv, .tsv, .parquet or .jsonl file.", show_default=False
         ),
     ],
     rows: Annotated[int, typer.Option(metavar="N", min=1, max=_MOST_ROWS, help="How many to choose.")] = 100,
     support: Support = None,
+    force: Force = False,
     read: ReadFlags,
 ) -> None:
     """Choose the rows of POOL to label next, and write them with an empty column `labels`."""
@@ -52,9 +53,8 @@ def suggest(
     from vhaf.prediction import suggesting
     from vhaf.prediction.classifier import parts_of
 
-    check_target(target := out.expanduser())
-    if target.exists():
-        raise InputError(f"--out: {out} exists, and may hold labels; give a new name")
+    check_is_no_input(target := out.expanduser(), source, support, read)
+    check_target(target, force)
     files = Files.read(read, support, partial(Input.open, source))
     given, classifier = files.main, fastest(recipe_for(model, files, None, None), exact=False)
     known = set(parts_of(classifier)[1].keys_R.tolist())
@@ -66,7 +66,7 @@ def suggest(
         chosen = pool and suggesting.suggest(classifier, pool, rows, labelled[:_MOST_COMPARED], watch)
         if not chosen:
             raise InputError(f"{source} has no row with text that is not labelled already")
-        write_table(target, _table(given, chosen))
+        write_table(target, _table(given, chosen), force)
     drawn = sum(each.reason == AT_RANDOM for each in chosen)
     if len(chosen) < rows:
         complain(f"note: only {len(chosen):,} rows are neither labelled nor nearly the same as another")
@@ -87,7 +87,7 @@ def _labelled_beside(target: Path, given: "Input", options: "ReadOptions", known
         if (
             path.is_file()
             and path.stat().st_size < _LARGEST_NEIGHBOUR
-            and path.resolve() != given.table.path.resolve()
+            and path.resolve() not in (given.table.path.resolve(), target.resolve())
         ):
             with suppress(InputError):
                 texts = list((file := Input.open(path, options)).texts())

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from tuning.commands.options import Json
+from tuning.commands.options import Force, Json
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import one_line
 from vhaf.errors import InputError
@@ -28,6 +28,7 @@ def summary(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The page. Default: TABLE's name with .summary.html.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
@@ -35,11 +36,13 @@ def summary(
     from tuning.report.pages import rendered
     from vhaf.data.options import ReadOptions
     from vhaf.data.questions import asking
+    from vhaf.outputs import check_free, new_output
     from vhaf.prediction.opinions import count_opinions
-    from vhaf.storage import scratch_beside
 
     if out and not (out.suffix.lower() == ".html" and out.expanduser().parent.is_dir()):
         raise InputError(f"--out: {out} must end in .html, and lie in a folder that exists")
+    if page := out or (None if as_json else source.with_suffix(".summary.html")):
+        check_free(page.expanduser(), force)
 
     def count(more: Any) -> dict[str, Any]:
         flags = {"by": by, "date_column": date_column} | read | more
@@ -47,10 +50,9 @@ def summary(
         return count_opinions(source.expanduser(), ReadOptions.parse(flags, "read"), group, per, dates)
 
     found = asking(count)
-    if page := out or (None if as_json else source.with_suffix(".summary.html")):
-        with scratch_beside(page.expanduser()) as partial:
+    if page:
+        with new_output(page.expanduser(), force) as partial:
             partial.write_bytes(rendered("opinions.html", name=source.name, **found).encode(errors="replace"))
-            partial.replace(page.expanduser())
     print(json.dumps(found) if as_json else "\n".join(map(one_line, [*_report(found), f"Page: {page}"])))
 
 

@@ -10,6 +10,7 @@ from tuning.commands.options import (
     Added,
     Assignments,
     Data,
+    Force,
     StudyName,
     default_study,
     named_study,
@@ -27,6 +28,7 @@ def train(
     data: Data = None,
     added: Added = None,
     assignments: Assignments = None,
+    force: Force = False,
     read: ReadFlags,
 ) -> None:
     """Train one configuration, without Ray: the study's first model at its paper's values, or as --set."""
@@ -35,16 +37,17 @@ def train(
     from tuning.tasks import task_type
     from tuning.tasks.choosing import for_the_language
     from tuning.tasks.single import train_one
-    from vhaf.prediction.manifest import check_free
+    from vhaf.outputs import check_free
+    from vhaf.prediction.manifest import model_files
 
     name, reason = named_study(study_name) or default_study(torch.cuda.is_available())
     study = study_with_flags(name, assignments, read, data=data, added=added or None)
-    check_free(out.expanduser())
+    check_free(out.expanduser(), force, model_files)
     say(f"Study {name}{reason}")
     task = for_the_language(task_type(study).load(study))
     for note in task.notes:
         say(f"Data: {note}")
-    best = train_one(task, out.expanduser())
+    best = train_one(task, out.expanduser(), force)
     trained = f"{best.episodes} {study.kind.unit}"
     say(f"Saved the weights after {trained}, validation {best.describe_scores()}, in {out}")
     if study.kind.knows_classes:

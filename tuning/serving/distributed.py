@@ -16,9 +16,10 @@ from tuning.cluster.probe import check_nodes
 from tuning.driver.signals import Interruption
 from tuning.record.entries import Entry
 from tuning.record.folder import PARTIAL_NAME
-from tuning.serving.pieces import PIECE_ROWS, Job, Labeller
+from tuning.serving.pieces import PIECE_NAME, PIECE_ROWS, Job, Labeller
 from tuning.terminal import say
 from vhaf.errors import InputError, VhafError
+from vhaf.outputs import check_replacing
 from vhaf.prediction.export.recipe import ClassifierRecipe, files_of
 from vhaf.prediction.export.runtime import is_export
 from vhaf.storage import hash_json
@@ -39,9 +40,10 @@ def label_files(
     interruption: Interruption,
     *,
     exact: bool,
+    force: bool,
 ) -> None:
     """`sizes` and `rows` are those of each file."""
-    _begin(job, sizes, recipe, exact)
+    _begin(job, sizes, recipe, exact, force)
     present, starts = job.target.files(), {file: range(0, count, PIECE_ROWS) for file, count in rows.items()}
     wanted = {
         file: left
@@ -58,17 +60,23 @@ def label_files(
     say(f"The labelled tables are in {job.target}")
 
 
-def _begin(job: Job, sizes: dict[str, int], recipe: ClassifierRecipe, exact: bool) -> None:
+def _begin(job: Job, sizes: dict[str, int], recipe: ClassifierRecipe, exact: bool, force: bool) -> None:
+    """A folder that the same command began is resumed. That of another command is replaced only by force."""
     asked = [recipe.fingerprint(), sizes, job.options.model_dump(), asdict(job.labelling), job.suffix, exact]
     begun = _Begun(fingerprint=hash_json(asked))
-    if not job.target.exists(_PLAN):
-        if job.target.size("") is not None or job.target.files():
-            raise InputError(f"--out: {job.target} holds other files; give a new or empty folder")
-        begun.write(job.target, _PLAN)
-    elif _Begun.read(job.target, _PLAN) != begun:
-        raise InputError(
-            f"--out: {job.target} was begun with another model, input or flags; give a new folder"
-        )
+    if (is_begun := job.target.exists(_PLAN)) and _Begun.read(job.target, _PLAN) == begun:
+        return
+    if not is_begun and job.target.size("") is not None:
+        raise InputError(f"--out: {job.target} is a file; give a folder")
+    if is_begun or job.target.files():
+        names = job.target.files().keys() - {_PLAN}
+        present = {name for name in names if not PARTIAL_NAME.match(name.rpartition("/")[2])}
+        pieces = {name for name in present if is_begun and PIECE_NAME.fullmatch(name)}
+        other = f"{job.target}, begun with another model, input or flags," if is_begun else job.target
+        check_replacing(other, force, present - pieces)
+        for name in pieces:
+            job.target.delete(name)
+    begun.write(job.target, _PLAN)
 
 
 def _cut(files: dict[str, Any], job: Job, wanted: dict[str, list[int]]) -> Iterator[dict[str, Any]]:

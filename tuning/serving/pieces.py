@@ -1,5 +1,6 @@
 """Many files, or a few huge ones, as pieces that are labelled apart. A piece's output is whole or absent."""
 
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from vhaf.prediction.export.runtime import is_export, open_export
 from vhaf.prediction.tables import Labelling
 
 PIECE_ROWS = 50_000
+PIECE_NAME = re.compile(r".+\.\d{9,}\.(parquet|csv|jsonl|xlsx)", re.DOTALL)  # as `Job.output_name` makes it
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from tuning.terminal import complain, say
 from tuning.worker.worker import Worker
 from vhaf.compute import gpu
 from vhaf.encoder.cache import EncoderCache
-from vhaf.prediction.manifest import Provenance
+from vhaf.outputs import new_output
+from vhaf.prediction.manifest import Provenance, model_files
 from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
 
 
-def train_one(task: Task, out: Path) -> Step:
+def train_one(task: Task, out: Path, force: bool = False) -> Step:
     """Write the best step's weights to `out`, also when a later step diverges or is interrupted."""
     study, space = task.study, task.study.search_space
     model = next(iter(space.models))
@@ -47,5 +48,6 @@ def train_one(task: Task, out: Path) -> Step:
                 classes=task.classes(),
                 metrics=best.figures(),
             )
-            task.export(trial.but(steps=steps), weights, provenance, worker, out, task.validation())
+            with new_output(out, force, model_files) as staged:
+                task.export(trial.but(steps=steps), weights, provenance, worker, staged, task.validation())
     return best

@@ -56,9 +56,9 @@ class Manifest(BaseModel):
         return hash_json([self.params, self.files])
 
 
-def check_free(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; give a new or empty folder")
+def model_files(folder: Path) -> list[str]:
+    """Those that its manifest names. A folder that is no model has none."""
+    return [*read_manifest(folder).files, MANIFEST] if (folder / MANIFEST).is_file() else []
 
 
 class Located(NamedTuple):

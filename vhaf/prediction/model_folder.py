@@ -10,6 +10,7 @@ from vhaf.encoder.source import ModelSource
 from vhaf.models import checkpoints
 from vhaf.models.config import EpisodeConfig, OwnConfig
 from vhaf.models.detector import Detector
+from vhaf.outputs import check_free, new_output
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.decider import PARTNER
 from vhaf.prediction.from_training import Fitted
@@ -19,12 +20,12 @@ from vhaf.prediction.manifest import (
     Manifest,
     OwnClasses,
     Provenance,
-    check_free,
     damaged,
+    model_files,
     read_manifest,
     verified,
 )
-from vhaf.storage import hash_file, scratch_beside
+from vhaf.storage import hash_file
 
 _HEAD, _FITTED, _TESTED = "head.safetensors", "fitted.safetensors", "tested.safetensors"
 
@@ -43,10 +44,9 @@ class Own:
 
 def save_model(detector: Detector, provenance: Provenance, folder: Path, own: Own | None = None) -> None:
     """The folder appears whole or not at all. For int8, the detector must be on the CPU, in float32."""
-    check_free(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    check_free(folder, own_files=model_files)
     pretrained = detector.encoder.pretrained
-    with scratch_beside(folder.absolute()) as staged:
+    with new_output(folder, own_files=model_files) as staged:
         # With own classes, `encoder/` stays as it was pretrained, for classes that are added later.
         (pretrained.network if own else detector.encoder.network).save_pretrained(staged / "encoder")
         pretrained.tokenizer.save_pretrained(staged / "encoder")
@@ -79,7 +79,6 @@ def save_model(detector: Detector, provenance: Provenance, folder: Path, own: Ow
         (staged / MANIFEST).write_text(
             manifest.model_dump_json(indent=2, exclude_none=True), encoding="utf-8"
         )
-        staged.replace(folder)
 
 
 def load_model(folder: Path, hardware: Hardware) -> Detector:

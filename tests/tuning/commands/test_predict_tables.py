@@ -70,7 +70,7 @@ def test_a_sheet_keeps_its_numbers_and_dates_and_gets_scores_on_request(label):
 def test_a_broken_row_leaves_the_earlier_file(label):
     Path("in.jsonl").write_text('{"text": "fit"}\n' * 600 + '{"text": {"a": 1}}\n')
     Path("out.csv").write_text("earlier")
-    assert "601" in label("in.jsonl", "--out", "out.csv", status=2).err
+    assert "601" in label("in.jsonl", "--out", "out.csv", "--force", status=2).err
     assert Path("out.csv").read_text() == "earlier"
     assert not list(Path().glob(".partial*"))
 
@@ -101,7 +101,9 @@ def test_no_output_is_an_input_under_any_name(label, link):
         if link:
             link(name, f"other-{name}")
         out = f"other-{name}" if link else Path.cwd() / ".." / Path.cwd().name / name
-        printed = label("in.csv", "--support", "s.csv", "--descriptions", "d.csv", "--out", out, status=2)
+        printed = label(
+            "in.csv", "--support", "s.csv", "--descriptions", "d.csv", "--out", out, "--force", status=2
+        )
         assert f"would replace the input {name}" in printed.err
     assert {name: Path(name).read_text() for name in contents} == contents
 
@@ -141,7 +143,7 @@ def test_the_shared_ordinary_files_keep_their_rows_and_print_nothing_else(label,
     folder = shared / "data" / "ordinary"
     for name, count in {"no-break-space.csv": 2, "half-an-emoji.jsonl": 3, "empty-column.xlsx": 2}.items():
         for suffix in WRITERS:
-            assert label(folder / name, "--out", f"out{suffix}").err == ""
+            assert label(folder / name, "--out", f"out{suffix}", "--force").err == ""
             assert Input.open(f"out{suffix}").count() == count
     assert "--text-column 'Customer remarks'" in label(folder / "cell-that-says-text.csv", status=2).err
     assert (
@@ -174,6 +176,12 @@ def test_a_folder_is_labelled_by_every_core_and_the_same_command_resumes(machine
     assert [Input.open(each).count() for each in rest] == [50_000, 1] * 2
     assert "0 are left" in vhaf(*command).out
     assert "another model, input or flags" in vhaf(*command, "--top", 1, status=2).err
+    (out / "notes.txt").write_text("mine")
+    assert "'notes.txt'" in vhaf(*command, "--top", 1, "--force", status=2).err
+    for path in out / "notes.txt", *source.glob("*.txt"):
+        path.unlink()
+    machine.start("vhaf", *command, "--force").finish()
+    assert sorted(out.glob("*.csv")) == [first, second]
 
 
 def test_the_root_of_a_bucket_is_a_folder(s3_server, bucket):

@@ -45,9 +45,13 @@ def server(export):
         yield Served(machine, export)
 
 
-def test_an_export_is_written_once(fitted_model, vhaf):
+def test_an_export_is_replaced_only_by_force_and_nothing_else_ever(fitted_model, vhaf):
     assert "model.onnx" in vhaf("export", fitted_model, "--out", "export").out
     assert "already exists" in vhaf("export", fitted_model, "--out", "export", status=2).err
+    Path("export/model.onnx").write_bytes(b"")
+    vhaf("export", fitted_model, "--out", "export", "--force")
+    assert Path("export/model.onnx").read_bytes()
+    assert "other files" in vhaf("export", fitted_model, "--out", fitted_model, "--force", status=2).err
 
 
 IDS, TEXTS = ["007", LONG, None, {"a": 1}, [1, "b"]], ["so price", "so screen", None, "", "so price \ud83d"]

@@ -15,6 +15,8 @@ def test_a_trained_folder_scores_on_validation_as_training_said(machine, vhaf, t
     assert abs(scores["auc"] - manifest.provenance.metrics["val_auc"]) < 1e-6
     assert abs(scores["f1"] - manifest.provenance.metrics["val_f1"]) < 1e-6
     assert "already exists" in vhaf("train", machine.study, "--out", "model", status=2).err
+    vhaf("train", machine.study, "--set=seed=8", "--out", "model", "--force")
+    assert read_manifest(tmp_path / "model").provenance.seed == 8
     assert (
         "was trained on" in vhaf("evaluate", "model", "--data", "sample", "--split=train", "--episodes=1").err
     )

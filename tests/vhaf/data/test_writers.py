@@ -24,7 +24,7 @@ from vhaf.errors import InputError
 def copied(source, suffix, label="=a"):
     table, target = Input.open(source).table, source.with_name(f"out{suffix}")
     rows = ((number, [*cells, [label]]) for number, cells in table.whole_rows())
-    write_table(target, OutputTable(table, {"labels": pa.list_(pa.string())}, rows))
+    write_table(target, OutputTable(table, {"labels": pa.list_(pa.string())}, rows), force=True)
     return target
 
 

@@ -6,7 +6,7 @@ from vhaf.data.writers.output import OutputTable
 from vhaf.data.writers.plain import write_csv, write_json_lines, write_parquet
 from vhaf.data.writers.workbook import write_workbook
 from vhaf.errors import InputError
-from vhaf.storage import scratch_beside
+from vhaf.outputs import check_free, new_output
 
 WRITERS = {
     ".csv": write_csv,
@@ -17,16 +17,14 @@ WRITERS = {
 }
 
 
-def check_target(path: Path) -> None:
+def check_target(path: Path, force: bool = False) -> None:
     if path.suffix.lower() not in WRITERS:
         raise InputError(f"--out: cannot write {path.name}; end it in {', '.join(WRITERS)}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(
-            f"--out: {path} is a folder" if path.is_dir() else f"--out: there is no folder {path.parent}"
-        )
+    if not path.parent.is_dir():
+        raise InputError(f"--out: there is no folder {path.parent}")
+    check_free(path, force)
 
 
-def write_table(path: Path, output: OutputTable) -> None:
-    with scratch_beside(path) as partial:
+def write_table(path: Path, output: OutputTable, force: bool = False) -> None:
+    with new_output(path, force) as partial:
         WRITERS[path.suffix.lower()](partial, output)
-        partial.replace(path)

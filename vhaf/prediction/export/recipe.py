@@ -23,7 +23,7 @@ from vhaf.prediction.export.runtime import (
     open_export,
     read_description,
 )
-from vhaf.prediction.manifest import INT8, MANIFEST, read_manifest, verified
+from vhaf.prediction.manifest import INT8, model_files, read_manifest, verified
 from vhaf.storage import created_once, hash_file, hash_json, vhaf_home
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def files_of(folder: Path) -> list[str]:
         names = (DESCRIPTION, TOKENIZER, KEYS, *GRAPHS.values())
         paths = (each / name for each in members_of(folder) for name in names)
         return [path.relative_to(folder).as_posix() for path in paths if path.exists()]
-    return [*read_manifest(folder).files, MANIFEST]
+    return model_files(folder)
 
 
 def _has_gpu() -> bool:
