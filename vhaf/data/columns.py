@@ -1,15 +1,29 @@
-"""Finds the column that plays a role, by its stated name or a usual one."""
+"""The roles that columns play: the names that they go by, and what their cells must hold."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from vhaf.data.cells import tidy_text
+from vhaf.data.cells import plain_word, tidy_text
 
 TASK_FIELDS = ("data", "fields", "inputs")  # under which labelling tools keep what was shown
 POSITIONS = re.compile(r"([1-9]\d{0,5})(-(\d{0,6}))?")
 _OF_A_TASK = re.compile(rf"(?:{'|'.join(TASK_FIELDS)})\.(.+)")
+_FLAGS = frozenset(["true", "false", "yes", "no", "y", "n", "nan"])
+
+
+def holds_text(cells: Iterable[object]) -> bool:
+    """Whether a column can be the text: it is not mostly numbers, dates or flags. An empty one can.
+
+    Each value counts once, since in a survey most people answer "no" or "-".
+    """
+    values = set(map(plain_word, cells)) - {""}
+    return 2 * sum(map(_is_worded, values)) >= len(values)
+
+
+def _is_worded(value: str) -> bool:
+    return value not in _FLAGS and sum(map(str.isalpha, value)) >= max(1, sum(map(str.isdigit, value)))
 
 
 def _positions(stated: str, width: int) -> list[int]:

@@ -11,7 +11,7 @@ from vhaf.data import label_cells
 from vhaf.data.cells import plain_word, tidy_text
 from vhaf.data.class_columns import ignoring, marked_columns, polarity_columns, read_marks, read_polarities
 from vhaf.data.class_names import with_names
-from vhaf.data.columns import LABELS, TEXT, Role, plain_name
+from vhaf.data.columns import LABELS, TEXT, Role, holds_text, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_cells import NO_SEPARATOR, SOME_COMMAS, AmbiguousCell
 from vhaf.data.label_objects import Labels, judged, listed_labels
@@ -27,6 +27,7 @@ from vhaf.data.tools.flat import bookkeeping, weighed
 UNKNOWN_COLUMN = "unknown_labels"
 _ROW_NAMES = ("", "id", "index", "unnamed:0", "indexlevel0")  # row numbers start with 0 and 1, too
 _LISTS_ONLY = "\0"  # a separator that no cell has: several labels come as a printed list
+_SENTENCE_WORDS = 3  # on average; names of people and products are shorter
 _IGNORED = Role("ignored", re.compile(""))
 _POLARITY = Role("polarity", re.compile("polarity|sentiment"), "polarity_column")
 
@@ -36,21 +37,35 @@ def roles(options: ReadOptions) -> list[Role]:
 
 
 def text_position(table: Table, options: ReadOptions) -> int:
-    """Where no column has a name, the text is the longest. A far longer one puts a usual name in doubt."""
+    """The column of the text. Its name proposes it, and its cells must agree."""
     role = roles(options)[0]
     if table.is_positional and not role.stated:
         return (words := table.words()).index(max(words))
-    if role.is_certain(table.columns[at := table.position(role)]):
-        return at
-    words, labels = table.words(), roles(options)[1].candidates(table.columns)
+    named = role.candidates(table.columns) or [table.position(role)]
+    fitting = [at for at, own in zip(named, table.values(named), strict=True) if holds_text(own)]
+    if len(fitting) == 1 and role.is_certain(table.columns[fitting[0]]):
+        return fitting[0]
+    words = table.words()
+    if not any(words[at] for at in fitting):
+        others = table.wordiest()
+        sentences = [at for at in others if words[at] >= _SENTENCE_WORDS * table.values([at])[0].total()]
+        if fitting and not sentences:  # there is no text anywhere
+            return fitting[0]
+        if len(sentences) == 1 and not (role.stated or fitting):
+            return sentences[0]
+        holds = "is empty" if fitting else "holds numbers, dates or flags"
+        raise table.error(
+            table.header_row,
+            f"{quoted(table.columns[(fitting or named)[0]])} {holds}, so it cannot be the text",
+            *(Answer({"text_column": table.reference(at)}) for at in others[:4]),
+        )
+    labels, most = roles(options)[1].candidates(table.columns), max(words[at] for at in fitting)
     longer = [
-        other
-        for other, name in enumerate(table.columns)
-        if name and other not in labels and words[other] > 2 * words[at] > 0
+        at for at, name in enumerate(table.columns) if name and at not in labels and words[at] > 2 * most
     ]
-    if longer:
-        raise table.which(role, [*longer, at])
-    return at
+    if len(possible := [*longer, *(at for at in fitting if words[at])]) > 1:
+        raise table.which(role, possible)
+    return possible[0]
 
 
 def read_sentences(table: Table, options: ReadOptions, notes: Notes) -> Sentences:

@@ -68,7 +68,8 @@ def test_a_names_file_names_numbers_and_positions(save, name, content):
 )
 def test_a_result_that_looks_wrong_is_said(save, cells, warning):
     reader = Reader()
-    reader.sentences([save("a.csv", grid([["text", "labels"], *enumerate(cells)]))])
+    rows = [(f"row {at}", cell) for at, cell in enumerate(cells)]
+    reader.sentences([save("a.csv", grid([["text", "labels"], *rows]))])
     assert [warning in each for each in reader.notes.warnings] == [True] * bool(warning)
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vhaf.data.columns import LABELS, TEXT, Role
+from vhaf.data.columns import LABELS, TEXT, Role, holds_text
 from vhaf.data.notes import quoted, some
 from vhaf.data.questions import Answer, Question
 from vhaf.errors import InputError
@@ -95,22 +95,22 @@ class Table:
         is_plain = name and name.isprintable() and len(name) < 60 and self.columns.count(name) == 1
         return name if is_plain else str(at + 1)
 
-    def values(self) -> list[Counter[str]]:
-        """The first rows' cells of each column that are text or integers, or lists of them."""
-        found = [Counter[str]() for _ in self.columns]
+    def values(self, positions: Sequence[int] | None = None) -> list[Counter[str]]:
+        """The first rows' filled cells of each column, as text. A list counts by its items."""
+        positions = range(len(self.columns)) if positions is None else positions
+        found = [Counter[str]() for _ in positions]
         with suppress(InputError):  # reading the rows will say what is broken
-            for _, cells in islice(self.rows(range(len(self.columns))), _SAMPLE_ROWS):
+            for _, cells in islice(self.rows(positions), _SAMPLE_ROWS) if positions else ():
                 for own, cell in zip(found, cells, strict=True):
                     items = cell if isinstance(cell, list) else [cell]
-                    own.update(
-                        str(each) for each in items if isinstance(each, str | int) and str(each).strip()
-                    )
+                    own.update(text for each in items if each is not None and (text := str(each)).strip())
         return found
 
     def words(self) -> list[float]:
         """How much prose each column holds. Scripts without spaces count by their bytes."""
         return [
-            sum(
+            holds_text(own)
+            * sum(
                 count * (cell.count(" ") + max(1, (len(cell.encode(errors="replace")) - len(cell)) / 4))
                 for cell, count in own.items()
                 if not cell.startswith(("[", "{")) and any(map(str.isalpha, cell))
@@ -118,14 +118,21 @@ class Table:
             for own in self.values()
         ]
 
-    def _likeliest(self, role: Role, text: int | None) -> list[int]:
-        if usual := role.stating(None).matches(self.columns):
-            return usual
+    def wordiest(self) -> list[int]:
+        """The columns that could be the text whatever their names, the likeliest first."""
         words, labels = self.words(), LABELS.candidates(self.columns)
         named = [at for at, name in enumerate(self.columns) if name and at not in labels]
         order = sorted(named, key=lambda at: -words[at])
+        return [at for at in order if 2 * words[at] > words[order[0]]]
+
+    def _likeliest(self, role: Role, text: int | None) -> list[int]:
+        if usual := role.stating(None).matches(self.columns):
+            return usual
+        order = self.wordiest()
         if role.name == TEXT.name:
-            return [at for at in order if 2 * words[at] > words[order[0]]]
+            return order
+        words, labels = self.words(), LABELS.candidates(self.columns)
+        named = [at for at, name in enumerate(self.columns) if name and at not in labels]
         values, text = self.values(), order[0] if text is None and order else text
         others = [at for at in (*labels, *named) if at != text and values[at]]
         # Labels recur, also among others in a cell. Failing that, any column of words may hold them.
