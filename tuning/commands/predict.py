@@ -55,7 +55,7 @@ def predict(
         str | None,
         typer.Option(
             metavar="FILE",
-            help="INPUT with its labels, as .csv, .tsv, .xlsx, .parquet or .jsonl; or a folder.",
+            help="INPUT with its labels, as .csv, .tsv, .xlsx, .xlsm, .parquet or .jsonl; or a folder.",
         ),
     ] = None,
     threshold: Annotated[

@@ -45,7 +45,8 @@ class Labelling:
         texts = (given.text_of(number, cells[given.text_position]) for number, cells in ahead)
         found = zip(watch(self.predict(classifier, texts)), behind, strict=True)
         rows = ((number, [*cells, *self._cells(each)]) for each, (number, cells) in found)
-        return OutputTable(given.table, {_unused(name, taken): kind for name, kind in added.items()}, rows)
+        added = {_unused(name, taken): kind for name, kind in added.items()}
+        return OutputTable(given.table, added, rows, given.text_position)
 
     def reasons(self, found: Prediction) -> list[str]:
         """A cell for the sentences and one for the words, where they are asked for."""

@@ -142,7 +142,7 @@ def test_a_mistyped_column_is_refused_in_a_folder_and_in_plain_lines(label):
 def test_the_shared_ordinary_files_keep_their_rows_and_print_nothing_else(label, shared):
     folder = shared / "data" / "ordinary"
     for name, count in {"no-break-space.csv": 2, "half-an-emoji.jsonl": 3, "empty-column.xlsx": 2}.items():
-        for suffix in WRITERS:
+        for suffix in WRITERS.keys() - {".xlsm"}:
             assert label(folder / name, "--out", f"out{suffix}", "--force").err == ""
             assert Input.open(f"out{suffix}").count() == count
     assert "--text-column 'Customer remarks'" in label(folder / "cell-that-says-text.csv", status=2).err

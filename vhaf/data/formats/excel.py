@@ -21,6 +21,7 @@ from vhaf.errors import InputError, first_line
 
 _BATCH_ROWS = 4096
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>\s*<(?!/)')
 _ERRORS = {
     "NA": "#N/A",
     "Div0": "#DIV/0!",
@@ -73,10 +74,24 @@ def _check_size(path: Path) -> None:
         for name in archive.namelist():
             with archive.open(name) as part:
                 last = _LAST_CELL.search(part.read(4096))
-            if last:
-                width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(last[1][::-1]))
-                unit = f"cells, up to {(last[1] + last[2]).decode()},"
-                check_limit(path, width * int(last[2]), MAX_SHEET_CELLS, unit)
+            if last and _cells_up_to(*last.groups()) > MAX_SHEET_CELLS:
+                # The stated size includes cells that have only a style, which the reader skips.
+                column, row = b"A", b"1"
+                for cell in _FILLED_CELL.finditer(archive.read(name)):
+                    column, row = (
+                        max(column, cell[1], key=lambda each: (len(each), each)),
+                        max(row, cell[2], key=int),
+                    )
+                check_limit(
+                    path,
+                    _cells_up_to(column, row),
+                    MAX_SHEET_CELLS,
+                    f"cells, up to {(column + row).decode()},",
+                )
+
+
+def _cells_up_to(column: bytes, row: bytes) -> int:
+    return int(row) * sum((letter - ord("@")) * 26**place for place, letter in enumerate(column[::-1]))
 
 
 def _as_table(path: Path, sheet: fastexcel.ExcelSheet, roles: Sequence[Role], options: ReadOptions) -> Table:

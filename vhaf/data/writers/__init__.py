@@ -12,6 +12,7 @@ WRITERS = {
     ".csv": write_csv,
     ".tsv": write_csv,
     ".xlsx": write_workbook,
+    ".xlsm": write_workbook,
     ".parquet": write_parquet,
     ".jsonl": write_json_lines,
 }

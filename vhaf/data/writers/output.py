@@ -15,6 +15,7 @@ class OutputTable:
     source: Table
     added: dict[str, pa.DataType]  # the further columns
     rows: Rows  # the source's cells, and then the further ones
+    text_position: int = 0  # in a sheet, the further columns must sort together with this one
 
     @property
     def columns(self) -> list[str]:
