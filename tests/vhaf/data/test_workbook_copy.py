@@ -34,7 +34,7 @@ def labelled(source, added=("labels", "score"), target=None, options=DEFAULTS):
             yield number, [*cells, [f"={text}"] * bool(text), *[len(text) / 2] * (len(added) - 1)]
 
     columns = dict.fromkeys(added, pa.string())
-    write_table(target, OutputTable(given.table, columns, rows(), given.text_position))
+    write_table(target, OutputTable(given.table, columns, rows(), given.text_position), force=True)
     return target
 
 
