@@ -45,7 +45,7 @@ pip:
     - sentencepiece>=0.2
     - sentencex>=1.0.32,<2
     - starlette>=1.11
-    - tokenizers>=0.22
+    - tokenizers>=0.22,<1
     - torch>=2.13,<3
     - transformers>=5.27,<6
     - typer>=0.20,<1

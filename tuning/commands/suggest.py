@@ -47,7 +47,7 @@ def suggest(
 ) -> None:
     """Choose the rows of POOL to label next, and write them with an empty column `labels`."""
     from vhaf.data.inputs import Input
-    from vhaf.data.rows import sentence_keys
+    from vhaf.data.keys import sentence_keys
     from vhaf.data.suggestions import AT_RANDOM
     from vhaf.data.writers import check_target, write_table
     from vhaf.prediction import suggesting
@@ -78,7 +78,7 @@ def suggest(
 def _labelled_beside(target: Path, given: "Input", options: "ReadOptions", known: set[int]) -> list[str]:
     """In the target's folder: earlier suggestions, and the model's own files, of which it has only keys."""
     from vhaf.data.inputs import Input
-    from vhaf.data.rows import sentence_keys
+    from vhaf.data.keys import sentence_keys
     from vhaf.data.sources import data_entries
     from vhaf.data.suggestions import reason_columns
 

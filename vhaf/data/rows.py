@@ -1,7 +1,6 @@
 """Sentences with a yes or no for every class. A row with no label is background."""
 
 import hashlib
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,15 +10,9 @@ import numpy as np
 
 from vhaf.data.cells import folded
 from vhaf.data.corpus import Corpus
+from vhaf.data.keys import sentence_keys
 from vhaf.data.polarity import POLARITIES
 from vhaf.storage import hash_json
-
-
-def sentence_keys(texts: Iterable[str]) -> np.ndarray:
-    """A number for each sentence, the same for those that differ only in case, spacing or punctuation."""
-    plain = (re.sub(r"[\s.,;:!?'\"’“”…()\-。、]+", "", folded(text)) or text for text in texts)
-    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in plain)
-    return np.frombuffer(b"".join(digests), "<i8").copy()
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from vhaf.data.corpus import Corpus
-from vhaf.data.rows import Rows, sentence_keys
+from vhaf.data.keys import sentence_keys
+from vhaf.data.rows import Rows
 from vhaf.metrics.answers import Answers, answers_of
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.from_training import Fitted, left_out_together

@@ -7,9 +7,9 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from vhaf.data.keys import sentence_keys
 from vhaf.data.notes import quoted
 from vhaf.data.polarity import MIXED, POLARITIES
-from vhaf.data.rows import sentence_keys
 from vhaf.encoder.reader import SHORT_SENTENCES, Passages
 from vhaf.errors import InputError
 from vhaf.prediction.decider import Classes, Decider, mean_by_class, without_partner

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import logit
 
 from vhaf.data.cells import folded
-from vhaf.data.rows import sentence_keys
+from vhaf.data.keys import sentence_keys
 from vhaf.data.suggestions import AT_RANDOM
 from vhaf.prediction.classifier import Classifier, parts_of
 from vhaf.prediction.result import Prediction

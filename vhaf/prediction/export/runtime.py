@@ -1,4 +1,7 @@
-"""Runs an exported classifier. It imports neither PyTorch nor transformers, so it starts at once."""
+"""Runs an exported classifier. It imports neither PyTorch nor transformers, so it starts at once.
+
+An export carries this module and all that it imports, so a library imported there becomes a requirement.
+"""
 
 import json
 import os
@@ -17,7 +20,7 @@ from vhaf.errors import InputError, first_line
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.decider import PARTNER, Classes, Decider
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION, TOKENIZER, KEYS = "classifier.json", "tokenizer.json", "rows.npy"
 GRAPHS = {"float32": "model.onnx", "int8": "model.int8.onnx"}
 _BATCH_TOKENS = 256  # larger batches fall out of the processor's cache
@@ -38,7 +41,7 @@ def read_description(folder: Path) -> dict[str, Any]:
     if about["format"] == 1:
         arithmetic = "int8" if (folder / GRAPHS["int8"]).exists() else "float32"
         return about | {"arithmetic": arithmetic, "context": 0, "unpromised": []}
-    if about["format"] != FORMAT:
+    if about["format"] not in (2, FORMAT):  # 2 lacks only the script
         raise InputError(
             f"{folder} has format {about['format']}, and this vhaf reads up to {FORMAT}; upgrade it"
         )
