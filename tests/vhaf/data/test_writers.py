@@ -67,7 +67,7 @@ def test_a_sheets_values_reach_every_format(save, name, capfd):
 
 def test_parquets_times_and_long_numbers_reach_a_new_sheet(tmp_path):
     row = {
-        "text": "a\vb _x0041_",
+        "text": "tab\vbed _x0041_",
         "at": datetime.time(9, 30),
         "for": datetime.timedelta(hours=30),
         "id": 10**17 + 1,
