@@ -29,8 +29,10 @@ _ORDERS = ("dmy", "mdy", "ymd", "my", "ym")
 _YEARS, _COUNTED_YEARS = range(1901, 2100), range(1990, 2061)  # a count of days or seconds is easily an id
 _LONGEST = 120  # characters
 _CLOCK = re.compile(
-    r"""(?<!\d) (?<!^\d{4}:) (?<!^\d{4}:\d\d:) ( \d\d?[:h]\d\d (:\d\d([.,:]\d+)?)? (\ ?[ap]\.?m\b)? | \d\d?(\.\d\d){0,2}\ ?[ap]\.?m\b )
-    (?!\d) (\ ?([a-z]{1,5}\ ?)? [+-]\d\d?(:?\d\d)? (?![\d/.-]))?""",
+    r"""(?<!\d) (?<!^\d{4}:) (?<!^\d{4}:\d\d:)  # not within 2026:03:05
+    ( \d\d?[:h]\d\d (:\d\d([.,:]\d+)?)? (\ ?[ap]\.?m\b)? | \d\d?(\.\d\d){0,2}\ ?[ap]\.?m\b
+    | (?<=[./-]\d\d\ ) \d\d?(\.\d\d){1,2} ) (?!\d)
+    (\ ?([a-z]{1,5}\ ?)? [+-]\d\d?(:?\d\d)? (?![\d/.-]))?  # an offset, as in GMT+1""",
     re.VERBOSE,
 )
 _TOKEN = re.compile(r"""\d+|[^\d\s.,/\\:;()\[\]{}'’"_+–|·׳॰،-]+""")

@@ -1,4 +1,4 @@
-"""Finds a table's column of dates by what it holds, and gives each row's day, week, month, quarter or year."""
+"""Finds a table's column of dates by what it holds, and the period that each row falls in."""
 
 import datetime
 import re

@@ -1,78 +1,91 @@
 """Counts, in a table that `predict` wrote, the rows that praise and criticise each aspect."""
 
 import re
-import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from heapq import nsmallest
 from pathlib import Path
-from typing import Any, Literal
-
-import pandas as pd
+from typing import Any
 
 from vhaf.data.cells import cell_text, plain_word
-from vhaf.data.columns import TEXT, Role
+from vhaf.data.columns import LABELS, TEXT, Role
 from vhaf.data.formats import open_table
 from vhaf.data.formats.table import Table
 from vhaf.data.layouts import text_position
-from vhaf.data.notes import quoted
+from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
+from vhaf.data.periods import Period, read_periods
 from vhaf.data.polarity import MIXED, polarity_of
+from vhaf.data.predicted import POLARITY_PREFIX, TAKEN_PREFIX, labels_column, polarity_columns, read_predicted
 from vhaf.data.writers.output import as_text
 from vhaf.errors import InputError
-from vhaf.prediction.tables import POLARITY_PREFIX, TAKEN_PREFIX
 
-Period = Literal["day", "week", "month", "quarter", "year"]
 Group = tuple[str, ...]
 
 MOST_GROUPS = 200
 BLANK = "(blank)"
 _EXAMPLES, _EXAMPLE_CHARACTERS = 3, 300
 _KINDS = {"positive": ["praised"], "negative": ["criticised"], MIXED: ["praised", "criticised"]}
-_JUDGED = re.compile(f"(?:{TAKEN_PREFIX})*polarity[_ ](.+)", re.DOTALL | re.IGNORECASE)
-_DATE = Role(
-    "date",
-    re.compile(r".*(date|datum|time(stamp)?)|(created|posted|submitted|published)(at|on)?|day|month"),
-    "date_column",
-)
 _REASONS = re.compile(f"(?:{TAKEN_PREFIX})*(sentences|explanation)")
 _GROUP = Role("group", re.compile(""), "by")
+_NO_POLARITY = "Labels that have no polarity, and so neither praise nor criticise"
+_NO_LABEL = "Polarities that are not counted, because the row's labels lack their class"
 
 
 class _Opinions:
     """Which rows say what of each aspect. A mixed row both praises and criticises."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        # Of two columns for one aspect, the later is the later prediction.
-        columns = {
-            found[1]: at for at, name in enumerate(table.columns) if (found := _JUDGED.fullmatch(name))
-        }
+        columns = polarity_columns(table)
         if not columns:
             raise InputError(
                 f"{table.path} has no column {POLARITY_PREFIX}…; write it with `vhaf predict --out`, from a "
                 "model whose labelled rows had polarities"
             )
         self.numbers: list[int] = []  # of the rows that have text
-        self.rows = {name: {kind: list[int]() for kind in ("mentioned", *_KINDS[MIXED])} for name in columns}
-        self.examples = {name: {kind: list[str]() for kind in _KINDS[MIXED]} for name in columns}
+        self.rows: dict[str, dict[str, list[int]]] = {}
+        self.examples: dict[str, dict[str, list[str]]] = {}
+        self.notes = Notes()
+        for name in columns:
+            self._begin(name)
         text, behind = _text_columns(table, options)
+        labels = labels_column(table)
+        if options.labels_column:  # `read_predicted` knows that column by its name
+            labels = table.position(LABELS.stating(options.labels_column))
+        self.columns = {"text": table.columns[text]}
+        if labels is not None:
+            self.columns["labels"] = table.columns[labels]
+            names = (name if at in columns.values() else "" for at, name in enumerate(table.columns))
+            table = replace(
+                table, columns=["labels" if at == labels else name for at, name in enumerate(names)]
+            )
         label_starts = re.compile(f"(?:^|; )({'|'.join(map(re.escape, columns))}): ")
-        for number, (cell, reasons, *cells) in table.rows([text, behind, *columns.values()]):
+        rows = zip(table.rows([text, behind, *columns.values()]), _labelled(table), strict=True)
+        for (number, (cell, reasons, *cells)), found in rows:
             if not (whole := cell_text(cell).strip()):
                 continue
             parts = label_starts.split(cell_text(reasons)) if behind != text else []
             sentences = dict(zip(parts[1::2], parts[2::2], strict=True))
-            for name, word in zip(columns, map(plain_word, cells), strict=True):
-                if polarity := polarity_of(word):
-                    self._add(name, polarity, sentences.get(name, whole))
-                elif word:
-                    raise table.error(number, f"{quoted(word)}, for {quoted(name)}, is no polarity")
+            place = f"first in {table.unit} {number}"
+            for name, polarity in found.items():
+                self._add(name, polarity, sentences.get(name, whole))
+                self.notes.add(_NO_POLARITY, not polarity, place)
+            for name, word in zip(columns, cells, strict=True):
+                if word and name not in found:
+                    self.notes.add(_NO_LABEL, bool(polarity_of(word)), place)
             self.numbers.append(number)
         if not self.numbers:
             raise InputError(f"{table.path} has no row with text")
 
+    def _begin(self, name: str) -> None:
+        self.rows[name] = {kind: [] for kind in ("mentioned", *_KINDS[MIXED])}
+        self.examples[name] = {kind: [] for kind in _KINDS[MIXED]}
+
     def _add(self, name: str, polarity: str, text: str) -> None:
+        if name not in self.rows:
+            self._begin(name)
         for kind in "mentioned", *_KINDS.get(polarity, ()):
             self.rows[name][kind].append(len(self.numbers))
         for kind in _KINDS.get(polarity, ()) if polarity != MIXED else ():
@@ -101,11 +114,15 @@ def count_opinions(
     by: str | None = None,
     per: Period | None = None,
     date_column: str | None = None,
+    date_format: str | None = None,
 ) -> dict[str, Any]:
     table = open_table(path, options, [TEXT.stating(options.text_column)])
     opinions = _Opinions(table, options)
+    columns, notes = opinions.columns, opinions.notes
     keys = {"group": _one_spelling(_cells(table, _GROUP.stating(by), opinions.numbers))} if by else {}
-    keys |= {"period": _periods(table, _DATE.stating(date_column), opinions.numbers, per)} if per else {}
+    if per:
+        columns["dates"], periods = read_periods(table, opinions.numbers, per, date_column, date_format)
+        keys["period"] = [period or BLANK for period in periods]
     group_of = list(zip(*keys.values(), strict=True))
     if (count := len(set(group_of))) > MOST_GROUPS:
         raise InputError(
@@ -114,15 +131,37 @@ def count_opinions(
     parts = opinions.shares(group_of) if keys else {}
     groups = [dict(zip(keys, group, strict=True)) | own for group, own in parts.items()]
     whole = opinions.shares([()] * len(opinions.numbers))[()]
-    return whole | {"by": by, "per": per, "groups": groups, "examples": opinions.examples}
+    about = {"by": by, "per": per, "columns": columns, "notes": notes.lines()}
+    return whole | about | {"groups": groups, "examples": opinions.examples}
+
+
+def _labelled(table: Table) -> Iterator[dict[str, str]]:
+    """Each row's classes and polarities. A person may add a class, but a slip of the hand is none."""
+    known = {plain_word(name): name for name in polarity_columns(table)}
+    for number, found in read_predicted(table):
+        for name in (name for name in found if plain_word(name) not in known):
+            if close := get_close_matches(plain_word(name), known, 1, 0.8):
+                raise table.error(number, f"{quoted(name)} is no class; is it {quoted(known[close[0]])}?")
+            if not found[name]:
+                raise table.error(
+                    number,
+                    f"{quoted(name)} is none of the classes {some(map(quoted, known.values()))}. "
+                    "Correct it, or write a new class with its polarity, as in parking#negative",
+                )
+            known[plain_word(name)] = name
+        yield {known[plain_word(name)]: polarity for name, polarity in found.items()}
 
 
 def _text_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     """That of the text, and that of the sentence behind each label, or else the first again."""
-    added = [at for at, name in enumerate(table.columns) if at and _REASONS.fullmatch(name)]
+    reasons = [at for at, name in enumerate(table.columns) if at and _REASONS.fullmatch(name)]
+    added = {*reasons, labels_column(table), *polarity_columns(table).values()}
     names = ["" if at in added else name for at, name in enumerate(table.columns)]
-    text = text_position(replace(table, columns=names), options)
-    return text, next((at for at in reversed(added) if table.columns[at].endswith("sentences")), text)
+    if len(own := [at for at, name in enumerate(names) if name]) == 1 and not options.text_column:
+        (text,) = own  # as `predict` took it
+    else:
+        text = text_position(replace(table, columns=names), options)
+    return text, next((at for at in reversed(reasons) if table.columns[at].endswith("sentences")), text)
 
 
 def _share(count: int, rows: int) -> dict[str, float]:
@@ -141,31 +180,3 @@ def _one_spelling(cells: list[str]) -> list[str]:
     """The commonest, of those that differ only in case."""
     spelling = {plain_word(cell): cell for cell, _ in reversed(Counter(cells).most_common())}
     return [spelling[plain_word(cell)] for cell in cells]
-
-
-def _periods(table: Table, role: Role, numbers: list[int], per: Period) -> list[str]:
-    """Each date's period, on the clock that it was written in."""
-    cells = _cells(table, role, numbers)
-    written = sorted(set(cells) - {BLANK})
-    local = pd.Series(
-        [re.sub(r"(:\d\d(\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$", r"\1", each) for each in written], dtype=object
-    )
-    is_iso = local.str.match(r"\d{4}\D").all()
-    with warnings.catch_warnings(action="ignore"):
-        readings = [
-            pd.to_datetime(local, errors="coerce", format="mixed", dayfirst=dayfirst and not is_iso)
-            for dayfirst in (False, True)
-        ]
-    for cell in (each for each, date in zip(written, readings[0], strict=True) if pd.isna(date)):
-        raise table.error(numbers[cells.index(cell)], f"{quoted(cell)} is no date; write it as 2026-03-31")
-    # A first number over 12 can only be a day, and so can a second.
-    firsts, seconds = (local.str.extract(r"^(\d\d?)[./-](\d\d?)[./-]").astype(float) > 12).any()
-    found = [each.dt.to_period(per[0].upper()).astype(str).tolist() for each in readings]
-    if found[0] != found[1] and firsts == seconds:
-        cell = next(each for each, one, other in zip(written, *found, strict=True) if one != other)
-        raise table.error(
-            numbers[cells.index(cell)],
-            f"{quoted(cell)} may begin with the day or the month; write dates as 2026-03-31",
-        )
-    period = dict(zip(written, found[bool(firsts)], strict=True))
-    return [period.get(cell, BLANK) for cell in cells]

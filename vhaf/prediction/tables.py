@@ -8,11 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from vhaf.data.inputs import Input
+from vhaf.data.predicted import POLARITY_PREFIX, TAKEN_PREFIX
 from vhaf.data.writers.output import OutputTable
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.result import Prediction
-
-POLARITY_PREFIX, TAKEN_PREFIX = "polarity_", "predicted_"
 
 Watcher = Callable[[Iterator[Prediction]], Iterator[Prediction]]
 

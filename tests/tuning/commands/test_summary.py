@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -64,12 +65,105 @@ def test_dates_as_people_write_them_give_the_same_months(dates, vhaf):
     ("dates", "cause"),
     [
         (["1/2/2026"] * 5, "the day or the month"),
-        (["soon"] * 5, "row 2: 'soon' is no date"),
+        (["in 3 days"] * 5, "row 2: 'in 3 days', in 'Review date', is no date"),
         (None, "no date column"),
     ],
 )
 def test_dates_that_cannot_be_read_are_named(dates, cause, vhaf):
     assert cause in vhaf("summary", write(dates), "--per", "month", status=2).err
+
+
+def months(printed):
+    return {each["period"]: each["rows"] for each in json.loads(printed.out)["groups"]}
+
+
+def offers(message):
+    return [shlex.split(each.partition(" if ")[0]) for each in message.partition("; pass ")[2].split(" or ")]
+
+
+def test_an_offered_format_can_be_pasted_and_the_columns_are_named(vhaf):
+    command = ["summary", write(["01.03.2026", "02.03.2026", "2026-04-03", "N/A", None]), "--per", "month"]
+    day_first, month_first = offers(vhaf(*command, status=2).err)
+    assert months(vhaf(*command, *day_first, "--json")) == {"(blank)": 1, "2026-03": 2, "2026-04": 1}
+    assert months(vhaf(*command, *month_first, "--json"))["2026-02"] == 1
+    assert "the text from 'text', the dates from 'Review date'" in vhaf(*command, *day_first).out
+
+
+QUARTER = {"2026-01": 1, "2026-02": 1, "2026-03": 1}
+EVERYDAY = {
+    "iso-and-day-first.csv": {"2026-03": 3, "2026-04": 3},
+    "month-and-short-year.csv --date-format MM-YY": {"2025-01": 1, "2025-12": 2, "2026-01": 2, "2026-02": 1},
+    "short-year-first.csv --date-format YY-MM-DD": dict.fromkeys(QUARTER, 2),
+    "time-of-day-column.csv": QUARTER,
+    "reply-date-only-match.csv": QUARTER,
+    "date-column-called-at.csv": QUARTER,
+    "compact-dates.csv": QUARTER,
+    "excel-serials.csv": QUARTER,
+    "epoch-seconds.csv": QUARTER,
+    "day-first-early-in-month.csv --date-format DD.MM.YYYY": {"2026-03": 4},
+    "offsets-across-summer-time.csv": {"2026-01": 2, "2026-04": 1},
+    "one-missing-date.csv": {"(blank)": 1, "2026-01": 1, "2026-03": 1},
+    "feedback-is-a-flag.tagged.csv": QUARTER,
+}
+
+
+def test_the_shared_everyday_files_get_their_right_answers(vhaf, shared, judging_model):
+    folder, monthly = shared / "data" / "everyday", ["--per", "month", "--json"]
+    for (name, *flags), right in zip(map(str.split, EVERYDAY), EVERYDAY.values(), strict=True):
+        if flags:
+            assert flags in offers(vhaf("summary", folder / name, *monthly, status=2).err)
+        assert months(vhaf("summary", folder / name, *monthly, *flags)) == right, name
+    vhaf("predict", judging_model, folder / "date-cells-and-typed-dates.xlsx", "--exact", "--out", "a.xlsx")
+    assert months(vhaf("summary", "a.xlsx", *monthly)) == {"2026-03": 3, "2026-04": 3}
+
+
+def summary_of(vhaf, content, *flags, **options):
+    Path("a.csv").write_text(content)
+    printed = vhaf("summary", "a.csv", "--json", *flags, **options)
+    return printed.err or json.loads(printed.out)
+
+
+def counts(found):
+    return {name: [each["rows"] for each in own.values()] for name, own in found["aspects"].items()}
+
+
+def test_a_column_of_flags_is_not_the_text_whatever_its_name(vhaf):
+    found = summary_of(vhaf, "remarks,feedback,labels,polarity_bed\nThe bed was soft,1,bed,positive\n,0,,\n")
+    assert (found["rows"], found["examples"]["bed"]["praised"]) == (1, ["The bed was soft"])
+    assert found["columns"] == {"text": "remarks", "labels": "labels"}
+
+
+HEADER = "Kommentar,labels,polarity_bed,polarity_breakfast\n"
+
+
+def test_corrections_count_wherever_they_were_typed(vhaf):
+    rows = [
+        "another class,breakfast#negative,negative,",
+        "another polarity,bed,positive,",
+        "typed after the label,Bed#Negative,positive,",
+        "label removed,,negative,",
+        "no class,none,,positive",
+        '"label added","bed, breakfast",negative,',
+        "new class,Parking#negative,,",
+        "new class again,parking#positive,,",
+    ]
+    found = summary_of(vhaf, HEADER + "\n".join(rows))
+    assert counts(found) == {"bed": [3, 1, 2], "breakfast": [2, 0, 1], "Parking": [2, 1, 1]}
+    assert [note.partition(": ")[2] for note in found["notes"]] == [
+        "3 (first in row 2)",
+        "1 (first in row 7)",
+    ]
+
+
+@pytest.mark.parametrize("slip", ["brekfast#negative", "bed#postive", "skip"])
+def test_a_slip_is_named_and_becomes_no_class(vhaf, slip):
+    assert "row 3" in summary_of(vhaf, f"{HEADER}fine,bed,positive,\nslipped,{slip},,\n", status=2)
+
+
+def test_the_latest_labels_count_unless_others_are_named(vhaf):
+    content = "text,labels,predicted_labels,polarity_bed\nso so,bed#negative,bed,positive\n"
+    assert counts(summary_of(vhaf, content)) == {"bed": [1, 1, 0]}
+    assert counts(summary_of(vhaf, content, "--labels-column", "labels")) == {"bed": [1, 0, 1]}
 
 
 def test_a_table_without_polarity_is_refused(vhaf):
