@@ -25,7 +25,7 @@ from tuning.commands.classifying import (
 from tuning.commands.options import Force, Json, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import interruptible
-from tuning.terminal import complain, printable
+from tuning.terminal import complain, printable, say
 from vhaf.data.notes import quoted
 from vhaf.errors import InputError
 
@@ -100,10 +100,11 @@ def predict(
         check_target(target, force)
     files = Files.read(read, support, partial(_open, source, has_support=bool(support)))
     given = files.main
+    column = quoted(given.table.columns[given.text_position])
     if given.has_unusual_header and not files.options.text_column:
-        complain(
-            f"note: the first row, {quoted(given.table.columns[given.text_position])}, is taken as a header"
-        )
+        complain(f"note: the first row, {column}, is taken as a header")
+    elif not (target or given.is_plain):
+        complain(f"Took the text from {column}.")
     classifier = fastest(recipe_for(model, files, precision, recall), exact=exact, explain=explain)
     if target:
         if given.is_a_stream and target.suffix.lower() == ".xlsx":  # its rows are checked, and then labelled
@@ -112,6 +113,7 @@ def predict(
             write_table(
                 target, labelling.table(classifier, given, partial(_watched, is_printed=False)), force
             )
+        say(f"{'' if given.is_plain else f'Took the text from {column}. '}The labelled rows are in {out}")
     elif source == "-" and sys.stdin.isatty():
         # Someone who types wants an answer after each line, not after a batch.
         _print(

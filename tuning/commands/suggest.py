@@ -70,9 +70,14 @@ def suggest(
     drawn = sum(each.reason == AT_RANDOM for each in chosen)
     if len(chosen) < rows:
         complain(f"note: only {len(chosen):,} rows are neither labelled nor nearly the same as another")
-    say(f"{len(chosen):,} rows are in {out}. The {drawn:,} {AT_RANDOM} may test; the others only train")
+    if not given.is_plain:
+        say(f"Took the text from {quoted(given.table.columns[given.text_position])}.")
+    say(
+        f"{len(chosen):,} rows are in {out}. {drawn:,} of them were {AT_RANDOM}. Only those can be used for "
+        "testing, because the others were picked for being hard."
+    )
     example = "food#positive; price#negative" if classifier.has_polarity else "food; price"
-    say(f"Fill in `labels`, as in `{example}`. Write `none` for no class: blank rows are left out")
+    say(f"Fill in `labels`, as in `{example}`. Write `none` for no class, since blank rows are left out.")
 
 
 def _labelled_beside(target: Path, given: "Input", options: "ReadOptions", known: set[int]) -> list[str]:

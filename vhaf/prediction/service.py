@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from vhaf.data.notes import quoted, some
+from vhaf.data.writers.output import finite
 from vhaf.errors import InputError
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.text import as_text
@@ -75,10 +77,16 @@ class Service:
         return model.with_support(support.get("examples") or [], support.get("descriptions"))
 
 
+def check_distinct(columns: list[Any]) -> None:
+    for name in (name for name, count in Counter(columns).items() if count > 1):
+        raise InputError(f"two columns are called {quoted(name)}; give each a name of its own")
+
+
 def _rows(inputs: Any, most: float) -> list[dict[str, Any]]:
     """Of a string, a list of strings or of records, a mapping of columns, or a data frame."""
     if isinstance(inputs, pd.DataFrame):
         inputs = inputs.set_axis(["text"], axis=1) if list(inputs.columns) == [0] else inputs
+        check_distinct(list(inputs.columns))
         inputs = dict(inputs.items())
     columns = (
         {str(name): _listed(cells) for name, cells in inputs.items()} if isinstance(inputs, Mapping) else {}
@@ -94,7 +102,12 @@ def _rows(inputs: Any, most: float) -> list[dict[str, Any]]:
     for number, row in enumerate(rows, 1):
         if "text" not in row:
             raise InputError(f'row {number} has no "text", only {quoted(list(row))}')
-        row.update({name: None for name, cell in row.items() if isinstance(cell, float) and np.isnan(cell)})
+        # MLflow's server makes an array of each value in a record.
+        row.update({name: cell.tolist() for name, cell in row.items() if isinstance(cell, np.ndarray)})
+        try:
+            row.update(finite(row))
+        except RecursionError:
+            raise InputError(f"row {number} is nested too deeply") from None
         row["text"] = as_text(row["text"], number)
     return rows
 

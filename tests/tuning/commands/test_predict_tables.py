@@ -47,6 +47,22 @@ def test_every_row_and_column_is_kept_through_any_format(label, first):
     assert [sorted(row["predicted_predicted_labels"]) for row in rows] == [["cost"], [], ["cost", "display"]]
 
 
+def test_blank_lines_keep_their_place_and_json_stays_json(label):
+    Path("in.csv").write_text("text\nso price\n\n\nso screen\n")
+    printed = label("in.csv", "--json")
+    assert [json.loads(line)["labels"] for line in printed.out.splitlines()] == [
+        ["cost"],
+        [],
+        [],
+        ["display"],
+    ]
+    assert "from 'text'" in printed.err
+    pq.write_table(pa.table({"review": ["so"], "a": [float("inf")], "b": [[float("nan")]]}), "in.parquet")
+    assert "from 'review'" in label("in.parquet", "--out", "a.jsonl").out
+    row = json.loads(Path("a.jsonl").read_text(), parse_constant=pytest.fail)
+    assert (row["a"], row["b"]) == (None, [None])
+
+
 def test_no_cell_becomes_a_formula(label):
     label("in.parquet", "--out", "a.xlsx")
     label("in.parquet", "--out", "a.csv")

@@ -26,11 +26,10 @@ class Served:
         self.open = build_opener(ProxyHandler({})).open
         assert self.open(f"{self.address}/health").status == 200
 
-    def ask(self, body, kind="application/json"):
+    def ask(self, body, kind="application/json", query=""):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
-        return json.load(self.open(Request(f"{self.address}/invocations", content, {"Content-Type": kind})))[
-            "predictions"
-        ]
+        request = Request(f"{self.address}/invocations{query}", content, {"Content-Type": kind})
+        return json.load(self.open(request), parse_constant=pytest.fail)["predictions"]
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +86,24 @@ def test_tables_and_plain_texts_are_taken_too(server):
     assert (first["labels"][0], len(first["labels"]), blank["labels"]) == ("cost", 2, [])
 
 
+def test_a_blank_line_under_one_column_gets_its_answer(server):
+    rows = server.ask(b"\ntext\r\nso price\r\n\r\n\r\nso screen\r\n", "text/csv")
+    assert [row["labels"] for row in rows] == [["cost"], [], [], ["display"]]
+    assert [row["id"] for row in server.ask(b"id,text\n1,a\n\n2,b\n\n", "text/csv")] == ["1", "2"]
+
+
+def test_an_answer_is_json_whatever_numbers_were_sent(server):
+    (row,) = server.ask(b'{"inputs": [{"text": NaN, "a": 1e999, "b": {"c": [-Infinity, NaN, 1.5]}}]}')
+    assert (row["text"], row["a"], row["b"]) == ("", None, {"c": [None, None, 1.5]})
+    pd.DataFrame({"ratio": [float("inf")], "text": ["so price"]}).to_parquet(content := io.BytesIO())
+    assert server.ask(content.getvalue(), "application/vnd.apache.parquet")[0]["ratio"] is None
+
+
+def test_a_parameter_in_the_address_is_not_ignored(server):
+    with pytest.raises(HTTPError, match="400"):
+        server.ask(b"text\nso price\n", "text/csv", "?threshold=0.9")
+
+
 def test_the_shared_requests_keep_their_ids(server, shared):
     folder = shared / "data" / "ordinary"
     rows = server.ask((folder / "serve-ids.csv").read_bytes(), "text/csv")
@@ -103,6 +120,10 @@ def test_the_shared_requests_keep_their_ids(server, shared):
         ({"inputs": [["fit"]]}, "application/json", 400, "must be a string"),
         ({"text": "fit"}, "application/json", 400, "exactly one of"),
         ({"dataframe_split": {"columns": ["text"], "data": [[1, 2]]}}, "application/json", 400, "2 cells"),
+        ({"inputs": ["fit"], "threshold": 0.9}, "application/json", 400, "belongs in the params"),
+        ({"inputs": ["fit"], "parameters": {"top": 1}}, "application/json", 400, "'parameters'"),
+        ({"dataframe_split": {"column": ["id"], "data": [["a"]]}}, "application/json", 400, "'column'"),
+        (b"text,text\na,b\n", "text/csv", 400, "two columns"),
         (b"{", "application/json", 400, "not readable"),
         pytest.param(b"[" * 100_000, "application/json", 400, "not readable", id="deep"),
         (b"text\n\xff", "text/csv", 400, "not readable"),

@@ -29,6 +29,11 @@ def test_every_form_of_input_gives_the_same(service, inputs):
     assert [row["labels"] for row in service.answer(inputs)] == [["cost"], ["display"]]
 
 
+def test_a_record_as_mlflow_passes_it_is_answered_in_plain_json(service):
+    (row,) = service.answer([{"text": np.array(TEXTS[0]), "a": np.array(np.inf), "b": np.array([np.nan, 1])}])
+    assert (row["labels"], row["a"], row["b"]) == (["cost"], None, [None, 1])
+
+
 def test_one_string_is_one_text_and_ids_pass_through(service):
     assert [row["text"] for row in service.answer(TEXTS[0])] == TEXTS[:1]
     rows = service.answer({"id": [7, "b"], "text": TEXTS}, {"threshold": 0, "top": 2})
@@ -41,6 +46,12 @@ def test_one_string_is_one_text_and_ids_pass_through(service):
         (TEXTS, {"treshold": 0.5}, "threshold"),
         (TEXTS, {"explain": "yes"}, "true or false"),
         (TEXTS, {"support": {"rows": []}}, "examples"),
+        *(
+            (TEXTS, {name: value}, name)
+            for name in ("threshold", "top", "precision", "recall")
+            for value in (np.nan, np.inf)
+        ),
+        (pd.DataFrame([TEXTS], columns=["text", "text"]), {}, "two columns"),
         (TEXTS * 2, {}, "over the limit of 3"),
         ({"id": [1], "text": TEXTS}, {}, "one length"),
         ({"review": TEXTS}, {}, 'no "text"'),

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,13 +23,22 @@ class OutputTable:
         return [*self.source.columns, *self.added]
 
 
+def finite(cell: Any) -> Any:
+    """JSON has no NaN and no Infinity, so they become null, at any depth."""
+    if isinstance(cell, dict):
+        return {key: finite(each) for key, each in cell.items()}
+    if isinstance(cell, list | tuple):
+        return list(map(finite, cell))
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell.encode(errors="replace").decode()
     if isinstance(cell, list) and all(isinstance(each, str) for each in cell):
         return as_text("; ".join(cell))
     if isinstance(cell, list | dict):
-        return as_text(json.dumps(cell, ensure_ascii=False, default=as_text))
+        return as_text(json.dumps(finite(cell), ensure_ascii=False, default=as_text))
     if isinstance(cell, datetime.timedelta):  # 30:00:00, as a sheet shows it
         hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
         return f"{'-' * (cell.days < 0)}{hours}{str(datetime.timedelta(seconds=rest.total_seconds()))[1:]}"

@@ -3,7 +3,6 @@
 import csv
 import datetime
 import json
-import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vhaf.data.formats.table import Table
-from vhaf.data.writers.output import OutputTable, as_text
+from vhaf.data.writers.output import OutputTable, as_text, finite
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 # A phone number, an amount with its unit, or dashes. These can call no function.
@@ -41,8 +40,7 @@ def write_json_lines(path: Path, output: OutputTable) -> None:
     names = _distinct_names(output.columns)
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         for _, row in output.rows:
-            cells = (None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row)
-            record = dict(zip(names, cells, strict=True))
+            record = dict(zip(names, map(finite, row), strict=True))
             print(json.dumps(record, ensure_ascii=False, default=as_text), file=file)
 
 
