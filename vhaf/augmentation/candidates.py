@@ -1,6 +1,5 @@
 """Eq. 4: the words that a masked language model offers for a sentence and its label."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from vhaf.compute.hardware import Hardware
 from vhaf.data.limits import MAX_LABEL_WORDS
+from vhaf.data.words import is_alphabetic, words
 from vhaf.encoder import packed
 from vhaf.encoder.batching import length_sorted_batches
 from vhaf.encoder.encoder import MAX_CHARACTERS
@@ -65,12 +65,12 @@ class CandidateModel:
             best = probabilities[:, self._word_ids].topk(min(MAX_LABEL_WORDS + _SURPLUS, len(self._words)))
             rows = zip(batch, self._word_ids[best.indices].tolist(), best.values.tolist(), strict=True)
             for position, ids, values in rows:
-                own = set(re.findall(r"\w+", prompts[position].label.lower()))
-                words: dict[str, float] = {}
+                own = set(words(prompts[position].label.lower()))
+                offered: dict[str, float] = {}
                 for token, probability in zip(ids, values, strict=True):
                     if self._words[token] not in own:
-                        words.setdefault(self._words[token], probability)
-                found[position] = list(words.items())[:MAX_LABEL_WORDS]
+                        offered.setdefault(self._words[token], probability)
+                found[position] = list(offered.items())[:MAX_LABEL_WORDS]
         return [found[position] for position in range(len(prompts))]
 
     def token_ids(self, prompt: Prompt) -> np.ndarray:
@@ -110,7 +110,7 @@ class CandidateModel:
             token: word.lower()
             for token, word in enumerate(spelled)
             if again[token] == [token]
-            and word.isalpha()
+            and is_alphabetic(word)
             and not (len(word) == 1 and word.isascii())
             and word.lower() not in ENGLISH_STOP_WORDS
         }

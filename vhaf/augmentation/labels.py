@@ -11,10 +11,11 @@ from vhaf.augmentation.candidates import CandidateFinder, Candidates, Prompt
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import SupportSet
 from vhaf.data.rows import Rows
+from vhaf.data.words import topic_words
 from vhaf.encoder.source import ModelSource
 
 _PAPER_VOTERS = 2000
-_WORD = re.compile(r"\b[^\W\d_]{3,20}\b")
+_LONGEST_WORD = 20
 
 
 def plain_name(name: str) -> str:
@@ -56,7 +57,9 @@ def labels_with_typical_words(rows: Rows, m: int) -> list[str]:
     labels = plain_labels(rows.classes, rows.descriptions)
     if not m:
         return labels
-    of_row = [set(_WORD.findall(text.casefold())) for text in rows.texts]
+    of_row = [
+        {word for word in topic_words(text.casefold()) if len(word) <= _LONGEST_WORD} for text in rows.texts
+    ]
     everywhere = Counter(chain.from_iterable(of_row))
 
     def typical(label: str, has_R: np.ndarray) -> list[str]:

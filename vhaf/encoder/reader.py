@@ -9,6 +9,7 @@ import sentencex
 from tokenizers import Tokenizer
 
 from vhaf.data.limits import MAX_TEXT_CHARACTERS
+from vhaf.data.words import word_span
 
 SHORT_SENTENCES = 3  # a text of at most so many is also read at once, if it fits
 
@@ -105,11 +106,12 @@ class TextReader:
         """For each token, where its whole word stands. A special token and the prefix have none."""
         if not self.tokenizer:
             return []
-        tokens, skipped = (
-            self.tokenizer.encode(self.prefix + text, add_special_tokens=self.special_tokens),
-            len(self.prefix),
+        whole, skipped = self.prefix + text, len(self.prefix)
+        tokens = self.tokenizer.encode(whole, add_special_tokens=self.special_tokens)
+        spans = (
+            None if word is None else word_span(whole, own, tokens.word_to_chars(word))
+            for own, word in zip(tokens.offsets, tokens.word_ids, strict=True)
         )
-        spans = (None if word is None else tokens.word_to_chars(word) for word in tokens.word_ids)
         return [
             (max(span[0] - skipped, 0), span[1] - skipped) if span and span[1] > skipped else None
             for span in spans

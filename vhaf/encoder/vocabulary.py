@@ -1,11 +1,11 @@
 """Whether an encoder's vocabulary fits the language of the sentences."""
 
-import re
 from collections.abc import Sequence
 from itertools import chain
 
 from tokenizers import Tokenizer
 
+from vhaf.data.words import is_alphabetic, words
 from vhaf.encoder.source import resolve
 from vhaf.errors import InputError, first_line
 
@@ -38,13 +38,15 @@ def plain_tokenizer(encoder: str) -> Tokenizer:
 def misfit(texts: Sequence[str], encoder: str, tokenizer: Tokenizer) -> str | None:
     """A warning that names the remedy, or None if the vocabulary fits."""
     sample = texts[:: len(texts) // _SAMPLED_SENTENCES + 1]
-    words = [f" {word}" for text in sample for word in re.findall(r"[^\W\d_]+", text[:_SAMPLED_CHARACTERS])]
-    pieces = [each.ids for each in tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+    found = [
+        f" {word}" for text in sample for word in words(text[:_SAMPLED_CHARACTERS]) if is_alphabetic(word)
+    ]
+    pieces = [each.ids for each in tokenizer.encode_batch_fast(found, add_special_tokens=False)]
     if not (tokens := list(chain.from_iterable(pieces))):
         return None
     unknown_ids = set(map(tokenizer.token_to_id, _UNKNOWN_TOKENS))
     unknown = sum(token in unknown_ids for token in tokens) / len(tokens)
-    cut = sum(len(ids) > 1 for ids in pieces) / len(words)
+    cut = sum(len(ids) > 1 for ids in pieces) / len(found)
     if unknown > _MOST_UNKNOWN:
         sign = f"{unknown:.0%} of the tokens are unknown to it"
     elif cut > _MOST_CUT and tokenizer.get_vocab_size() < _MANY_LANGUAGES_TOKENS:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
+from vhaf.data.words import words
 from vhaf.encoder.reader import TextReader
 
 _LONGEST = 40  # characters; a longer text is left to the model, unless it has no letter
@@ -44,8 +45,8 @@ def is_junk(text: str, reader: TextReader) -> bool:
     if len(text) > _LONGEST:
         return False
     plain = text.casefold().strip(" \t\r\n.,;:!?#-_()[]<>")
-    words = re.findall(r"\w+", plain)
-    return plain in _PLACEHOLDERS or (bool(words) and all(_is_mashed(word, reader) for word in words))
+    found = words(plain)
+    return plain in _PLACEHOLDERS or (bool(found) and all(_is_mashed(word, reader) for word in found))
 
 
 def _is_mashed(word: str, reader: TextReader) -> bool:

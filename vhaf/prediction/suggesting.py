@@ -1,7 +1,6 @@
 """Which unlabelled rows would teach a model the most."""
 
 import heapq
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import cycle, islice
@@ -13,6 +12,7 @@ from scipy.special import logit
 from vhaf.data.cells import folded
 from vhaf.data.keys import sentence_keys
 from vhaf.data.suggestions import AT_RANDOM
+from vhaf.data.words import topic_words, words
 from vhaf.prediction.classifier import Classifier, parts_of
 from vhaf.prediction.result import Prediction
 
@@ -95,9 +95,9 @@ def suggest(
 def _unclaimed(pool: Sequence[PoolRow], scores_PN: np.ndarray, readable_P: np.ndarray) -> Iterator[int]:
     """Among the rows that no class claims, one for each word that they share and the other rows lack."""
     order = readable_P[scores_PN[readable_P].max(1).argsort(kind="stable")].tolist()
-    words = {at: set(re.findall(r"[\u0e00-\u9fff]{2}|\w{3,}", folded(pool[at].text))) for at in order}
+    topics = {at: topic_words(folded(pool[at].text)) for at in order}
     unclaimed = order[: round(_UNCLAIMED_SHARE * len(order))]
-    here, anywhere = (Counter(word for at in rows for word in words[at]) for rows in (unclaimed, order))
+    here, anywhere = (Counter(word for at in rows for word in topics[at]) for rows in (unclaimed, order))
     excess = {
         word: (uses - _UNCLAIMED_SHARE * anywhere[word]) / anywhere[word] ** 0.5
         for word, uses in here.items()
@@ -105,12 +105,12 @@ def _unclaimed(pool: Sequence[PoolRow], scores_PN: np.ndarray, readable_P: np.nd
     covered = set[str]()
     for word in sorted(excess, key=lambda word: (-excess[word], word)):
         if word not in covered:
-            yield (at := next(at for at in unclaimed if word in words[at]))
-            covered |= words[at]
+            yield (at := next(at for at in unclaimed if word in topics[at]))
+            covered |= topics[at]
 
 
 def _trigrams(text: str) -> set[str]:
-    plain = re.sub(r"\W+", " ", folded(text)).strip()
+    plain = " ".join(words(folded(text)))
     return {plain[at : at + 3] for at in range(max(len(plain) - 2, 1))}
 
 

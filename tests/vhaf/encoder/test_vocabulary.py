@@ -1,26 +1,37 @@
 import pytest
 
 from tests.vhaf.helpers import MINILM, sentences
+from tests.vhaf.scripts import REVIEWS, UNSPACED
+from vhaf.encoder.reader import TextReader
 from vhaf.encoder.vocabulary import MULTILINGUAL, misfit, plain_tokenizer
+from vhaf.prediction.junk import is_junk
 
-FOREIGN = {
-    "German": ["Der Akku hält leider nur einen halben Tag.", "Die Lieferung kam viel zu spät an."],
-    "Chinese": ["电池只能用半天，充电也很慢。", "快递送得太晚了，包装也坏了。"],
-    "Russian": ["Батарея держит только полдня.", "Доставка сильно опоздала."],
-    "Spanish": ["La batería solo dura medio día.", "El paquete llegó tarde y estaba dañado."],
-}
+E5 = "intfloat/e5-small-v2"
 
 
-@pytest.fixture(scope="module")
-def tokenizer(cached_model):
-    return plain_tokenizer(str(cached_model(MINILM).folder))
+@pytest.fixture(scope="module", params=[MINILM, E5, MULTILINGUAL], ids=["MiniLM", "E5", "multilingual"])
+def encoder(request, cached_model):
+    return request.param, plain_tokenizer(str(cached_model(request.param).folder))
 
 
-@pytest.mark.parametrize("language", FOREIGN)
-def test_another_language_is_noticed_and_an_encoder_for_it_is_named(tokenizer, language):
-    assert f"--set encoder={MULTILINGUAL}" in misfit(FOREIGN[language], MINILM, tokenizer)
+@pytest.mark.parametrize("language", REVIEWS)
+def test_another_language_is_noticed_and_the_encoder_that_is_named_for_it_fits(encoder, language):
+    warning = misfit(REVIEWS[language], *encoder)
+    assert warning is None if encoder[0] == MULTILINGUAL else f"--set encoder={MULTILINGUAL}" in warning
 
 
 @pytest.mark.parametrize("texts", [sentences(200), ["12:30", "😀 4.5/5"]], ids=["English", "no words"])
-def test_nothing_is_said_where_it_fits(tokenizer, texts):
-    assert misfit(texts, MINILM, tokenizer) is None
+def test_nothing_is_said_where_it_fits(encoder, texts):
+    assert misfit(texts, *encoder) is None
+
+
+@pytest.mark.parametrize("language", REVIEWS)
+def test_no_review_is_junk_and_its_explanation_has_whole_words(encoder, language):
+    reader = TextReader(encoder[1], 128, True, "query: ")
+    for text in REVIEWS[language]:
+        assert not is_junk(text, reader)
+        found = {text[slice(*span)].strip(" .।።") for span in reader.word_spans(text) if span} - {""}
+        if language not in UNSPACED:
+            assert found == set(text[:-1].split())
+        elif encoder[0] == MULTILINGUAL:
+            assert len(found) > 3
