@@ -8,7 +8,14 @@ from typing import Any
 from mlflow.entities.model_registry import ModelVersion
 
 from tuning.promotion.candidate import CHECKPOINT_TAG, Candidate, choose_trial
-from tuning.promotion.gate import GateRows, Side, Verdict, compare_on_new_classes, compare_on_rows
+from tuning.promotion.gate import (
+    GateRows,
+    Side,
+    Verdict,
+    compare_on_new_classes,
+    compare_on_rows,
+    refusal_for_lost_classes,
+)
 from tuning.promotion.packaging import verify
 from tuning.promotion.registry import Registry, changing, has_classes
 from tuning.record.entries import Promotion, now
@@ -18,9 +25,7 @@ from tuning.record.split import read_test_rows
 from tuning.terminal import say
 from tuning.tracking.mirror import synchronised
 from tuning.tracking.store import Store
-from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError, VhafError
-from vhaf.prediction.examples import parse_examples
 
 
 def promote(
@@ -107,10 +112,10 @@ def _judge(
     if holder is None:
         return Verdict(True, "the alias had no holder")
     try:
-        fixed = registry.support_set(holder)
-        if fixed and not candidate.support and (lost := _classes_lacking(candidate, fixed)):
-            reason = f"it would lose the classes of the holder's support set, {some(map(quoted, lost))}"
-            return Verdict(False, f"{reason}; promote it with that set as --support")
+        new = Side(candidate.folder, candidate.support)
+        old = Side(registry.model_folder(holder), registry.support_set(holder))
+        if refusal := refusal_for_lost_classes(new, old):
+            return refusal
         if candidate.support and not rows and holder.tags.get(CHECKPOINT_TAG) == candidate.checkpoint:
             return Verdict(True, "it has the holder's weights, and another support set")
         if (
@@ -118,17 +123,13 @@ def _judge(
             and holder.tags.get(CHECKPOINT_TAG) == candidate.unrefitted_checkpoint != candidate.checkpoint
         ):
             return Verdict(True, "it is the holder's checkpoint, refitted on all rows")
-        theirs, record = registry.model_folder(holder), candidate.record
+        record = candidate.record
         if not (candidate.known_classes or rows):
-            return compare_on_new_classes(candidate.folder, theirs, record.validation())
+            return compare_on_new_classes(new.folder, old.folder, record.validation())
         rows = rows or GateRows(read_test_rows(record.folder, candidate.known_classes), None)
-        return compare_on_rows(Side(candidate.folder, candidate.support), Side(theirs, fixed), rows)
+        return compare_on_rows(new, old, rows)
     except InputError as error:
         return Verdict(False, f"it cannot be compared with the holder: {error}")
-
-
-def _classes_lacking(candidate: Candidate, support: dict[str, Any]) -> list[str]:
-    return parse_examples(support["examples"], support.get("descriptions"), candidate.known_classes).classes
 
 
 def _tag(

@@ -18,6 +18,7 @@ from vhaf.errors import InputError
 from vhaf.metrics.answers import Answers, answers_of, new_to
 from vhaf.metrics.estimates import Estimate
 from vhaf.metrics.serving import few_shot_answers
+from vhaf.prediction.examples import parse_examples
 from vhaf.prediction.manifest import read_manifest
 from vhaf.prediction.model import load_on
 
@@ -110,6 +111,26 @@ class Side(NamedTuple):
     folder: Path
     support: dict[str, Any] | None
 
+    @property
+    def classes(self) -> list[str]:
+        fitted = read_manifest(self.folder).own
+        own = fitted.classes if fitted else []
+        if not self.support:
+            return own
+        return own + parse_examples(self.support["examples"], self.support.get("descriptions"), own).classes
+
+
+def refusal_for_lost_classes(candidate: Side, holder: Side) -> Verdict | None:
+    """No score makes up for a class that the holder's users would never get again."""
+    kept = set(map(folded, candidate.classes))
+    if not (lost := [quoted(name) for name in holder.classes if folded(name) not in kept]):
+        return None
+    return Verdict(
+        False,
+        f"it would lose the classes {some(lost)}, which the holder has. "
+        "Search with rows of those classes too, or give examples of them with --support",
+    )
+
 
 @dataclass(frozen=True)
 class GateRows:
@@ -118,7 +139,7 @@ class GateRows:
 
 
 def compare_on_rows(candidate: Side, holder: Side, given: GateRows) -> Verdict:
-    """Over the classes that the rows have. One that only one side knows counts against the other.
+    """Over the classes that the rows have. One that only the candidate knows counts against the holder.
 
     A refitted model has trained on its test rows, so on those both sides answer as before their refit.
     """
@@ -126,12 +147,9 @@ def compare_on_rows(candidate: Side, holder: Side, given: GateRows) -> Verdict:
         load_on(Hardware.detect("float32"), *side, as_tested=not given.file).classifier()
         for side in (candidate, holder)
     )
-    kept = set(map(folded, new.classes))
-    if not given.file and (lost := [quoted(name) for name in old.classes if folded(name) not in kept]):
-        raise InputError(f"it lacks the holder's classes {some(lost)}; give rows of all classes with --data")
     if old.has_polarity and not new.has_polarity:
         return Verdict(False, "the holder gives each label's polarity, and it does not")
-    known = kept | set(map(folded, old.classes))
+    known = set(map(folded, new.classes + old.classes))
     rows = given.rows.of_classes([name for name in given.rows.classes if folded(name) in known])
     rows = new_to([new, old], rows.where(~rows.is_picked_R))
     where = f"rows of {given.file}" if given.file else "test rows"

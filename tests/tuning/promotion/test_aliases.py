@@ -68,7 +68,7 @@ def test_the_gate_decides_force_overrides_and_rollback_returns(
         assert holder(store).version == expected
 
 
-def test_a_champion_loses_its_support_set_only_by_force(search, vhaf, store, unverified, monkeypatch):
+def test_a_champion_loses_a_class_only_by_force(search, vhaf, store, unverified, monkeypatch):
     monkeypatch.setattr(gate, "decide", lambda *_: (True, "it is better in macro-F1"))
     Path("support.csv").write_text(SUPPORT)
     vhaf("promote", search, "--support", "support.csv")
@@ -77,6 +77,11 @@ def test_a_champion_loses_its_support_set_only_by_force(search, vhaf, store, unv
     assert holder(store).version == 1
     Path("support.csv").write_text(SUPPORT + "It was loud.,noise\n")
     assert "another support set" in vhaf("promote", search, "--support", "support.csv").out
+    Path("support.csv").write_text(SUPPORT)
+    Path("fresh.csv").write_text("text,labels\n" + "".join(f"Soup number {n}.,food\n" for n in range(40)))
+    for flags in [], ["--data", "fresh.csv"]:  # on which it would be judged the better one
+        refusal = vhaf("promote", search, "--support", "support.csv", *flags, status=1)
+        assert "would lose the classes 'noise'" in refusal.err
     assert "forced" in vhaf("promote", search, "--force").out
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.vhaf.prediction.cases import save_untrained
 from tests.vhaf.training.cases import KEYWORDS, judged_rows, keyword_rows, save_trained, split_of
-from tuning.promotion.gate import GateRows, Side, compare_on_rows
+from tuning.promotion.gate import GateRows, Side, compare_on_rows, refusal_for_lost_classes
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
 
@@ -57,13 +57,15 @@ def test_an_episodic_holder_is_compared_with_the_support_set_that_it_serves(
         compare_on_rows(candidate, Side(holder, None), FRESH)
 
 
-def test_a_candidate_gains_nothing_from_classes_that_it_lacks(fitted_model, tiny_bert, tmp_path):
+def test_a_candidate_must_have_the_holders_classes_as_its_own_or_by_support(
+    fitted_model, tiny_bert, tmp_path
+):
     rows = [(text, [name for name in names if name != "display"]) for text, names in keyword_rows(300)]
     fewer, all_three = Side(save_trained(tiny_bert, tmp_path, rows), None), Side(fitted_model, None)
-    fresh = FRESH.rows.of_classes(["battery", "cost"])
-    assert not compare_on_rows(fewer, all_three, GateRows(fresh, "fresh.csv")).passes
-    with pytest.raises(InputError, match="lacks the holder's classes 'display'"):
-        compare_on_rows(fewer, all_three, GateRows(fresh, None))
+    assert "would lose the classes 'display'" in refusal_for_lost_classes(fewer, all_three).reason
+    assert refusal_for_lost_classes(all_three, fewer) is None
+    support = {"examples": [{"text": "A dim screen.", "labels": ["Display"]}]}
+    assert refusal_for_lost_classes(fewer._replace(support=support), all_three) is None
 
 
 def test_a_candidate_that_is_worse_at_polarity_or_lacks_it_is_refused(
