@@ -134,8 +134,10 @@ class RowSplit:
         """Keep the parts that are given, and take the others from `train`. Picked rows only train."""
         parts = _without_repeats(given, notes)
         every = reduce(add, parts.values())
-        picked = every.where(every.is_picked_R)
-        parts = {part: rows.where(~rows.is_picked_R) for part, rows in parts.items()}
+        # A picked twin of an ordinary row goes where that goes, or a model would train on its own test.
+        picked = every.where(~every.with_twins(~every.is_picked_R))
+        notes.add("rows that a model picked, which only train", len(picked))
+        parts = {part: rows.where(~np.isin(rows.twins_R, picked.twins_R)) for part, rows in parts.items()}
         rows, test = parts["train"], parts.get("test")
         if len(picked) and not _can_be_scored(rows.labels_RN):
             raise InputError("rows that a model picked cannot test it; give the earlier labelled rows too")
@@ -203,7 +205,6 @@ def _read(source: DataSource, added: Sequence[str], reader: Reader) -> dict[str,
             raise InputError(f"{amount:,} {unit} is over the limit of {limit:,}; use a part of the data")
     about: dict[str, Any] = {"descriptions": reader.descriptions(classes), "unknown": unknown}
     about |= {"polarities": polarities_of(every), "picked": picked_texts(every)}
-    reader.notes.add("rows that a model picked, which only train", len(about["picked"]))
     # Sorted, so that the order of a file's rows changes nothing.
     return {part: replace(Rows.of(sorted(rows), classes), **about) for part, rows in labelled.items()}
 
@@ -213,7 +214,7 @@ def _without_repeats(given: Mapping[str, Rows], notes: Notes) -> dict[str, Rows]
     parts: dict[str, Rows] = {}
     for part, rows in given.items():
         for earlier, seen in parts.items():
-            is_repeat_R = np.isin(rows.keys_R, seen.keys_R)
+            is_repeat_R = np.isin(rows.twins_R, seen.twins_R)
             notes.add(f"{part} sentences that {earlier} has too, left out of {part}", int(is_repeat_R.sum()))
             rows = rows.where(~is_repeat_R)
         parts[part] = rows
@@ -222,12 +223,15 @@ def _without_repeats(given: Mapping[str, Rows], notes: Notes) -> dict[str, Rows]
 
 def _test_rows(rows: Rows, picked: int, share: float, seed: int, earlier: EarlierSplit | None) -> np.ndarray:
     """Earlier test rows stay, and new rows join them up to the `share` of all rows, the `picked` ones too."""
-    if earlier is None or not (is_test_R := np.isin(rows.keys_R, earlier.test_T)).any():
+    if earlier is None:
         return _held_out(rows, share, seed)
-    new = np.flatnonzero(~is_test_R & ~np.isin(rows.keys_R, earlier.others_R))
+    was_test_R, was_other_R = (rows.with_twins(np.isin(rows.keys_R, keys)) for keys in earlier)
+    if not (is_test_R := was_test_R & ~was_other_R).any():
+        return _held_out(rows, share, seed)
+    new = np.flatnonzero(~was_test_R & ~was_other_R)
     wanted = round(min(share * (len(rows) + picked), _MOST_HELD_OUT)) - is_test_R.sum()
     # Keys are hashes, so the lowest are a random choice.
-    return is_test_R | np.isin(rows.keys_R, np.sort(rows.keys_R[new])[: max(wanted, 0)])
+    return is_test_R | rows.with_twins(np.isin(rows.keys_R, np.sort(rows.keys_R[new])[: max(wanted, 0)]))
 
 
 def _held_out(rows: Rows, share: float, seed: int) -> np.ndarray:
@@ -235,7 +239,7 @@ def _held_out(rows: Rows, share: float, seed: int) -> np.ndarray:
     is_held_R = stratified(rows, [1 - share, share], seed) == 1
     # A score needs two rows with different labels, which a share of very few rows may lack.
     for row in np.random.default_rng(seed).permutation(len(rows)):
-        held_RN, with_row_R = rows.labels_RN[is_held_R], is_held_R | (rows.keys_R == rows.keys_R[row])
+        held_RN, with_row_R = rows.labels_RN[is_held_R], is_held_R | (rows.twins_R == rows.twins_R[row])
         if _can_be_scored(held_RN):
             break
         is_other = not len(held_RN) or (held_RN[0] != rows.labels_RN[row]).any()
@@ -253,7 +257,7 @@ def _folds(rows: Rows, split: SplitOptions, seed: int) -> np.ndarray:
     is_enough = is_val_R.sum() >= _FEWEST_VALIDATION_ROWS and (
         np.median(rows.labels_RN[is_val_R].sum(0)) >= _FEWEST_OF_MEDIAN_CLASS
     )
-    count = min(split.folds or (1 if is_enough else _FOLDS), len(set(rows.keys_R)))
+    count = min(split.folds or (1 if is_enough else _FOLDS), len(set(rows.twins_R)))
     if count == 1:
         return np.where(is_val_R, 0, ALWAYS_TRAINED)
     # Numbered anew, in case a fold came out empty.

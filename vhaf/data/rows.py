@@ -7,12 +7,15 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import regex
 
 from vhaf.data.cells import folded
 from vhaf.data.corpus import Corpus
 from vhaf.data.keys import sentence_keys
 from vhaf.data.polarity import POLARITIES
 from vhaf.storage import hash_json
+
+_PUNCTUATION_BEYOND_ASCII = regex.compile(r"[^\P{P}\p{ASCII}]+")
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,15 @@ class Rows:
     @cached_property
     def keys_R(self) -> np.ndarray:
         return sentence_keys(self.texts)
+
+    @cached_property
+    def twins_R(self) -> np.ndarray:
+        """Keys that also overlook punctuation such as । and ؟. `keys_R` is stored, and so cannot change."""
+        return sentence_keys(_PUNCTUATION_BEYOND_ASCII.sub("", folded(text)) or text for text in self.texts)
+
+    def with_twins(self, chosen_R: np.ndarray) -> np.ndarray:
+        """[R]: the chosen rows, and those that differ from one only in case, spacing or punctuation."""
+        return np.isin(self.twins_R, self.twins_R[chosen_R])
 
     @cached_property
     def unknown_RN(self) -> np.ndarray:

@@ -9,7 +9,9 @@ from vhaf.data.rows import Rows
 
 def stratified(rows: Rows, shares: Sequence[float], seed: int) -> np.ndarray:
     """[R]: each row's part. Duplicates stay together, and a class's only row goes to the largest part."""
-    _, group_R = np.unique(rows.keys_R, return_inverse=True)
+    _, first_G, twin_R = np.unique(rows.twins_R, return_index=True, return_inverse=True)
+    # In the order of the stored keys, on which the split of every stored search depends.
+    _, group_R = np.unique(rows.keys_R[first_G][twin_R], return_inverse=True)
     labels_GN = np.zeros((group_R.max() + 1, len(rows.classes) + 1), bool)
     positive_rows, columns = np.nonzero(rows.labels_RN)
     labels_GN[group_R[positive_rows], columns] = True
