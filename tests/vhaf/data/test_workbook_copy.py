@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import openpyxl
 import pyarrow as pa
 import pytest
+from openpyxl.chart import BarChart
 from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
@@ -223,6 +224,12 @@ def test_a_styled_cell_in_the_last_corner_is_no_data(saved):
     out = labelled(saved(prepare=style))
     assert [cells[3] for _, cells in Input.open(out).table.whole_rows()] == [f"={row[1]}" for row in ROWS[1:]]
     assert b'<c r="XFD1048576"' in parts(out)[SHEET]
+
+
+def test_a_sheet_that_is_a_chart_is_passed_over_in_silence(saved, capfd):
+    source = saved(prepare=lambda sheet: sheet.parent.create_chartsheet("Chart").add_chart(BarChart()))
+    assert_labelled(labelled(source))
+    assert capfd.readouterr().err == ""
 
 
 def test_macros_stay_in_an_xlsm_file_and_leave_no_trace_in_an_xlsx_file(saved, tmp_path):

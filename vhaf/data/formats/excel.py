@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 import fastexcel
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from vhaf.data.columns import Role
 from vhaf.data.formats.header import HEAD_ROWS, header_of
@@ -36,18 +36,24 @@ def open_excel(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Table
     try:
         _check_size(path)
         workbook = fastexcel.read_excel(path)
-        names = [
-            name for name in workbook.sheet_names if name.casefold() == (options.sheet or name).casefold()
-        ]
+        with CalamineWorkbook.from_path(path) as book:  # loading a sheet that is a chart prints a complaint
+            sheets = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        names = [name for name in sheets if name.casefold() == (options.sheet or name).casefold()]
         if not names:
-            raise _which(f"{path}: no sheet is called {options.sheet!r}, only", workbook.sheet_names)
+            raise _which(f"{path}: no sheet is called {options.sheet!r}, only", sheets)
         loaded = (workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
         tables = {
             sheet.name: _as_table(path, sheet, roles, options)
             for sheet in loaded
             if sheet.width and (options.sheet or sheet.visible == "visible")
         }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+    except (
+        fastexcel.FastExcelError,
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        NotImplementedError,
+    ) as error:
         raise InputError(
             f"{path}: not a readable workbook ({first_line(error)}); save it again, without a password"
         ) from None
