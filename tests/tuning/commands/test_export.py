@@ -34,7 +34,7 @@ def only_requirements(export, folder):
     venv.create(folder)
     (packages,) = folder.glob("lib/*/site-packages")
     pins = dict(line.split("==") for line in (export / "requirements.txt").read_text().splitlines()[1:])
-    assert list(pins) == ["joblib", "numpy", "onnxruntime", "sentencex", "tokenizers"]
+    assert list(pins) == ["joblib", "numpy", "onnxruntime", "regex", "sentencex", "tokenizers"]
     assert all(distribution(name).version == pin for name, pin in pins.items())
     required = (each for name in pins for each in distribution(name).requires or () if ";" not in each)
     for library in map(distribution, {*pins, *(re.match(r"[\w.-]+", each)[0] for each in required)}):
