@@ -116,7 +116,8 @@ def _files(files: list[dict[str, Any]]) -> Iterator[str]:
         yield f"    text:     {text}"
         yield f"    labels:   {some(labels, 12)} ({layout})"
         if polarities := sum(file["polarities"] for file in alike):
-            yield f"    polarity: given for {polarities:,} labels"
+            source = some(alike[0]["polarity_columns"], 12)
+            yield f"    polarity: given for {polarities:,} labels" + f", in {source}" * bool(source)
         if ignored:
             yield f"    not used: {some(ignored, 12)}"
 

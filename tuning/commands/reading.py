@@ -2,10 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, get_args
 
 import typer
+
+from tuning.terminal import complain, one_line
+from vhaf.data.notes import COLUMNS_TAKEN
 
 ReadFlags = dict[str, Any]  # the flags that were given, named as in a study's `read` section
 
@@ -24,8 +29,11 @@ FLAGS = {
     "ignore_columns": _flag(str, "A,B", "Columns to leave out."),
     "answer_column": _flag(str, "NAME", "The column that says whether a row's label holds."),
     "polarity_column": _flag(str, "NAME", "The column that says whether a row's label is praised."),
+    "polarity_values": _flag(str, "A=B,…", "What your polarities mean: gut=positive,schlecht=negative."),
     "no_polarity": _switch("--no-polarity", "Read the aspects alone, without their polarities."),
     "blank_rows": _flag(str, "MEANING", "'none' if they have no class, 'unlabelled' if they wait for one."),
+    "skip_labels": _flag(str, "A,B", "Labels that mark a row as passed over, or 'none'."),
+    "corrections": _flag(str, "FILE", "The file whose labels win where two files disagree, or 'none'."),
     "absent": _flag(str, "VALUE", "What a cell holds where its class is absent, or 'none'."),
     "class_names": _flag(str, "FILE", "Names for numbered classes: one on each line, or a,b,c."),
     "no_header": _switch("--no-header", "The first row is data, and columns are called 1, 2, …"),
@@ -53,8 +61,31 @@ _SUPPORT_FLAGS = {
         ),
     ]
     for name, flag in FLAGS.items()
-    if name not in ("descriptions", "split_seed", "resplit")
+    if name not in ("corrections", "descriptions", "split_seed", "resplit")
 }
+
+
+class _Once(logging.Handler):
+    """A folder's files mostly have the same columns, and then the first speaks for all."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (columns := str(record.__dict__["columns"])) not in self.said:
+            self.said.add(columns)
+            complain(one_line(record.getMessage()))
+
+
+@contextmanager
+def _saying_the_columns() -> Iterator[None]:
+    """On standard error, so that JSON stays clean."""
+    COLUMNS_TAKEN.addHandler(handler := _Once())
+    try:
+        yield
+    finally:
+        COLUMNS_TAKEN.removeHandler(handler)
 
 
 def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -72,7 +103,8 @@ def with_read_flags(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(*arguments: Any, **values: Any) -> None:
         given = {name: value for name in flags if (value := values.pop(name, None)) is not None}
-        command(*arguments, **values, read=given)
+        with _saying_the_columns():
+            command(*arguments, **values, read=given)
 
     parameters = [
         own for own in inspect.signature(command, eval_str=True).parameters.values() if own.name != "read"

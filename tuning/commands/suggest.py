@@ -85,7 +85,7 @@ def _labelled_beside(target: Path, given: "Input", options: "ReadOptions", known
     from vhaf.data.inputs import Input
     from vhaf.data.keys import sentence_keys
     from vhaf.data.sources import data_entries
-    from vhaf.data.suggestions import reason_columns
+    from vhaf.data.suggestions import suggestion_columns
 
     found: list[str] = []
     for path in data_entries(target.parent, options):
@@ -101,7 +101,7 @@ def _labelled_beside(target: Path, given: "Input", options: "ReadOptions", known
                     for text, key in zip(texts, sentence_keys(texts).tolist(), strict=True)
                     if key in known
                 ]
-                found += texts if reason_columns(file.table) or 2 * len(seen) > len(texts) else seen
+                found += texts if suggestion_columns(file.table) or 2 * len(seen) > len(texts) else seen
     return list(dict.fromkeys(found))
 
 

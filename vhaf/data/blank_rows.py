@@ -1,103 +1,132 @@
-"""Whether a row with empty label cells has no class, or has not been labelled yet.
+"""Whether a row without labels has no class, or has not been labelled yet.
 
-Words alone cannot tell: rows of no class often read like the others. So it also counts how many are blank,
+Blank cells do not say, and neither do an empty list or a row of zeros, which tools write by themselves.
+Words alone cannot tell: rows of no class often read like the others. So it also counts how many there are,
 and whether they stand together, as the rest of a sheet does where someone has stopped labelling.
 """
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from vhaf.data.cells import folded
 from vhaf.data.notes import Notes
 from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences
+from vhaf.data.slips import MOST_SLIPS
 
-NONE = "none"
-_FEWEST_TO_JUDGE, _MOST_JUDGED, _JUDGED_CHARACTERS = 20, 2_000, 1_000
+_FEWEST_TO_JUDGE, _FEWEST_IN_A_BLOCK = 20, 10
+_MOST_JUDGED, _JUDGED_CHARACTERS = 2_000, 1_000
 _LIKE_LABELLED = 0.5  # rows that wait for a label had 0.7 or more, in nine corpora
 _USUAL_SHARE = 0.4  # corpora have up to so many rows of no class
+_NEARLY_ALL = 0.8
 _BY_CHANCE = 1e-4
 
 
-def settled(
-    files: Sequence[Sentences], paths: Sequence[Path], meaning: str | None, notes: Notes
-) -> list[Sentences]:
-    """Without the rows that wait for a label, and with `none` as no label. A `meaning` settles it."""
-    files = _without_none(files)
-    if meaning or not any(file.blank for file in files):
-        waiting = [file.blank if meaning == "unlabelled" else set() for file in files]
-    else:
-        waiting = [_waiting(file, path, files) for file, path in zip(files, paths, strict=True)]
-    kept = [file.without(own) if own else file for file, own in zip(files, waiting, strict=True)]
-    before, after = (sum(sum(map(bool, file.texts)) for file in each) for each in (files, kept))
+class _Unlabelled(NamedTuple):
+    """A file's rows without labels, by their numbers."""
+
+    waiting: set[int]
+    doubtful: dict[int, str]  # with their texts
+    are_written: bool = False  # the doubtful ones are zeros or empty lists, in a file that has blanks too
+
+
+def settled(files: Mapping[Path, Sentences], meaning: str | None, notes: Notes) -> dict[Path, Sentences]:
+    """Without the rows that wait for a label. A `meaning` settles it."""
+    every, kept, scattered = list(files.values()), {}, dict[Path, list[str]]()
+    for path, file in files.items():
+        waiting, doubtful, are_written = _unlabelled(file)
+        if meaning == "none":  # which is said of the user's own files, if there are any
+            waiting = set() if all(each.suggested for each in every) else waiting & file.suggested.keys()
+        elif meaning and not are_written:
+            waiting |= doubtful.keys()
+        elif doubtful:
+            numbers = [
+                n for n, text in zip(file.numbers, file.texts, strict=True) if text and n not in waiting
+            ]
+            blocks = _blocks(numbers, doubtful)
+            if (
+                are_waiting := _are_waiting([doubtful[n] for n in blocks], len(numbers), every)
+            ) is None and not meaning:
+                raise _question(path, len(blocks), "stand together")
+            waiting.update(() if are_waiting is False else blocks)
+            scattered[path] = [text for n, text in doubtful.items() if n not in waiting and not are_written]
+        kept[path] = file.without(waiting) if waiting else file
+    before, after = (sum(sum(map(bool, file.texts)) for file in each) for each in (every, kept.values()))
     notes.add(
         "rows not labelled yet, left out", before - after, "if they have no class, pass --blank-rows none"
     )
-    scattered = [text for file in kept for text in _blank_texts(file).values()]
-    if not meaning and len(scattered) > _USUAL_SHARE * after and _read_like_labelled(scattered, files):
-        raise _question(
-            next(path for file, path in zip(kept, paths, strict=True) if _blank_texts(file)), len(scattered)
-        )
+    texts = [text for own in scattered.values() for text in own]
+    if len(texts) >= _FEWEST_TO_JUDGE and len(texts) > _USUAL_SHARE * after:
+        likeness = _likeness(texts, every)
+        if likeness is None or likeness >= _LIKE_LABELLED:
+            raise _question(max(scattered, key=lambda path: len(scattered[path])), len(texts), "are many")
     return kept
 
 
-def _question(path: Path, rows: int) -> Question:
+def _question(path: Path, rows: int, sign: str) -> Question:
     return Question(
-        f"{path}: {rows:,} rows have no label, and many of them read like labelled ones",
+        f"{path}: {rows:,} rows have no label. They {sign}, so they may still be waiting for one",
         Answer({"blank_rows": "unlabelled"}, "they are not labelled yet"),
         Answer({"blank_rows": "none"}, "they have no class"),
     )
 
 
-def _blank_texts(file: Sentences) -> dict[int, str]:
-    rows = zip(file.numbers, file.texts, strict=True) if file.blank else ()
-    return {number: text for number, text in rows if text and number in file.blank}
+def _unlabelled(file: Sentences) -> _Unlabelled:
+    """Where a file has a firmer way to say "no class", rows that do not use it wait."""
+    rows = zip(file.numbers, file.texts, file.labels, file.unknown or repeat(()), strict=False)
+    texts = {number: text for number, text, labels, unknown in rows if text and not (labels or unknown)}
+    declined, blank = texts.keys() & file.declined, texts.keys() & file.blank - file.declined
+    written, suggested = texts.keys() - declined - blank, blank & file.suggested.keys()
+
+    def is_habit(own: set[int], others: set[int]) -> bool:
+        """A slip or two must not change what many other rows mean."""
+        if not 0 < len(own) <= MOST_SLIPS:
+            return bool(own)
+        return len(others.difference(_blocks(file.numbers, others))) <= 3 * len(own)
+
+    if is_habit(declined, blank | written):
+        return _Unlabelled(blank | written, {})
+    if blank and is_habit(written, blank):
+        are_written = len(blank) > MOST_SLIPS or len(written) < _FEWEST_TO_JUDGE
+        return _Unlabelled(blank, {number: texts[number] for number in written}, are_written)
+    return _Unlabelled(suggested, {number: texts[number] for number in (blank | written) - suggested})
 
 
-def _without_none(files: Sequence[Sentences]) -> Sequence[Sentences]:
-    """Beside another label it is a class, and so it is in FewAsp."""
-    having = {own for file in files for own in set(file.labels) if NONE in map(folded, own)}
-    if not any(set(map(folded, own)) != {NONE} for own in having):
-        for file in (file for file in files if having and not file.example_of):
-            file.labels = [() if own in having else own for own in file.labels]
-    return files
+def _are_waiting(texts: list[str], rows: int, files: Sequence[Sentences]) -> bool | None:
+    """Of the blocks in a file of so many rows. None where it takes the user to say."""
+    if len(texts) < _FEWEST_IN_A_BLOCK:
+        return False
+    likeness, share = _likeness(texts, files), len(texts) / rows
+    is_like = likeness is not None and likeness >= _LIKE_LABELLED
+    if len(texts) < _FEWEST_TO_JUDGE:
+        return None if is_like and share > _USUAL_SHARE else False
+    if likeness is None:  # too few rows are labelled to tell by their words
+        return True if _NEARLY_ALL < share < 1 else None if share > _USUAL_SHARE else False
+    if is_like:
+        return True if share > _USUAL_SHARE else None
+    return None if _NEARLY_ALL < share < 1 else False
 
 
-def _waiting(file: Sentences, path: Path, files: Sequence[Sentences]) -> set[int]:
-    blank, rows = _blank_texts(file), zip(file.numbers, file.texts, file.labels, strict=True)
-    has_labels = {number: bool(labels) for number, text, labels in rows if text}
-    if not all(has or number in blank for number, has in has_labels.items()):  # it has a way to say none
-        return set(blank)
-    waiting = blank.keys() & file.suggested.keys()
-    block = _block(numbers := [number for number in has_labels if number not in waiting], set(blank))
-    if not _read_like_labelled([blank[number] for number in block], files):
-        return waiting
-    if len(block) <= _USUAL_SHARE * len(numbers):
-        raise _question(path, len(block))
-    return waiting | set(block)
-
-
-def _read_like_labelled(texts: list[str], files: Sequence[Sentences]) -> bool:
-    return len(texts) >= _FEWEST_TO_JUDGE and _likeness(texts, files) >= _LIKE_LABELLED
-
-
-def _block(numbers: list[int], blank: set[int]) -> list[int]:
-    """The longest run of blank rows, if the blank rows outside it could hardly have made it by chance."""
+def _blocks(numbers: Sequence[int], blank: Collection[int]) -> list[int]:
+    """The longest runs of blank rows, where the other blank rows could hardly have made them by chance."""
     runs = (list(run) for is_blank, run in groupby(numbers, blank.__contains__) if is_blank)
-    longest = max(runs, key=len, default=[])
-    if len(longest) == len(numbers):
-        return longest
-    share = (len(blank.intersection(numbers)) - len(longest) + 1) / (len(numbers) - len(longest) + 2)
-    return longest if len(numbers) * share ** len(longest) < _BY_CHANCE else []
+    longest, found, taken = sorted(runs, key=len, reverse=True), 0, 0
+    for count, run in enumerate(longest, 1):
+        taken += len(run)
+        share = (len(blank) - taken + 1) / (len(numbers) - taken + 2)
+        is_long = count == 1 or len(run) >= _FEWEST_TO_JUDGE
+        if taken == len(numbers) or (is_long and len(numbers) * share ** len(run) < _BY_CHANCE):
+            found = count
+    return [number for run in longest[:found] for number in run]
 
 
-def _likeness(texts: list[str], files: Sequence[Sentences]) -> float:
+def _likeness(texts: list[str], files: Sequence[Sentences]) -> float | None:
     """How often the texts have a class's typical word, against how often labelled rows do.
 
-    Rows that wait for a label come near 1. With no typical word to go by, it is 0.
+    Rows that wait for a label come near 1. With no typical word to go by, it is None.
     """
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.preprocessing import MultiLabelBinarizer
@@ -110,7 +139,7 @@ def _likeness(texts: list[str], files: Sequence[Sentences]) -> float:
         sorted(texts)[:: len(texts) // _MOST_JUDGED + 1],
     )
     if len(labelled) < _FEWEST_TO_JUDGE:
-        return 0
+        return None
     # In a script without spaces, a word is two characters.
     words = CountVectorizer(binary=True, token_pattern=r"(?=([\u0e00-\u9fff]{2}|\b[^\W\u0e00-\u9fff]+\b))|$")
     has_RW = words.fit_transform(
@@ -126,5 +155,5 @@ def _likeness(texts: list[str], files: Sequence[Sentences]) -> float:
         shown_R[fold_R == fold] = has_RW[fold_R == fold].multiply(excess_WN.max(1)).max(1).toarray()[:, 0]
     own_R, blank_Q = np.split(shown_R, [len(labelled)])
     if (typical := np.median(own_R)) <= 0:
-        return 0
+        return None
     return float((blank_Q >= typical).mean() / (own_R >= typical).mean())

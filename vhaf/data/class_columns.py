@@ -1,16 +1,15 @@
 """A column for each class, which holds a yes or a no, or a polarity."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from vhaf.data.cells import plain_word
-from vhaf.data.columns import LABELS, plain_name
+from vhaf.data.columns import LABELS, OF_THE_WHOLE, POLARITY, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, label_name
 from vhaf.data.notes import quoted, some
@@ -21,9 +20,12 @@ from vhaf.data.polarity import (
     POLAR,
     Judged,
     is_polarity,
+    likely_polarity,
     polarity_of,
     stated_absences,
+    stated_polarities,
 )
+from vhaf.data.polarity_search import interpreted
 from vhaf.data.questions import Answer
 from vhaf.data.sentences import Sentences, label_rows
 
@@ -36,7 +38,6 @@ _MARKS: dict[object, int] = {
     "?": _UNKNOWN,
 }
 _NEGATIVE_NUMBERS, _OTHER_NUMBERS, _CODES = {"-2", "-1"}, {"0", "1"}, {"-3", "2", "3"}
-_OF_THE_WHOLE = re.compile("(overall|predicted|review)?(sentiment|polarity)|overall")
 
 
 def _marks(cells: Sequence[Any]) -> bytes:
@@ -115,21 +116,32 @@ def _class_names(table: Table, columns: list[int]) -> list[str]:
         raise table.error(table.header_row, error) from None
 
 
-def polarity_columns(table: Table, columns: list[int], absent: str | None, *, stated: bool) -> list[int]:
+def _word_reader(options: ReadOptions) -> Callable[[object], str]:
+    """Gives a cell's plain word, or the polarity that the user says it means."""
+    stated = stated_polarities(options.polarity_values)
+    return lambda cell: stated.get(word := plain_word(cell), word)
+
+
+def polarity_columns(table: Table, columns: list[int], options: ReadOptions, *, stated: bool) -> list[int]:
     """Those of `columns` that hold polarities, if there are several."""
+    absent, word_of = options.absent, _word_reader(options)
     if stated and absent:
         return columns
-    columns = [at for at in columns if not _OF_THE_WHOLE.fullmatch(plain_name(table.columns[at]))]
+    apart = POLARITY.matches(table.columns)
+    columns = [
+        at for at in columns if not (at in apart or OF_THE_WHOLE.fullmatch(plain_name(table.columns[at])))
+    ]
     seen = dict(
         zip(
             columns,
-            (Counter(map(plain_word, own)) for own in zip(*table.head(columns), strict=True)),
+            (Counter(map(word_of, own)) for own in zip(*table.head(columns), strict=True)),
             strict=False,
         )
     )
     nothing = NOT_MENTIONED | stated_absences(absent)
     numbers = _NEGATIVE_NUMBERS | _CODES if absent else _NEGATIVE_NUMBERS
-    for telling, others in (POLAR | NEUTRAL, set[str]()), (numbers, _OTHER_NUMBERS):
+    words = {word for uses in seen.values() if len(uses) < 20 for word in uses if likely_polarity(word)}
+    for telling, others in (words, set[str]()), (numbers, _OTHER_NUMBERS):
         fitting = telling | others | nothing - {""}
         # A few other values are slips, which are then named.
         found = [
@@ -143,13 +155,21 @@ def polarity_columns(table: Table, columns: list[int], absent: str | None, *, st
     return []
 
 
-def read_polarities(table: Table, text: int, columns: list[int], absent: str | None) -> Sentences:
+def read_polarities(table: Table, text: int, columns: list[int], options: ReadOptions) -> Sentences:
     """A row has the classes that it judges, in whichever way."""
     found = Sentences(table.columns[text], names := _class_names(table, columns), POLARITY_LAYOUT)
-    rows = [tuple(map(plain_word, cells)) for cells in label_rows(table, text, columns, found)]
+    absent, word_of = options.absent, _word_reader(options)
+    rows = [tuple(map(word_of, cells)) for cells in label_rows(table, text, columns, found)]
     words = {word for row, own in zip(rows, found.texts, strict=True) if own for word in row}
     nothing = NOT_MENTIONED | stated_absences(absent)
     known = POLAR | NEUTRAL | _NEGATIVE_NUMBERS | _OTHER_NUMBERS | nothing
+    likely = {word for word in words - known if likely_polarity(word)}
+    if likely and not options.no_polarity:
+        numbered = zip(found.numbers[::-1], rows[::-1], strict=True)
+        interpreted(
+            table, {word: number for number, row in numbered for word in row if word in likely}, options
+        )
+    words -= likely
     if (slips := words - known) and len(slips) < len(words & (POLAR | NEUTRAL)):
         number, slip = next(
             (number, word)

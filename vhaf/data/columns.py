@@ -1,16 +1,27 @@
 """The roles that columns play: the names that they go by, and what their cells must hold."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from vhaf.data.cells import plain_word, tidy_text
+from vhaf.data.polarity import NOT_MENTIONED, likely_polarity
 
 TASK_FIELDS = ("data", "fields", "inputs")  # under which labelling tools keep what was shown
 POSITIONS = re.compile(r"([1-9]\d{0,5})(-(\d{0,6}))?")
 _OF_A_TASK = re.compile(rf"(?:{'|'.join(TASK_FIELDS)})\.(.+)")
 _FLAGS = frozenset(["true", "false", "yes", "no", "y", "n", "nan"])
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?|\d\d?([./ -])(\d\d?|[a-z]{3,9})\2(\d\d){1,2}\b.*|\d\d?:\d\d.*")
+_KEY = re.compile(r"(?=\S*[\d@])\S+")  # an id, an address or an amount
+_MOST_LABEL_WORDS, _FEWEST_KEYS = 8, 20
+# The last word in the names of columns that say who wrote, when, where or of what.
+_CIRCUMSTANCE = re.compile(
+    r".*(\b(id|key|no|number|index|date|time|day|week|month|year|branch|store|shop|site|location|region|country"
+    r"|city|state|channel|source|platform|device|language|lang|rating|star|score|user|username|author|reviewer"
+    r"|customer|agent|name|email|url|product|model|brand|version|status|gender|age|title|split)s?)"
+)
 
 
 def holds_text(cells: Iterable[object]) -> bool:
@@ -24,6 +35,42 @@ def holds_text(cells: Iterable[object]) -> bool:
 
 def _is_worded(value: str) -> bool:
     return value not in _FLAGS and sum(map(str.isalpha, value)) >= max(1, sum(map(str.isdigit, value)))
+
+
+def holds_polarities(uses: Counter[str]) -> bool:
+    """Given how often a column has each value."""
+    words = [word for word in map(plain_word, uses.elements()) if word not in NOT_MENTIONED]
+    meanings = Counter(map(likely_polarity, words if len(uses) < _FEWEST_KEYS else ()))
+    return 4 * meanings[""] < len(words) and len(meanings.keys() - {""}) > 1
+
+
+def holds_labels(name: str, uses: Counter[str], rows: int) -> bool:
+    """Whether a column can be the labels: it is not dates, polarities, ids or a sentence for each row."""
+    values = list(map(plain_word, uses))
+    if holds_polarities(uses) or 2 * sum(bool(_DATE.fullmatch(value)) for value in values) > len(values):
+        return False
+    cells = (cell for cell in uses.elements() if cell[0] not in "[{")
+    parts = [part for cell in cells for part in re.split(r"\s*[;,|\n]\s*", cell)]
+    recur, is_sparse = 10 * len(set(parts)) < 9 * len(parts), 10 * uses.total() < 9 * rows
+    if not parts or recur or is_sparse or LABELS.is_certain(name):  # a support set has each class once
+        return True
+    are_keys = all(_KEY.fullmatch(part) and not part.isdecimal() for part in parts)
+    are_sentences = sum(len(value.split()) for value in values) > _MOST_LABEL_WORDS * len(values)
+    return not (are_sentences or (are_keys and len(parts) >= _FEWEST_KEYS))
+
+
+def looks_like_labels(name: str, uses: Counter[str], rows: int) -> bool:
+    """Whether to propose a column that has no usual name."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
+    if not (uses and holds_labels(name, uses, rows)) or (
+        _CIRCUMSTANCE.fullmatch(words) and not re.search(_LABEL, words)
+    ):
+        return False
+    parts = [plain_word(part) for cell in uses.elements() for part in re.split("[;,|]", cell)]
+    if any(_is_worded(part) and not _KEY.fullmatch(part) for part in parts):
+        return True
+    codes = set(parts)  # which must recur, and be more than a flag
+    return 1 < len(codes) <= len(parts) / 2 and not codes <= _FLAGS | {"0", "1"}
 
 
 def _positions(stated: str, width: int) -> list[int]:
@@ -99,7 +146,9 @@ LABELS = Role(
     "labels",
     re.compile(rf"{_LABEL}\d*|cats|accept|choices"),
     "labels_column",
-    re.compile(r"(codes?|themes?|annotation|taxonomy|choice)\d*"),
+    re.compile(r"(codes?|themes?|annotation|taxonomy|choice|quad(ruple|ruplet)?s?)\d*"),
 )
+POLARITY = Role("polarity", re.compile(r"(aspect)?(polarit(y|ies)|sentiments?)\d*"), "polarity_column")
+OF_THE_WHOLE = re.compile("(overall|predicted|review)(sentiment|polarity)|overall")  # and not of an aspect
 CLASS = Role("class", re.compile(f"{_LABEL}|name"))
 DESCRIPTION = Role("description", re.compile("descriptions?|definition|meaning|text"))

@@ -10,7 +10,7 @@ from vhaf.data.cells import cell_text
 from vhaf.data.label_objects import Labels, judged, listed_labels, not_labels, parsed
 from vhaf.data.limits import MAX_TEXT_CHARACTERS
 from vhaf.data.notes import quoted
-from vhaf.data.polarity import POLARITIES, is_polarity
+from vhaf.data.polarity import POLARITIES, is_polarity, likely_polarity, polarity_of, ways_to_split
 from vhaf.data.questions import Answer
 
 NO_SEPARATOR, SOME_COMMAS = "none", "some-commas"
@@ -101,6 +101,8 @@ def find_separator(cells: Mapping[str, int]) -> str:
     """What separates the labels in a column with these cells, each with its number of rows."""
     texts = {cell: _key(cell) for cell in cells}
     present = [mark for mark in _SEPARATORS if any(mark in text for text in texts.values())]
+    if not present and any(" " in text for text in texts.values()) and all(map(_are_judged, texts.values())):
+        return " "
     chosen = present[0] if present else NO_SEPARATOR
     parts = {cell: _pieces(text, chosen) if present else {text} for cell, text in texts.items()}
     uses = Counter(name for names in set(map(frozenset, parts.values())) for name in names)
@@ -118,6 +120,14 @@ def find_separator(cells: Mapping[str, int]) -> str:
         if len(joined) > 1:
             raise AmbiguousCell(joined[0], mark, NO_SEPARATOR)
     return chosen
+
+
+def _are_judged(text: str) -> bool:
+    """Whether each word is a whole label, as in `food:positive price:negative`."""
+    ways = (ways_to_split(word)[:1] for word in text.split())
+    return " " not in text or all(
+        own and (polarity_of(own[0].word) or likely_polarity(own[0].word)) for own in ways
+    )
 
 
 def _pieces(text: str, separator: str) -> set[str]:

@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from vhaf.data.cells import tidy_text
-from vhaf.data.columns import LABELS
+from vhaf.data.cells import plain_word, tidy_text
+from vhaf.data.columns import LABELS, POLARITY
 from vhaf.data.limits import MAX_LABEL_CHARACTERS
 from vhaf.data.notes import quoted
-from vhaf.data.polarity import NOT_MENTIONED, Judged, is_polarity, polarity_of
+from vhaf.data.polarity import NOT_MENTIONED, Judged, is_polarity, likely_polarity, polarity_of
 
 Labels = tuple[str, ...]
 
@@ -46,10 +46,11 @@ _known_name = lru_cache(maxsize=4096)(label_name)
 
 
 def judged(labels: Labels, polarity: object) -> Labels:
-    """With that polarity, if it is one."""
-    return (
-        tuple(Judged.of(name, polarity_of(polarity)) for name in labels) if is_polarity(polarity) else labels
-    )
+    """With that word or small number as their polarity. What it means is settled for the whole file."""
+    word = plain_word(polarity)
+    if word in NOT_MENTIONED or not isinstance(polarity, str | int | float) or re.search(r"\d[.,]?\d", word):
+        return labels
+    return tuple(Judged.of(name, word) for name in labels)
 
 
 def not_labels(cell: object) -> ValueError:
@@ -111,36 +112,47 @@ def _object_labels(cell: dict[Any, Any]) -> Labels:
     """{"choices": […]}, {"category": "a", "polarity": …}, {"a": 1, "b": 0} or {"a": "positive"}."""
     keys, values = [str(key) for key in cell], list(cell.values())
     named = LABELS.matches(keys) or [at for at, key in enumerate(keys) if key == "name"]
+    # Beside a category, an aspect is the term in the sentence.
+    named = [at for at in named if "categor" in keys[at].casefold()] or named
+    polarity = next((keys[at] for at in POLARITY.matches(keys) if values[at] is not None), "")
     if all(value is None or (isinstance(value, int | float) and 0 <= value <= 1) for value in values):
         if not (named and cell.keys() & {"score", "confidence"}):
             return listed_labels([name for name, value in cell.items() if value and not _says_no(value)])
-    elif not named and all(is_polarity(value) or str(value).casefold() in NOT_MENTIONED for value in values):
-        return sum(
-            (judged(listed_labels(name), value) for name, value in cell.items() if is_polarity(value)), ()
-        )
+    elif not named and all(map(_is_judgement, values)):
+        given = [(name, value) for name, value in cell.items() if plain_word(value) not in NOT_MENTIONED]
+        return sum((judged(listed_labels(name), value) for name, value in given), ())
     if isinstance(paths := cell.get("taxonomy"), list):
         return listed_labels(["/".join(listed_labels(path)) for path in paths])
     if len(named) != 1:
         raise not_labels(cell)
     names = values[named[0]]
     # Hugging Face keeps a list of objects as an object of lists.
-    beside = [key for key in (*_WEIGHTS, "polarity") if isinstance(cell.get(key), list)]
+    beside = [key for key in (*_WEIGHTS, polarity) if isinstance(cell.get(key), list)]
     if isinstance(names, list) and beside:
         rows = zip(names, *(cell[key] for key in beside), strict=False)
         return listed_labels([{"label": name} | dict(zip(beside, rest, strict=True)) for name, *rest in rows])
-    return (
-        () if is_denied(cell) else judged(listed_labels(names), cell.get("polarity") or cell.get("sentiment"))
-    )
+    return () if is_denied(cell) else judged(listed_labels(names), cell.get(polarity))
+
+
+def _is_judgement(value: object) -> bool:
+    """One word, or a number from -1 to 1."""
+    word = plain_word(value)
+    is_word = isinstance(value, str) and word.isalpha() and word not in (*_REFUSALS, "yes", "true")
+    return is_word or word in NOT_MENTIONED or bool(likely_polarity(word) or polarity_of(word))
 
 
 def _tuple_labels(item: list[Any]) -> Labels:
     match item:
         case [int(), int(), str(name)]:  # a span
             return listed_labels(name)
+        case [str(name), -1]:
+            return judged(listed_labels(name), -1)
         case [str(name), int() | float() as score]:
             return () if _says_no(score) else listed_labels(name)
-        case [str(name), polarity] if is_polarity(polarity):
+        case [str(name), polarity] if likely_polarity(plain_word(polarity)):
             return judged(listed_labels(name), polarity)
         case [_, str(name), *rest] if any(map(is_polarity, rest)):  # after its term
             return judged(listed_labels(name), next(filter(is_polarity, rest)))
+        case [str() | None, str(name), polarity, *_] if _is_judgement(polarity):
+            return judged(listed_labels(name), polarity)
     raise not_labels(item)

@@ -11,25 +11,25 @@ from vhaf.data import label_cells
 from vhaf.data.cells import plain_word, tidy_text
 from vhaf.data.class_columns import ignoring, marked_columns, polarity_columns, read_marks, read_polarities
 from vhaf.data.class_names import with_names
-from vhaf.data.columns import LABELS, TEXT, Role, holds_text, plain_name
+from vhaf.data.columns import LABELS, TEXT, Role, holds_labels, holds_text, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_cells import NO_SEPARATOR, SOME_COMMAS, AmbiguousCell
-from vhaf.data.label_objects import Labels, judged, listed_labels
+from vhaf.data.label_objects import Labels, listed_labels
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
-from vhaf.data.polarity import NOT_MENTIONED, is_polarity, polarity_of, stated_absences
+from vhaf.data.polarity import stated_absences
+from vhaf.data.polarity_search import judge_by_column, judge_by_names
 from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences, label_rows
 from vhaf.data.suggestions import reasons_for
 from vhaf.data.tools import label_studio, read_export
-from vhaf.data.tools.flat import bookkeeping, weighed
+from vhaf.data.tools.flat import answer_column, bookkeeping, weighed
 
 UNKNOWN_COLUMN = "unknown_labels"
 _ROW_NAMES = ("", "id", "index", "unnamed:0", "indexlevel0")  # row numbers start with 0 and 1, too
 _LISTS_ONLY = "\0"  # a separator that no cell has: several labels come as a printed list
 _SENTENCE_WORDS = 3  # on average; names of people and products are shorter
 _IGNORED = Role("ignored", re.compile(""))
-_POLARITY = Role("polarity", re.compile("polarity|sentiment"), "polarity_column")
 
 
 def roles(options: ReadOptions) -> list[Role]:
@@ -68,42 +68,34 @@ def text_position(table: Table, options: ReadOptions) -> int:
     return possible[0]
 
 
-def read_sentences(table: Table, options: ReadOptions, notes: Notes) -> Sentences:
-    if table.fewasp:
-        return _read_fewasp(table)
+def without_ignored(table: Table, options: ReadOptions) -> Table:
+    """Those columns lose their names."""
     try:
         ignored = table.positions(_IGNORED.stating(options.ignore_columns)) if options.ignore_columns else []
     except Question as missing:
         raise Question(f"{missing.cause}, to leave out", Answer({"ignore_columns": ""})) from None
-    kept = replace(table, columns=["" if at in ignored else name for at, name in enumerate(table.columns)])
+    return replace(table, columns=["" if at in ignored else name for at, name in enumerate(table.columns)])
+
+
+def read_sentences(table: Table, options: ReadOptions, notes: Notes) -> Sentences:
+    if table.fewasp:
+        return _read_fewasp(table)
+    kept = without_ignored(table, options)
     text = text_position(table if table.is_positional else kept, options)
-    if not (found := read_export(kept, text, options, notes)):
-        named = [at for at in _named_label_columns(table, kept, text, options) if at not in ignored]
-        found = with_names(kept, _read_flat(kept, text, named, options), options)
-        if options.polarity_column:
-            _judge_by_column(kept, found, options.polarity_column)
+    if found := read_export(kept, text, options, notes):
+        judge_by_names(kept, found, options)
         found.take_polarities()
-        found = weighed(kept, found, options, notes)
+        return found
+    named = [
+        at for at in _named_label_columns(table, kept, text, options) if kept.columns[at] == table.columns[at]
+    ]
+    found = with_names(kept, _read_flat(kept, text, named, options), options)
+    judge_by_names(kept, found, options)
+    answer = answer_column(kept, found, options)
+    judge_by_column(kept, found, options)
     found.take_polarities()
     found.suggested = reasons_for(kept)
-    return found
-
-
-def _judge_by_column(table: Table, found: Sentences, stated: str) -> None:
-    """A row's polarity holds for each of its labels."""
-    words = {
-        number: plain_word(cell)
-        for number, (cell,) in table.rows([table.position(_POLARITY.stating(stated))])
-    }
-    has_scale = "-1" in words.values()
-    for at, number in enumerate(found.numbers):
-        if not found.labels[at] or (word := words[number]) in NOT_MENTIONED:
-            continue
-        if not (is_polarity(word) or (has_scale and polarity_of(word))):
-            raise table.error(
-                number, f"{quoted(word)} is no polarity; write positive, negative or neutral, or 1, -1 or 0"
-            )
-        found.labels[at] = judged(found.labels[at], polarity_of(word))
+    return weighed(kept, found, answer, options, notes)
 
 
 def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) -> Sentences:
@@ -113,8 +105,8 @@ def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) 
     ]
     is_one_class = len(named) == 1 and options.absent and not LABELS.matches([table.columns[named[0]]])
     if len(named) > 1 or (is_one_class and not options.answer_column):
-        if polar := polarity_columns(table, named, options.absent, stated=True):
-            return read_polarities(table, text, polar, options.absent)
+        if polar := polarity_columns(table, named, options, stated=True):
+            return read_polarities(table, text, polar, options)
         if marked_columns(table, named) and not table.is_positional:
             return read_marks(table, text, named, options, stated=True)
         if not (options.label_separator or _are_numbered(table, named)):
@@ -123,7 +115,7 @@ def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) 
     elif not (named and (options.labels_column or plain_name(table.columns[named[0]]).startswith("label"))):
         others = [at for at in others if at not in named]
         marked = marked_columns(table, others)
-        polar = polarity_columns(table, others, options.absent, stated=False)
+        polar = polarity_columns(table, others, options, stated=False)
         polar = polar if len(set(marked) - set(polar)) < 2 else []
         if named and len(beside := polar or marked) > 2:
             raise table.error(
@@ -134,16 +126,24 @@ def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) 
                 ignoring(table, named, options),
             )
         if not named and polar:
-            return read_polarities(table, text, polar, options.absent)
+            return read_polarities(table, text, polar, options)
         named = named or (_rarely_named(table, others) if len(marked) < 2 else [])
     if not named:
         return read_marks(table, text, others, options, stated=False)
     separator = options.label_separator or (_LISTS_ONLY if label_studio.is_flat(table) else None)
-    found = _read_label_cells(table, text, named, separator)
+    return label_cell_rows(table, text, named, separator, options)
+
+
+def label_cell_rows(
+    table: Table, text: int, columns: list[int], separator: str | None, options: ReadOptions
+) -> Sentences:
+    found = _read_label_cells(table, text, columns, separator)
     if not options.answer_column and (absences := stated_absences(options.absent)):
-        found.labels = [
-            tuple(name for name in own if plain_word(name) not in absences) for own in found.labels
-        ]
+        before, found.labels = (
+            found.labels,
+            [tuple(name for name in own if plain_word(name) not in absences) for own in found.labels],
+        )
+        found.declined = {number for number, own in zip(found.numbers, before, strict=True) if own}
     for at in LABELS.stating(UNKNOWN_COLUMN).matches(table.columns)[:1]:
         found.unknown = _read_label_cells(table, text, [at], options.label_separator, lenient=True).labels
     return found
@@ -171,7 +171,15 @@ def _named_label_columns(whole: Table, table: Table, text: int, options: ReadOpt
         return [at for at in found if at != text]
     if whole.is_positional and not found:
         return _tail(table, text)
-    return found if _are_numbered(table, found) or not found else [table.position(role)]
+    if role.stated is None:
+        texts, *values = table.values([text, *found])
+        uses = dict(zip(found, values, strict=True))
+        found = [at for at in found if holds_labels(table.columns[at], uses[at], texts.total())]
+    if _are_numbered(table, found) or not found:
+        return found
+    if len(certain := [at for at in found if role.is_certain(table.columns[at])]) != 1:
+        raise table.which(role, certain or found)
+    return certain
 
 
 def _are_numbered(table: Table, columns: list[int]) -> bool:
@@ -196,11 +204,18 @@ def _tail(table: Table, text: int) -> list[int]:
     is_ragged = all(list(row) == sorted(row, reverse=True) for row in filled) and 1 in map(sum, filled)
     if len(others) == 1 or (is_ragged and text < others[0]):
         return others
+    likely, following = table.label_like(text), [at for at in others if at > text]
     raise table.error(
         0,
-        f"the text is in column {text + 1} of {len(table.columns)}, and the labels could be in any other",
-        *(Answer({"labels_column": str(at + 1)}) for at in others[:4]),
-        Answer({"labels_column": f"{text + 2}-"}, "they are in all that follow it"),
+        f"the text is in column {text + 1} of {len(table.columns)}, and "
+        + (
+            "the labels could be in another"
+            if likely
+            else "no other looks like labels; name one with --labels-column"
+        ),
+        *(Answer({"labels_column": str(at + 1)}) for at in likely[:4]),
+        *[Answer({"labels_column": f"{text + 2}-"}, "they are in all that follow it")]
+        * (len(set(following) & set(likely)) > 1),
     )
 
 

@@ -1,9 +1,12 @@
 """Tells the user what was left out or merged, in lines that are safe to print."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 WARNING = "warning: "
+COLUMNS_TAKEN = logging.Logger("vhaf.columns")  # apart from the other loggers; commands listen to it
 
 
 def quoted(value: object) -> str:
@@ -19,6 +22,11 @@ def counted(count: float, noun: str) -> str:
 def some(items: Iterable[str], most: int = 8) -> str:
     listed = list(items)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+def tell_columns(path: Path, **roles: Sequence[str]) -> None:
+    columns = ", ".join(f"the {role} from {some(map(quoted, own), 4)}" for role, own in roles.items() if own)
+    COLUMNS_TAKEN.info("%s: took %s.", path.name, columns, extra={"columns": columns})
 
 
 class Notes:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
+from vhaf.data.polarity import stated_polarities
 from vhaf.settings import Settings
 
 NO_DELIMITER = "\x1f"  # no file has it
@@ -22,8 +23,11 @@ class ReadOptions(Settings):
     ignore_columns: str | None = None  # separated by commas
     answer_column: str | None = None  # says whether the row's label holds
     polarity_column: str | None = None  # says how the row's labels were judged
+    polarity_values: str | None = None  # gut=positive,schlecht=negative; "none" where names stay whole
     no_polarity: bool = False
     blank_rows: Literal["none", "unlabelled"] | None = None  # have no class, or are not labelled yet
+    skip_labels: str | None = None  # that mark a row as passed over, separated by commas; or "none"
+    corrections: str | None = None  # files whose labels replace those of other files; or "none"
     absent: str | None = None  # what a cell holds where a row lacks the class
     class_names: str | None = None  # a file, or names separated by commas
     no_header: bool = False
@@ -48,6 +52,12 @@ class ReadOptions(Settings):
         except LookupError:
             raise ValueError(f"{name!r} is not a text encoding; try utf-8, utf-16 or cp1252") from None
         return name
+
+    @field_validator("polarity_values")
+    @classmethod
+    def _pairs(cls, values: str | None) -> str | None:
+        stated_polarities(values)
+        return values
 
     @field_validator("label_separator")
     @classmethod

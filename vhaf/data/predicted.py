@@ -9,12 +9,16 @@ from vhaf.data.formats.table import Table
 from vhaf.data.label_cells import printed_labels
 from vhaf.data.label_objects import Labels, listed_labels
 from vhaf.data.notes import quoted
-from vhaf.data.polarity import NOT_MENTIONED, polarity_of
+from vhaf.data.options import DEFAULTS, ReadOptions
+from vhaf.data.polarity import NOT_MENTIONED, polarity_of, stated_polarities, ways_to_split
 
 POLARITY_PREFIX = "polarity_"
 TAKEN_PREFIX = "predicted_"  # before a name that the input has already
 _LABELS = re.compile(f"(?:{TAKEN_PREFIX})*labels", re.IGNORECASE)
 _POLARITY = re.compile(f"(?:{TAKEN_PREFIX})*polarity[_ ](.+)", re.DOTALL | re.IGNORECASE)
+_ADDED = re.compile(
+    f"(?:{TAKEN_PREFIX})*(?:sentences|explanation|(polarity|score)[_ ](.+))", re.DOTALL | re.IGNORECASE
+)
 
 
 def labels_column(table: Table) -> int | None:
@@ -27,19 +31,45 @@ def polarity_columns(table: Table) -> dict[str, int]:
     return {found[1]: at for at, name in enumerate(table.columns) if (found := _POLARITY.fullmatch(name))}
 
 
-def read_predicted(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
+def added_columns(table: Table) -> list[int]:
+    """Those after the labels, if `predict` wrote them."""
+    start = labels_column(table)
+    return [
+        at
+        for at, name in enumerate(table.columns)
+        if start is not None and at > start and _ADDED.fullmatch(name)
+    ]
+
+
+def is_predicted(table: Table) -> bool:
+    """Whether more than the labels show it: a class has a column of its polarities or scores."""
+    names = [
+        found[2] for at in added_columns(table) if (found := _ADDED.fullmatch(table.columns[at])) and found[2]
+    ]
+    cells = table.values([start])[0] if names and (start := labels_column(table)) is not None else ()
+    return any(folded(name) in folded(cell) for cell in cells for name in names)
+
+
+def read_predicted(table: Table, options: ReadOptions = DEFAULTS) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's number, and its classes with their polarities, which are "" where none is given.
 
     The labels decide which classes a row has, so a polarity that is left over from a deleted label counts
     for nothing. One that is typed after a label, as in food#negative, wins over the class's own column.
     """
     columns, listed = polarity_columns(table), labels_column(table)
-    spelling = {folded(name): name for name in columns}
-    marks = "|".join(re.escape(mark) for mark in ";,|\n" if not any(mark in name for name in columns))
+    spelling, stated = {folded(name): name for name in columns}, stated_polarities(options.polarity_values)
+    classes = "".join(table.columns[at] for at in added_columns(table)) + "".join(columns)
+    marks = "|".join(re.escape(mark) for mark in ";,|\n" if mark not in classes)
 
     @cache
     def typed(cell: str) -> Labels:
         return printed_labels(cell) or listed_labels(re.split(marks or ";", cell.replace("[]", "")))
+
+    def parted(label: str) -> tuple[str, str]:
+        ways = () if folded(label) in spelling else ways_to_split(label)
+        tagged = (own[:2] for own in ways if own.is_marked and folded(own.aspect) in spelling)
+        name, word = next(tagged, (str(label), getattr(label, "polarity", "")))
+        return spelling.get(folded(name), name), word
 
     for number, cells in table.rows([*columns.values(), *([] if listed is None else [listed])]):
         words = {
@@ -53,13 +83,10 @@ def read_predicted(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
         except ValueError as error:
             raise table.error(number, error) from None
         found = {}
-        for label in labels:
-            if (name := spelling.get(folded(label), str(label))) in columns or folded(name) not in (
-                "none",
-                "-",
-            ):
-                word = getattr(label, "polarity", "") or words.get(name, "")
-                if word and not polarity_of(word):
-                    raise table.error(number, f"{quoted(word)}, for {quoted(name)}, is no polarity")
-                found[name] = polarity_of(word)
+        for name, word in map(parted, labels):
+            word = word or words.get(name, "")
+            if word and not (word in stated or polarity_of(word)):
+                raise table.error(number, f"{quoted(word)}, for {quoted(name)}, is no polarity")
+            if name in columns or folded(name) not in ("none", "-"):
+                found[name] = stated.get(word) or polarity_of(word)
         yield number, found

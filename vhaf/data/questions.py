@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from vhaf.data.notes import COLUMNS_TAKEN
 from vhaf.errors import InputError
 
 _MOST_QUESTIONS, _MOST_FURTHER_ANSWERS = 4, 2
@@ -60,6 +61,10 @@ def asking(read: Callable[[Options], Read]) -> Read:
     try:
         return read({})
     except Question as question:
-        answers = {str(each.options): each for each in working(question, Answer({}), 0)}
+        was_disabled, COLUMNS_TAKEN.disabled = COLUMNS_TAKEN.disabled, True  # these readings are only tried
+        try:
+            answers = {str(each.options): each for each in working(question, Answer({}), 0)}
+        finally:
+            COLUMNS_TAKEN.disabled = was_disabled
         besides = [] if answers else [each for each in obstacles if each != question.cause][:1]
         raise Question(". Besides: ".join([question.cause, *besides]), *answers.values()) from None

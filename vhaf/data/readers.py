@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -13,6 +13,7 @@ from vhaf.data.cells import folded, tidy_text
 from vhaf.data.class_columns import MARKS_LAYOUT, POLARITY_LAYOUT
 from vhaf.data.columns import CLASS, DESCRIPTION, POSITIONS
 from vhaf.data.corpus import Corpus
+from vhaf.data.corrections import corrected
 from vhaf.data.formats import open_table
 from vhaf.data.formats.json_records import read_document
 from vhaf.data.formats.table import Table
@@ -20,12 +21,15 @@ from vhaf.data.formats.text import check_file
 from vhaf.data.label_objects import Labels
 from vhaf.data.layouts import UNKNOWN_COLUMN, read_sentences, roles
 from vhaf.data.limits import MAX_CLASSES
-from vhaf.data.notes import Notes, quoted, some
+from vhaf.data.notes import Notes, quoted, some, tell_columns
 from vhaf.data.options import DEFAULTS, ReadOptions
+from vhaf.data.own_tables import are_for_another, check_stated, open_as_written, own_labels, read_own
 from vhaf.data.polarity import MIXED
 from vhaf.data.questions import Options, asking
 from vhaf.data.rows import Rows
 from vhaf.data.sentences import Sentences
+from vhaf.data.slips import without_slips
+from vhaf.data.sources import SAMPLE
 from vhaf.data.suggestions import AT_RANDOM
 from vhaf.data.suspicions import suspicions
 from vhaf.data.tools import TOOLS
@@ -45,7 +49,7 @@ class Reader:
     parsed: dict[Path, tuple[Table, Sentences]] | None = None  # to share with a reader of the same files
 
     def corpus(self, paths: Sequence[Path]) -> Corpus:
-        files = self.sentences(paths, "none")  # episodes leave them out either way
+        files = self.sentences(paths, keeps_blanks=True)  # episodes leave them out either way
         columns = (
             zip(file.texts, file.labels, file.example_of or file.labels, strict=True) for file in files
         )
@@ -57,22 +61,34 @@ class Reader:
         self.notes.add("repeated sentences, merged with their labels", labelled - len(corpus))
         return corpus
 
-    def sentences(self, paths: Sequence[Path], blank_rows: str | None = None) -> list[Sentences]:
+    def sentences(
+        self, paths: Sequence[Path], parts: Collection[Sequence[Path]] = (), *, keeps_blanks: bool = False
+    ) -> list[Sentences]:
+        """Where `parts` are given, only the files within each can correct one another."""
+
         def read(more: Options) -> list[Sentences]:
             reader = Reader(self.options.but(more)) if more else self
-            return reader._sentences(paths, blank_rows or reader.options.blank_rows)
+            return reader._sentences(paths, parts or [paths], keeps_blanks)
 
         return asking(read)
 
-    def _sentences(self, paths: Sequence[Path], blank_rows: str | None) -> list[Sentences]:
-        tables, found = zip(*map(self._parsed, paths), strict=True)
-        files = (
-            settled(found, paths, blank_rows, self.notes)
-            if any(any(each.labels) for each in found)
-            else list(found)
-        )
-        for table, file in zip(tables, files, strict=True):
-            self._describe(table, file)
+    def _sentences(
+        self, paths: Sequence[Path], parts: Collection[Sequence[Path]], keeps_blanks: bool
+    ) -> list[Sentences]:
+        options, parsed = self.options, self._parsed(paths)
+        # Copies, since their labels may be respelt.
+        found = {path: replace(parsed[path][1]) for path in paths}
+        for file in found.values() if options.no_polarity else ():
+            file.polarities, file.polarity_columns = [], []
+        found = without_slips(found, options.skip_labels, self.notes)
+        if not keeps_blanks and any(any(each.labels) for each in found.values()):
+            found = settled(found, options.blank_rows, self.notes)
+        for part in parts:
+            own = {path: found[path] for path in part}
+            found |= corrected(own, options.corrections, self.notes, skips_blanks=keeps_blanks)
+        files = [found[path] for path in paths]
+        for path, file in zip(paths, files, strict=True):
+            self._describe(parsed[path][0], file)
         if not any(any(file.texts) for file in files):
             raise InputError(f"{paths[0]}: there is no sentence in the column {quoted(files[0].text_column)}")
         if len(uses := _uses(files)) > MAX_CLASSES:
@@ -81,16 +97,43 @@ class Reader:
                 "check --labels-column and --label-separator"
             )
         self.merge_spellings(files)
+        for path, file in zip(paths, files, strict=True):
+            if not (parsed[path][0].fewasp or path.parent == SAMPLE):
+                tell_columns(
+                    path, text=[file.text_column], labels=file.label_columns, polarities=file.polarity_columns
+                )
         self.notes.warnings += suspicions(files, is_described=bool(self.options.descriptions))
         return files
 
-    def _parsed(self, path: Path) -> tuple[Table, Sentences]:
-        parsed = {} if self.parsed is None else self.parsed
-        if path not in parsed:
-            table = open_table(path, self.options, roles(self.options))
-            parsed[path] = table, read_sentences(table, self.options, self.notes)
-        table, found = parsed[path][0], replace(parsed[path][1])  # a copy, since its labels may be respelt
-        return table, replace(found, polarities=[]) if self.options.no_polarity else found
+    def _parsed(self, paths: Sequence[Path]) -> dict[Path, tuple[Table, Sentences]]:
+        """The options describe the user's files. Beside those, vhaf's own are read as it wrote them."""
+        options, parsed = self.options, {} if self.parsed is None else self.parsed
+        own: dict[Path, tuple[Table, int]] = {}
+        refusals: dict[Path, InputError] = {}
+        for path in (path for path in paths if path not in parsed):
+            written = open_as_written(path, options) if len(paths) > 1 else None
+            try:
+                if written and (labels := own_labels(written, options)) is not None:
+                    own[path] = written, labels
+                    continue
+                table = open_table(path, options, roles(options))
+                if (labels := own_labels(table, options)) is None:
+                    parsed[path] = table, read_sentences(table, options, self.notes)
+                else:
+                    check_stated(table, options)
+                    own[path] = table, labels
+            except InputError as refusal:
+                # Someone may have deleted all but the text and the labels from vhaf's table.
+                if not written or (labels := own_labels(written, options, is_known=False)) is None:
+                    raise
+                own[path], refusals[path] = (written, labels), refusal
+        for path in refusals:
+            if not parsed or not are_for_another(own[path][0], options):
+                raise refusals[path]
+        known = {name for _, file in parsed.values() for labels in set(file.labels) for name in labels}
+        for path, (table, labels) in own.items():
+            parsed[path] = table, read_own(table, labels, options, known)
+        return parsed
 
     def _describe(self, table: Table, found: Sentences) -> None:
         path = table.path
@@ -105,7 +148,7 @@ class Reader:
         for has_text, kind in (True, unlabelled), (False, "rows with labels but no text, left out"):
             if numbers := [number for number, text in partial if text == has_text]:
                 self.notes.add(kind, len(numbers), f"first: {path.name}, {table.unit} {numbers[0]}")
-        used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN, self.options.polarity_column or ""}
+        used = {found.text_column, *found.label_columns, UNKNOWN_COLUMN, *found.polarity_columns}
         used |= {name.partition(".")[0] for name in used}
         ignored = (
             []
@@ -122,6 +165,7 @@ class Reader:
                 "label_columns": found.label_columns,
                 "layout": found.layout,
                 "polarities": len(found.polarities),
+                "polarity_columns": found.polarity_columns,
                 "ignored_columns": ignored,
                 "first_rows": [
                     {"text": text, "labels": sorted(set(labels))}

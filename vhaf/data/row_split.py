@@ -183,7 +183,10 @@ def _read(source: DataSource, added: Sequence[str], reader: Reader) -> dict[str,
     if "train" not in paths:
         raise InputError(f"there is no train file, only {' and '.join(paths)}; add one, or pass --resplit")
     paths["train"] = [*(Path(name).expanduser() for name in added), *paths["train"]]
-    files = iter(reader.sentences(list(chain.from_iterable(paths.values()))))  # at once, for one spelling
+    groups = [own[len(added) :] if part == "train" else own for part, own in paths.items()]
+    files = iter(
+        reader.sentences(list(chain.from_iterable(paths.values())), groups)
+    )  # at once, for one spelling
     parts = {part: [next(files) for _ in own] for part, own in paths.items()}
     apart, every = parts["train"][: len(added)], list(chain.from_iterable(parts.values()))
     unknown = unknown_labels(every, [*([file] for file in apart), every[len(added) :]])

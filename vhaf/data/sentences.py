@@ -25,7 +25,9 @@ class Sentences:
     example_of: list[Labels] | None = None  # only FewAsp has these apart from the labels
     unknown: list[Labels] | None = None  # the classes that a row neither has nor lacks
     blank: set[int] = field(default_factory=set)  # the numbers of the rows whose label cells are all empty
+    declined: set[int] = field(default_factory=set)  # and of those of which someone said that no class holds
     suggested: dict[int, str] = field(default_factory=dict)  # why `vhaf suggest` chose a row, by its number
+    polarity_columns: list[str] = field(default_factory=list)
     polarities: list[tuple[str, str, str]] = field(default_factory=list)  # a text, a class, and its polarity
 
     def without(self, numbers: Collection[int]) -> Self:

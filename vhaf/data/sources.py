@@ -7,11 +7,12 @@ from itertools import chain
 from pathlib import Path
 
 from vhaf.data import fewasp, hub
+from vhaf.data.corrections import correcting
 from vhaf.data.formats import OPENERS
 from vhaf.data.formats.marked_lines import SUFFIXES, open_marked_lines
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
-from vhaf.data.suggestions import holds_suggestions
+from vhaf.data.own_tables import holds_suggestions
 from vhaf.errors import InputError
 from vhaf.settings import unknown
 
@@ -99,9 +100,7 @@ def _named_splits(folder: Path, options: ReadOptions, notes: Notes) -> dict[str,
         if (split := _SPLIT_WORDS.get(path.stem.lower())) and exact.setdefault(split, path) != path:
             raise InputError(f"{folder} has both {exact[split].name} and {path.name}; keep one")
     if exact:
-        suggested = [
-            path for path in files if path not in exact.values() and holds_suggestions(path, options)
-        ]
+        suggested = [path for path in files if path not in exact.values() and _only_trains(path, options)]
         others = [quoted(path.name) for path in files if path not in (*exact.values(), *suggested)]
         notes.add("files that are not named after a split, left out", len(others), some(others))
         return _with_training({split: _files(path, options) for split, path in exact.items()}, suggested)
@@ -113,11 +112,15 @@ def _named_splits(folder: Path, options: ReadOptions, notes: Notes) -> dict[str,
         }
         if len(splits) == 1:
             named.setdefault(splits.pop(), []).append(path)
-        elif holds_suggestions(path, options):
+        elif _only_trains(path, options):
             suggested.append(path)
         else:
             return {}
     return _with_training(named, suggested)
+
+
+def _only_trains(path: Path, options: ReadOptions) -> bool:
+    return bool(correcting(options.corrections, path)) or holds_suggestions(path, options)
 
 
 def _with_training(splits: dict[str, list[Path]], more: list[Path]) -> dict[str, list[Path]]:

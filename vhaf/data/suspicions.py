@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from vhaf.data.class_names import ASK
 from vhaf.data.notes import quoted, some
-from vhaf.data.polarity import is_polarity
 from vhaf.data.sentences import Sentences
 
 _FEWEST_ROWS, _MANY_CLASSES = 3, 50
@@ -17,8 +16,6 @@ def suspicions(files: Sequence[Sentences], *, is_described: bool) -> Iterator[st
     if everywhere := _in_every_sentence(files, uses):
         which = "every class" if len(everywhere) == len(names) else some(map(quoted, everywhere))
         yield f"every sentence has {which}; check --labels-column, --answer-column and --absent"
-    if len(polar := [name for name in names if is_polarity(name)]) > 1:
-        yield f"the classes {some(map(quoted, polar))} are polarities, not aspects; check --labels-column"
     for mark in "#+/|;":
         if joined := [
             name for name in names if mark in name and {*map(str.strip, name.split(mark))} <= uses.keys()

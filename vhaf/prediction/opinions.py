@@ -62,7 +62,7 @@ class _Opinions:
                 table, columns=["labels" if at == labels else name for at, name in enumerate(names)]
             )
         label_starts = re.compile(f"(?:^|; )({'|'.join(map(re.escape, columns))}): ")
-        rows = zip(table.rows([text, behind, *columns.values()]), _labelled(table), strict=True)
+        rows = zip(table.rows([text, behind, *columns.values()]), _labelled(table, options), strict=True)
         for (number, (cell, reasons, *cells)), found in rows:
             if not (whole := cell_text(cell).strip()):
                 continue
@@ -135,10 +135,10 @@ def count_opinions(
     return whole | about | {"groups": groups, "examples": opinions.examples}
 
 
-def _labelled(table: Table) -> Iterator[dict[str, str]]:
+def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, str]]:
     """Each row's classes and polarities. A person may add a class, but a slip of the hand is none."""
     known = {plain_word(name): name for name in polarity_columns(table)}
-    for number, found in read_predicted(table):
+    for number, found in read_predicted(table, options):
         for name in (name for name in found if plain_word(name) not in known):
             if close := get_close_matches(plain_word(name), known, 1, 0.8):
                 raise table.error(number, f"{quoted(name)} is no class; is it {quoted(known[close[0]])}?")

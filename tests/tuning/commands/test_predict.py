@@ -60,7 +60,7 @@ def test_a_csv_support_file_and_standard_input_give_the_same(predict, monkeypatc
     rows = (f'"{row["text"]}",{";".join(row["labels"])}' for row in ROWS)
     Path("support.csv").write_text("\n".join(["text,labels", *rows]))
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(TEXTS).encode())))
-    assert predict("--json", support="support.csv", source="-") == predict("--json")
+    assert predict("--json", support="support.csv", source="-")[:2] == predict("--json")[:2]
 
 
 def test_descriptions_reach_the_model(predict, folder):
@@ -73,7 +73,7 @@ def test_descriptions_reach_the_model(predict, folder):
 
 
 def test_long_rows_are_labelled_and_counted_on_standard_error(predict):
-    assert predict()[2] == ""
+    assert predict()[2] == "support.jsonl: took the text from 'text', the labels from 'labels'.\n"
     Path("input.txt").write_text("fit\n" + "fit " * 50_000)
     status, lines, err = predict("--json")
     assert (status, len(lines)) == (0, 2)

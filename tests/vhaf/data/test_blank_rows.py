@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.vhaf.training.cases import FILLERS, keyword_rows, write_csv
+from tests.vhaf.data.exported import grid, lines
+from tests.vhaf.data.test_questions import offered
+from tests.vhaf.training.cases import FILLERS, KEYWORDS, keyword_rows, write_csv
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import read_labelled
 from vhaf.data.rows import Rows
@@ -40,7 +42,7 @@ def test_where_they_could_be_either_it_asks(rows, tmp_path):
 def test_where_a_file_writes_none_its_blank_rows_wait(tmp_path):
     rows = [("a", ["food"]), ("b", ["None"]), ("c", []), ("d", ["price"])]
     assert read(tmp_path, rows) == [("a", ["food"]), ("b", []), ("d", ["price"])]
-    assert ("b", ["None"]) in read(tmp_path, [*rows, ("e", ["None", "food"])])
+    assert ("b", ["None"]) in read(tmp_path, [*rows, *((text, ["None", "food"]) for text in "efg")])
     (marks := tmp_path / "marks.csv").write_text("text,food,price\na,1,0\nb,0,0\nc,,\nd,0,1\n")
     assert read_labelled(marks) == read(tmp_path, rows)
 
@@ -53,3 +55,60 @@ def test_real_corpora_need_no_flag_whole_or_half_labelled(file, shared, tmp_path
     assert read(tmp_path, rows) == rows
     half = Rows.of(read(tmp_path, rows[:250] + [(text, []) for text, _ in rows[250:]]), [])
     assert 240 <= len(half) <= 250
+
+
+NAMES = sorted(KEYWORDS)
+WRITTEN = {
+    "lists.jsonl": lambda rows: lines({"text": text, "label": own} for text, own in rows),
+    "zeros.csv": lambda rows: grid(
+        [["text", *NAMES], *([t, *(int(n in own) for n in NAMES)] for t, own in rows)]
+    ),
+    "dashes.csv": lambda rows: grid([["text", "labels"], *([t, ";".join(own) or "-"] for t, own in rows)]),
+    "assigned.csv": lambda rows: grid(
+        [["text", "labels", "coder"], *([t, ";".join(own), "Kim"] for t, own in rows)]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_what_a_tool_writes_is_judged_as_blanks_are(save, tmp_path, name):
+    for rows in DONE + WAITING, ROWS, DONE + BACKGROUND:
+        assert read_labelled(save(name, WRITTEN[name](rows))) == read(tmp_path, rows)
+    path = save(name, WRITTEN[name](shuffled(DONE + WAITING)))
+    with pytest.raises(InputError, match="--blank-rows unlabelled"):
+        read_labelled(path)
+    assert all(own for _, own in read_labelled(path, ReadOptions(blank_rows="unlabelled")))
+
+
+def test_a_sheet_that_was_only_begun_or_labelled_in_patches(tmp_path):
+    begun = [row for row in DONE if row[1]][:19]
+    assert read(tmp_path, begun + WAITING) == begun
+    patches = read(tmp_path, DONE[:50] + WAITING[:200] + DONE[50:] + WAITING[200:])
+    assert set(dict(patches)) <= set(dict(DONE))
+    with pytest.raises(InputError, match="--blank-rows"):
+        read(tmp_path, shuffled(begun + WAITING))
+
+
+@pytest.mark.parametrize(
+    ("slip", "meant"),
+    [
+        (["none", "cost"], ["cost"]),
+        (["none"], []),
+        (["-"], []),
+        (["skip"], None),
+        (["?"], None),
+        (["n/a"], None),
+    ],
+)
+def test_one_slip_is_no_class_and_changes_no_other_row(tmp_path, slip, meant):
+    explicit = [(text, own or ["none"]) for text, own in ROWS]
+    for rows in ROWS, explicit:
+        is_left_out = meant is None or (slip == ["-"] and rows is explicit)
+        assert read(tmp_path, [*rows, ("odd", slip)]) == ROWS + [("odd", meant)] * (not is_left_out)
+
+
+@pytest.mark.parametrize("odd", [[("odd", ["batery"])], [(text, ["skip"]) for text in "abc"]])
+def test_a_doubtful_label_is_asked_about(tmp_path, odd):
+    with pytest.raises(InputError, match="row 502") as caught:
+        read(tmp_path, ROWS + odd)
+    assert [read(tmp_path, ROWS + odd, **answer) for answer in offered(caught.value)] == [ROWS, ROWS + odd]

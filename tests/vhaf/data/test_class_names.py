@@ -59,7 +59,6 @@ def test_a_names_file_names_numbers_and_positions(save, name, content):
     ("cells", "warning"),
     [
         (["a;b", "a;b", "b;a"], "every sentence has every class"),
-        (["pos", "neg", "pos"], "polarities"),
         (["a", "b", "a#b"], "--label-separator '#'"),
         (["0", "1", "2"], "--class-names"),
         ([f"x{number}" for number in range(60)], "as ids would"),

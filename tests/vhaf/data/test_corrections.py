@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.vhaf.data.test_questions import offered
 from vhaf.data.columns import TEXT
 from vhaf.data.formats import open_table
-from vhaf.data.options import DEFAULTS
+from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.predicted import read_predicted
+from vhaf.data.readers import Reader, merged_rows, polarities_of
 from vhaf.errors import InputError
 
 CORRECTED = """text,labels,polarity_food,polarity_service
@@ -40,3 +42,46 @@ def test_the_latest_prediction_counts_and_polarities_stand_in_for_deleted_labels
     again = 'text,labels,predicted_labels,"polarity_a, b"\nFine,c,"a, b",positive\n'
     assert predicted(save("a.csv", again)) == [{"a, b": "positive"}]
     assert predicted(save("a.csv", "text,polarity_a,polarity_b\nFine,,neg\n")) == [{"b": "negative"}]
+
+
+def said(paths, **options):
+    files = Reader(ReadOptions(**options)).sentences(paths)
+    polarities = polarities_of(files)
+    return {text: {n: polarities.get(text, {}).get(n, "") for n in own} for text, own in merged_rows(files)}
+
+
+def test_corrected_predictions_are_training_data(save):
+    assert list(said([save("a.csv", CORRECTED)]).values()) == MEANT
+
+
+def test_predictions_beside_the_users_own_labels_are_not(save):
+    path = save("a.csv", "text,labels,predicted_labels,polarity_a\nFine,a,a,negative\nPoor,b,a,positive\n")
+    assert said([path]) == {"Fine": {"a": ""}, "Poor": {"b": ""}}
+    assert said([path], labels_column="predicted_labels") == {
+        "Fine": {"a": "negative"},
+        "Poor": {"a": "positive"},
+    }
+
+
+FIRST = "text,labels\nSlow waiter,food#negative\nNice soup,food#positive\n"
+
+
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [("staff#neg", {"staff": "negative"}), ("food#pos", {"food": "positive"}), ("none", {})],
+)
+@pytest.mark.parametrize("name", ["a.csv", "z, final.csv"])
+def test_the_user_says_which_of_two_files_is_right(save, name, cell, meant):
+    paths = sorted([save("first.csv", FIRST), save(name, f"text,labels\nSlow waiter,{cell}\n")])
+    with pytest.raises(InputError, match="label 1 sentence differently") as caught:
+        said(paths)
+    later, earlier, both = (said(paths, **answer)["Slow waiter"] for answer in offered(caught.value))
+    assert (later, earlier, set(both)) == (meant, {"food": "negative"}, {"food", *meant})
+
+
+def test_files_that_agree_or_are_parts_of_one_table_get_no_question(save):
+    assert said([save("a.csv", FIRST), save("b.csv", "text,labels\nNice soup,food\n")]) == said(
+        [save("a.csv", FIRST)]
+    )
+    parts = [save("part-0.csv", FIRST), save("part-1.csv", "text,labels\nNice soup,price\n")]
+    assert set(said(parts)["Nice soup"]) == {"food", "price"}

@@ -1,5 +1,6 @@
 """Files with several readings. Every flag that a message offers works when it is pasted."""
 
+import re
 import shlex
 from collections import Counter
 
@@ -24,7 +25,7 @@ def offered(message):
         if word.startswith("--"):
             name, has_value, value = word[2:].partition("=")
             answers += [{}] * is_new
-            is_switch = name.endswith(("no-header", "literal-quotes"))
+            is_switch = name.endswith(("no-header", "literal-quotes", "no-polarity"))
             answers[-1][name.replace("-", "_")] = is_switch or (value if has_value else next(words))
         is_new = word == "or"
     return answers
@@ -188,6 +189,7 @@ NAMES = [
     "Topic",
     "Code 1",
     "score",
+    "sentiment",
     "it's",
     "-x",
     "a, b",
@@ -204,6 +206,8 @@ COLUMNS = [
     ["0", "1", "2", "-3"],
     ["pos", "neg", "neut", ""],
     ["yes", "no", "maybe"],
+    ["tap:pos", "tap:neg", "door#1", "door#-1", "door#postive", "none; tap", "skip", "-"],
+    ["positif", "negatif", "?"],
 ]
 
 
@@ -234,9 +238,8 @@ def test_whatever_is_offered_works_when_pasted(save, rows, delimiter, encoding, 
         read_labelled(path, ReadOptions(**stated))
     except InputError as error:
         assert str(error).isprintable()
-        assert "--" not in str(error).partition("; pass ")[0].replace(
-            "--class-names", ""
-        )  # it takes their own
+        cause = re.sub(r"--class-names|name (it|one) with --\S+|--polarity-values VALUE", "", str(error))
+        assert "--" not in cause.partition("; pass ")[0]  # those flags take the user's own words
         for answer in offered(error):
             assert read_labelled(path, ReadOptions(**stated | answer))
 

@@ -74,7 +74,7 @@ SAME = {
     "pandas-split.json": json.dumps({"columns": ["text", "labels"], "index": [0, 1, 2, 3], "data": ROWS}),
     "objects.json": json.dumps(
         [
-            {"text": text, "aspects": [{"category": name, "polarity": "good"} for name in names]}
+            {"text": text, "aspects": [{"category": name, "polarity": "pos"} for name in names]}
             for text, names in ROWS
         ]
     ),

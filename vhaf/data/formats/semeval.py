@@ -10,7 +10,6 @@ from vhaf.data.columns import Role
 from vhaf.data.formats.table import Rows, Table
 from vhaf.data.limits import MAX_NESTING
 from vhaf.data.options import ReadOptions
-from vhaf.data.polarity import is_polarity
 from vhaf.errors import InputError
 
 
@@ -20,7 +19,7 @@ def open_semeval(path: Path, options: ReadOptions, roles: Sequence[Role]) -> Tab
         for number, sentence in enumerate(_sentences(path, options), 1):
             text = sentence.find("text")
             labels = [
-                f"{category}#{polarity}" if is_polarity(polarity := element.get("polarity")) else category
+                f"{category}#{polarity}" if (polarity := element.get("polarity")) else category
                 for element in sentence.iter()
                 if (category := element.get("category"))
             ]

@@ -1,6 +1,5 @@
 """What every format is read into, and which of its columns plays a role."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,12 +8,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from vhaf.data.columns import LABELS, TEXT, Role, holds_text
+from vhaf.data.columns import (
+    LABELS,
+    TEXT,
+    Role,
+    holds_labels,
+    holds_polarities,
+    holds_text,
+    looks_like_labels,
+)
 from vhaf.data.notes import quoted, some
 from vhaf.data.questions import Answer, Question
 from vhaf.errors import InputError
 
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _FEW_VALUES = 1000, 200
 
 Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number, as the user would count it, and its cells
 
@@ -76,6 +83,12 @@ class Table:
             cause = f"found no {wanted} among {some(map(quoted, filter(None, self.columns)), 12)}"
         chosen = (candidates or self._likeliest(role, text)) if role.option else ()
         answers = [Answer({role.option: self.reference(at)}) for at in chosen[:4]]
+        if role == LABELS and not candidates and (unfit := role.matches(self.columns)):
+            is_polar = holds_polarities(self.values(unfit)[0])
+            holds = "polarities" if is_polar else "dates, ids or sentences"
+            cause += f", since {quoted(self.columns[unfit[0]])} holds {holds} and no aspects"
+            if is_polar and not answers:
+                answers = [Answer({role.option: self.reference(unfit[0])}, "they are meant as the classes")]
         if role.name == LABELS.name and len(chosen) > 1:
             answers.append(Answer({role.option: ",".join(map(self.reference, sorted(chosen)))}))
         if role.name == TEXT.name and not candidates:
@@ -84,9 +97,11 @@ class Table:
             )
             is_like_data = any(name.isdecimal() or name.count(" ") > 2 for name in self.columns)
             if self.header_row and (is_like_data or len(self.columns) < 3):
+                answers = [] if self._has_data_for_header() else answers
                 answers.append(Answer({"no_header": True}, "the first row is data"))
-        if role.option and not (answers or self.header_row):
-            cause += f"; name it with --{role.option.replace('_', '-')}, as a path if it is nested"
+        if role.option and not answers:
+            cause += f"; if there is one, name it with --{role.option.replace('_', '-')}"
+            cause += "" if self.header_row else ", as a path if it is nested"
         return self.error(self.header_row, cause, *answers)
 
     def reference(self, at: int) -> str:
@@ -125,21 +140,32 @@ class Table:
         order = sorted(named, key=lambda at: -words[at])
         return [at for at in order if 2 * words[at] > words[order[0]]]
 
+    def label_like(self, text: int | None) -> list[int]:
+        """The columns that could be the labels, the likeliest first."""
+        values, usual = self.values(), LABELS.matches(self.columns)
+        rows = max((own.total() for at, own in enumerate(values) if text in (at, None)), default=0)
+        if fitting := [at for at in usual if holds_labels(self.columns[at], values[at], rows)]:
+            return fitting
+        named = [at for at, name in enumerate(self.columns) if name and at != text]
+        found = [at for at in named if looks_like_labels(self.columns[at], values[at], rows)]
+        found.sort(key=lambda at: (not holds_text(values[at]), len(values[at]) / values[at].total()))
+        return found
+
     def _likeliest(self, role: Role, text: int | None) -> list[int]:
-        if usual := role.stating(None).matches(self.columns):
-            return usual
-        order = self.wordiest()
+        if role.name == LABELS.name:
+            return self.label_like(next(iter(self.wordiest()), None) if text is None else text)
+        usual = role.stating(None).matches(self.columns)
         if role.name == TEXT.name:
-            return order
-        words, labels = self.words(), LABELS.candidates(self.columns)
-        named = [at for at, name in enumerate(self.columns) if name and at not in labels]
-        values, text = self.values(), order[0] if text is None and order else text
-        others = [at for at in (*labels, *named) if at != text and values[at]]
-        # Labels recur, also among others in a cell. Failing that, any column of words may hold them.
-        parts = {at: re.split(r"\s*[;,|]\s*", ",".join(values[at].elements())) for at in others}
-        recurring = [at for at in others if len(set(parts[at])) < len(parts[at])]
-        recurring.sort(key=lambda at: (not words[at], len(set(parts[at])) / len(parts[at])))
-        return recurring or [at for at in others if words[at]]
+            return [at for at in usual if self.words()[at]] or self.wordiest()
+        values = self.values()
+        return usual or [
+            at for at, name in enumerate(self.columns) if name and 0 < len(values[at]) <= _FEW_VALUES
+        ]
+
+    def _has_data_for_header(self) -> bool:
+        """Some names recur among their own cells. Where all do, files were joined."""
+        recur = [name in own for name, own in zip(self.columns, self.values(), strict=True) if name]
+        return any(recur) and not all(recur) and any(name.count(" ") > 2 for name in self.columns)
 
 
 def numbered(header: Sequence[str], width: int) -> list[str]:

@@ -36,9 +36,8 @@ def bookkeeping(table: Table, options: ReadOptions) -> list[int]:
     ]
 
 
-def weighed(table: Table, found: Sentences, options: ReadOptions, notes: Notes) -> Sentences:
+def weighed(table: Table, found: Sentences, answer: str, options: ReadOptions, notes: Notes) -> Sentences:
     """`found` itself, unless the table has such columns."""
-    answer = _answer_column(table, found, options)
     person = next((table.columns[at] for at in _PERSON.matches(table.columns)), "")
     is_of_argilla = {"annotation", "prediction", "status"} <= set(table.columns)
     if not (answer or person or is_of_argilla or "was_cancelled" in table.columns):
@@ -74,12 +73,16 @@ def weighed(table: Table, found: Sentences, options: ReadOptions, notes: Notes) 
             labels = earlier[who, text] = earlier[who, text] + labels
         vote = Vote(who, labels if holds else (), about, label_studio.time_of(row))
         tasks.append(Item(number, text, [] if is_void else [vote]))
-    return tally(
-        table, tasks, replace(found, numbers=found.numbers[:0], texts=[], labels=[], blank=set()), notes
+    tallied = tally(table, tasks, replace(found, numbers=found.numbers[:0], texts=[], labels=[]), notes)
+    # A tool records that a row was submitted. A name in a sheet may only say whose turn it is.
+    return (
+        tallied
+        if answer or is_of_argilla or label_studio.is_flat(table)
+        else replace(tallied, declined=found.declined)
     )
 
 
-def _answer_column(table: Table, found: Sentences, options: ReadOptions) -> str:
+def answer_column(table: Table, found: Sentences, options: ReadOptions) -> str:
     if options.answer_column:
         return table.columns[table.position(_ANSWER.stating(options.answer_column))]
     used = {

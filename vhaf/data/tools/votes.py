@@ -49,6 +49,7 @@ def tally(table: Table, tasks: Iterable[Item], found: Sentences, notes: Notes) -
         found.unknown.append(tuple(sorted(name for name in classes if yes[name] == no[name])))
         shared += people > 1
         disputed += [numbers[text]] * any(no[name] for name in yes)
+    found.declined = set(found.numbers)
     found.unknown = found.unknown if any(found.unknown) else None
     if idle and not ballots:
         raise table.error(
