@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from tuning.record.folder import Folder
 from vhaf.data.formats import OPENERS
 from vhaf.data.inputs import Input
+from vhaf.data.notes import tell_columns
 from vhaf.data.options import ReadOptions
 from vhaf.data.writers import write_table
 from vhaf.data.writers.plain import schema_of
@@ -42,6 +43,8 @@ class Job:
         def rows_of(file: str) -> int:
             with self.source.fetched(file) as path:
                 given = Input.open(path, self.options)
+                if not given.is_plain:
+                    tell_columns(Path(file), text=[given.table.columns[given.text_position]])
                 if self.suffix == ".xlsx":
                     check_fits_a_sheet(given.table, 0, in_pieces=True)
                 return given.count()

@@ -32,7 +32,7 @@ from vhaf.data.sentences import Sentences, label_rows
 MARKS_LAYOUT, POLARITY_LAYOUT = "a 0/1 column per class", "a column of polarities per class"
 _BLANK, _NO, _YES, _OTHER, _UNKNOWN = range(5)
 _MARKS: dict[object, int] = {
-    **dict.fromkeys([None, ""], _BLANK),
+    **dict.fromkeys([None, "", "-"], _BLANK),
     **dict.fromkeys([0, "0", "false", "no", "n"], _NO),
     **dict.fromkeys([1, "1", "true", "yes", "y", "x", "✓", "✔"], _YES),
     "?": _UNKNOWN,

@@ -40,6 +40,8 @@ def _is_worded(value: str) -> bool:
 def holds_polarities(uses: Counter[str]) -> bool:
     """Given how often a column has each value."""
     words = [word for word in map(plain_word, uses.elements()) if word not in NOT_MENTIONED]
+    if {"-1", "1"} <= set(words) <= {"-1", "0", "1"}:
+        return True
     meanings = Counter(map(likely_polarity, words if len(uses) < _FEWEST_KEYS else ()))
     return 4 * meanings[""] < len(words) and len(meanings.keys() - {""}) > 1
 

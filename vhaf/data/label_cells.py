@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
 
-from vhaf.data.cells import cell_text
+from vhaf.data.cells import cell_text, plain_word
 from vhaf.data.label_objects import Labels, judged, listed_labels, not_labels, parsed
 from vhaf.data.limits import MAX_TEXT_CHARACTERS
 from vhaf.data.notes import quoted
@@ -19,6 +19,7 @@ _RARE_SEPARATORS = ("#", "/", "+", " ")
 _QUOTED_LIST = re.compile(r"""(c?\(|\[|\{)[\s\[{(]*(np\.str_\()?['"]""")
 _QUADRUPLE = re.compile(r"-?\d+,-?\d+ (\S+) (\d) -?\d+,-?\d+")  # ACOS: a span, a class, a polarity, a span
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]|(?:set)?\(\)")
+_PAIR = re.compile(r"\(([^(),]+),([^(),]+)\)")  # (battery, positive)
 _BRACED_LABELS = re.compile(r"(\{[^{}]*\}[\s;,|]*)+")  # {BATTERY#Positive};{SCREEN, negative};
 
 
@@ -42,6 +43,13 @@ def printed_labels(cell: str) -> Labels | None:
             return listed_labels(value)
         if not re.fullmatch(r'\{"[^{}:]*\}', cell):  # PostgreSQL quotes only some names: {"a b",c}
             raise not_labels(cell)
+    pairs = _PAIR.findall(cell)
+    if (
+        pairs
+        and not _PAIR.sub("", cell).strip("[];,| ")
+        and all(likely_polarity(plain_word(own)) for _, own in pairs)
+    ):
+        return sum((judged(listed_labels(name), polarity) for name, polarity in pairs), ())
     if _BRACED_LABELS.fullmatch(cell):
         groups = [_bare_labels(inner) for inner in re.findall(r"\{(.*?)\}", cell, re.DOTALL)]
         return sum(

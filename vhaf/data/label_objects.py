@@ -39,7 +39,11 @@ def label_name(value: object) -> str:
             "check --labels-column"
         )
     aspect, _, judgement = name.rpartition("#")
-    return Judged.of(aspect.strip(), polarity_of(judgement)) if aspect and is_polarity(judgement) else name
+    return (
+        Judged.of(aspect.strip("# ") or aspect, polarity_of(judgement))
+        if aspect and is_polarity(judgement)
+        else name
+    )
 
 
 _known_name = lru_cache(maxsize=4096)(label_name)

@@ -17,8 +17,8 @@ from vhaf.data.label_cells import NO_SEPARATOR, SOME_COMMAS, AmbiguousCell
 from vhaf.data.label_objects import Labels, listed_labels
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
-from vhaf.data.polarity import stated_absences
-from vhaf.data.polarity_search import judge_by_column, judge_by_names
+from vhaf.data.polarity import POLARITIES, stated_absences
+from vhaf.data.polarity_search import interpreted, judge_by_column, judge_by_names
 from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences, label_rows
 from vhaf.data.suggestions import reasons_for
@@ -110,7 +110,7 @@ def _read_flat(table: Table, text: int, named: list[int], options: ReadOptions) 
         if marked_columns(table, named) and not table.is_positional:
             return read_marks(table, text, named, options, stated=True)
         if not (options.label_separator or _are_numbered(table, named)):
-            _check_cells_are_labels(table, named)
+            _check_cells_are_labels(table, named, options)
     # A column such as `category` may well describe the product, with the classes in columns beside it.
     elif not (named and (options.labels_column or plain_name(table.columns[named[0]]).startswith("label"))):
         others = [at for at in others if at not in named]
@@ -149,11 +149,18 @@ def label_cell_rows(
     return found
 
 
-def _check_cells_are_labels(table: Table, columns: list[int]) -> None:
-    """Coders also give each class a column, and paste the words that show it."""
-    names, values = [table.columns[at] for at in columns], table.values()
-    uses = sum((values[at] for at in columns), Counter[str]())
-    if not (LABELS.matches(names) or any(map(str.isdecimal, names))) and 2 * len(uses) > uses.total():
+def _check_cells_are_labels(table: Table, columns: list[int], options: ReadOptions) -> None:
+    """Coders also give each class a column, and enter a polarity or paste the words that show it."""
+    names, uses = [table.columns[at] for at in columns], sum(table.values(columns), Counter[str]())
+    if LABELS.matches(names) or any(map(str.isdecimal, names)):
+        return
+    rows = ([word for cell in cells if (word := plain_word(cell))] for cells in table.head(columns))
+    if len(uses) <= len(POLARITIES) and any(
+        len(set(row)) < len(row) for row in rows
+    ):  # no row repeats a label
+        words = dict.fromkeys(map(plain_word, uses), table.header_row)
+        interpreted(table, words, options, Answer({"label_separator": "none"}, "each cell is a label"))
+    if 2 * len(uses) > uses.total():
         raise table.error(
             table.header_row,
             f"the classes could be the columns {some(map(quoted, names))}, or what their cells hold",

@@ -23,16 +23,16 @@ NOT_MENTIONED = frozenset(
 # These only word a question. Near spellings count, so that "positive" also stands for positif and positivo.
 _HINTS = {
     word: polarity
-    for polarity, words in {
-        "positive": "positive pozitif pozytywny good praise olumlu положительный позитивный إيجابي सकारात्मक "
-        "正面 正向 积极 好评 ポジティブ 긍정",
-        "negative": "negative negatif negatywny bad criticism olumsuz отрицательный негативный سلبي नकारात्मक "
-        "负面 负向 消极 差评 ネガティブ 부정",
-        "neutral": "neutral neutro neutre nötr нейтральный محايد तटस्थ 中性 中立 중립",
-    }.items()
+    for polarity, words in [
+        ("positive", "positive pozitif pozytywny good praise gut bon bueno bom olumlu"),
+        ("positive", "положительный позитивный إيجابي सकारात्मक 好 正面 正向 积极 好评 ポジティブ 긍정"),
+        ("negative", "negative negatif negatywny bad criticism schlecht mauvais malo ruim olumsuz"),
+        ("negative", "отрицательный негативный سلبي नकारात्मक 差 负面 负向 消极 差评 ネガティブ 부정"),
+        ("neutral", "neutral neutro neutre nötr нейтральный محايد तटस्थ 中性 中立 중립"),
+    ]
     for word in words.split()
 }
-_MARKED = re.compile(r"(.+?)\s*(?:[#:=]\s*([^#:=]*)|[(\[]([^()\[\]]+)[)\]])")
+_MARKED = re.compile(r"(.+?)\s*(?:[#:=＃：]+\s*([^#:=＃：]*)|[(\[（]([^()\[\]（）]+)[)\]）])")
 _SUFFIXED = re.compile(r"(.+?)(?:[\s_./|,-]+?(-1|[^\s_./|,-]+)|\s*([+-]))")
 _PREFIXED = re.compile(r"(?:([^\W\d_]+)[\s_./|:#-]+|([+-])\s*)(.+)")
 _SIGNS = {"+": "positive", "-": "negative"}

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import permutations
 
 from vhaf.data.cells import folded, plain_word
-from vhaf.data.columns import OF_THE_WHOLE, POLARITY, plain_name
+from vhaf.data.columns import LABELS, OF_THE_WHOLE, POLARITY, holds_polarities, plain_name
 from vhaf.data.formats.table import Table
 from vhaf.data.label_objects import Labels, parsed
 from vhaf.data.notes import quoted, some
@@ -25,7 +25,7 @@ from vhaf.data.polarity import (
     ways_to_split,
 )
 from vhaf.data.predicted import added_columns, is_predicted
-from vhaf.data.questions import Answer
+from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences
 
 _SIGNS, _SCALE = {"positive", "negative"}, {"-1", "0", "1", "+1"}
@@ -61,6 +61,14 @@ def interpreted(
     )
 
 
+def _first_rows(uses: Iterable[tuple[str, int]]) -> dict[str, int]:
+    """Each word with the first row that has it, in the order of the file."""
+    found: dict[str, int] = {}
+    for word, number in sorted(uses, key=lambda use: use[1]):
+        found.setdefault(word, number)
+    return found
+
+
 def _guesses(words: list[str]) -> list[dict[str, str]]:
     if len(words) > 1 and all(map(_INTEGER.fullmatch, words)):
         middle = (min(map(int, words)) + max(map(int, words))) / 2
@@ -82,8 +90,10 @@ def judge_by_names(table: Table, found: Sentences, options: ReadOptions, known: 
     distinct = {
         id(own): (own, number) for own, number in zip(found.labels[::-1], found.numbers[::-1], strict=True)
     }
-    labels = [(name, number) for own, number in reversed(distinct.values()) for name in own]
-    names = {name: number for name, number in labels[::-1] if not isinstance(name, Judged)}
+    labels = [(name, number) for own, number in distinct.values() for name in own]
+    names = _first_rows(
+        (name, number) for name, number in labels if not (isinstance(name, Judged) or name in known)
+    )
     judged = {folded(name) for name, _ in labels if isinstance(name, Judged)}
     tagged, bare = dict[str, Tagged](), dict[str, str]()
     if options.polarity_values != "none":
@@ -95,15 +105,19 @@ def judge_by_names(table: Table, found: Sentences, options: ReadOptions, known: 
     words = {name: each.word for name, each in tagged.items()} | bare
     meanings = {"": ""} | interpreted(
         table,
-        {word: names[name] for name, word in sorted(words.items(), key=lambda each: -names[each[0]]) if word},
+        _first_rows((word, names[name]) for name, word in words.items() if word),
         options,
         Answer({"polarity_values": "none"}, "it belongs to the name of the class"),
     )
-    written = {name.polarity: number for name, number in labels[::-1] if isinstance(name, Judged)}
+    written = _first_rows((name.polarity, number) for name, number in labels if isinstance(name, Judged))
     if not options.no_polarity:
         meanings |= interpreted(
             table, written, options, Answer({"no_polarity": True}, "only the aspects matter")
         )
+
+    for own, number in distinct.values() if judged or tagged.keys() - bare.keys() else ():
+        if own and bare.keys() >= set(own):
+            raise table.error(number, f"{quoted(own[0])} lacks its aspect; write it as food#positive")
 
     def parted(row: Labels) -> Labels:
         aspects = [name for name in row if name not in bare]
@@ -142,7 +156,8 @@ def _tagged(names: Collection[str], aspects: set[str], stated: Mapping[str, str]
     endings = {name: own[0] for name, own in ways.items() if own}
     words = {each.word for each in endings.values()}
     is_scale = all(each.is_marked and _INTEGER.fullmatch(each.word) for each in endings.values())
-    most_words, fewest_twins = (_MOST_VALUES, 2) if is_scale else (len(POLARITIES), 3)
+    is_full = _twins(endings) == len({folded(each.aspect) for each in endings.values() if each.is_marked})
+    most_words, fewest_twins = _MOST_VALUES if is_scale else len(POLARITIES), 2 if is_scale or is_full else 3
     if 5 * len(endings) >= 4 * len(names) and len(words) <= most_words and _twins(endings) >= fewest_twins:
         found = endings | found
     # What follows an aspect that has polarities elsewhere is one too, or a slip.
@@ -193,10 +208,16 @@ def judge_by_column(table: Table, found: Sentences, options: ReadOptions) -> Non
     nothing = NOT_MENTIONED | stated_absences(options.absent if options.answer_column else None)
     cells = {number: [word for cell in own for word in _words(cell)] for number, own in table.rows(columns)}
     labelled = [(at, number) for at, number in enumerate(found.numbers) if found.labels[at]]
-    rows = {word: number for _, number in labelled[::-1] for word in cells[number] if word not in nothing}
+    rows = _first_rows(
+        (word, number) for _, number in labelled for word in cells[number] if word not in nothing
+    )
+    if not stated and any(own.is_marked for word in rows for own in ways_to_split(word)):
+        otherwise.insert(0, Answer({"labels_column": references}, "it has the aspects too"))
     meanings = interpreted(table, rows, options, *otherwise)
     for at, number in labelled:
         labels, words = found.labels[at], cells[number]
+        if len(filled := [word for word in words if word]) == len(labels):
+            words = filled
         if len(words) == 1 and (stated or words[0] in nothing):
             words = words * len(labels)
         if len(words) < len(labels) or any(word not in nothing for word in words[len(labels) :]):
@@ -240,9 +261,10 @@ def _unused_columns(table: Table, found: Sentences, options: ReadOptions) -> lis
                 stated.get(word) or likely_polarity(word) for word in uses if not _INTEGER.fullmatch(word)
             }
             fits = 4 * polar > 3 * uses.total() and is_worded >= _SIGNS
+            fits |= bool(LABELS.matches([table.columns[at]])) and holds_polarities(values)
         fitting += [at] * (fits and not OF_THE_WHOLE.fullmatch(plain_name(table.columns[at])))
     fitting = [at for at in fitting if at in named] or fitting
     if len(fitting) > 1 and len(fitting) != len(found.label_columns):
         question = table.which(POLARITY, fitting)
-        raise type(question)(question.cause, *question.answers, Answer({"no_polarity": True}))
+        raise Question(question.cause, *question.answers, Answer({"no_polarity": True}))
     return fitting

@@ -42,12 +42,14 @@ def added_columns(table: Table) -> list[int]:
 
 
 def is_predicted(table: Table) -> bool:
-    """Whether more than the labels show it: a class has a column of its polarities or scores."""
-    names = [
-        found[2] for at in added_columns(table) if (found := _ADDED.fullmatch(table.columns[at])) and found[2]
-    ]
-    cells = table.values([start])[0] if names and (start := labels_column(table)) is not None else ()
-    return any(folded(name) in folded(cell) for cell in cells for name in names)
+    """Whether more than the labels show it: a column after them is about one of their classes."""
+    if not (added := added_columns(table)):
+        return False
+    labels, *values = table.values([labels_column(table) or 0, *added])
+    names = {found[2] for at in added if (found := _ADDED.fullmatch(table.columns[at])) and found[2]}
+    names |= {cell.partition(": ")[0] for own in values for cell in own if ": " in cell}  # food: its sentence
+    cells = "\n".join(map(folded, labels))
+    return any(folded(name) in cells for name in names)
 
 
 def read_predicted(table: Table, options: ReadOptions = DEFAULTS) -> Iterator[tuple[int, dict[str, str]]]:

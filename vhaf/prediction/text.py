@@ -1,12 +1,13 @@
 """Users' texts as the tokenizer can take them, and in batches."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from numbers import Real
 from typing import Any
 
 from vhaf.data.cells import cell_text
-from vhaf.data.columns import TEXT
+from vhaf.data.columns import TEXT, holds_text
 from vhaf.data.notes import quoted, some
 from vhaf.errors import InputError
 
@@ -30,6 +31,13 @@ def text_column(texts: Any) -> Iterable[Any]:
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):
         names = list(texts if isinstance(texts, Mapping) else texts.columns)
         found = [0] if len(names) == 1 else TEXT.candidates(list(map(str, names)))
+        if len(names) > 1:  # a column that is an iterator can be read only once
+            columns = {at: texts[names[at]] for at in found}
+            found = [
+                at
+                for at, own in columns.items()
+                if not isinstance(own, Collection) or holds_text(islice(own, 1000))
+            ]
         if len(found) != 1:
             listed = some(map(quoted, names))
             raise InputError(

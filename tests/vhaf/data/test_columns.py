@@ -1,5 +1,6 @@
 """What a column holds must fit its role."""
 
+import pandas as pd
 import pytest
 
 from tests.vhaf.data.exported import grid
@@ -9,6 +10,7 @@ from tuning.commands.reading import with_read_flags
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import Reader, read_labelled
 from vhaf.errors import InputError
+from vhaf.prediction.text import text_column
 
 NO_TEXT = {
     "flags": [1, 0, 1, 1],
@@ -49,6 +51,12 @@ def test_of_two_usual_names_the_one_with_text_is_taken(save):
 def test_where_the_text_is_in_doubt_it_asks(save, columns):
     with pytest.raises(InputError, match="cannot be the text; pass --text-column tenant_says"):
         stream_texts(save("a.csv", table(**columns)))
+
+
+def test_a_data_frame_is_held_to_the_same_rule():
+    assert list(text_column(pd.DataFrame({"feedback": [1, 0, 1, 1], "review": TEXTS}))) == TEXTS
+    with pytest.raises(InputError, match="cannot tell"):
+        text_column(pd.DataFrame({"feedback": [1, 0, 1, 1], "tenant_says": TEXTS}))
 
 
 def test_a_survey_in_which_most_say_no_is_text(save):

@@ -54,6 +54,13 @@ def test_corrected_predictions_are_training_data(save):
     assert list(said([save("a.csv", CORRECTED)]).values()) == MEANT
 
 
+def test_the_sentence_behind_a_label_is_not_the_text(save):
+    path = save(
+        "a.csv", "Remarks,labels,sentences\nWe sat down. The soup was cold.,food,food: The soup was cold.\n"
+    )
+    assert said([path]) == {"We sat down. The soup was cold.": {"food": ""}}
+
+
 def test_predictions_beside_the_users_own_labels_are_not(save):
     path = save("a.csv", "text,labels,predicted_labels,polarity_a\nFine,a,a,negative\nPoor,b,a,positive\n")
     assert said([path]) == {"Fine": {"a": ""}, "Poor": {"b": ""}}

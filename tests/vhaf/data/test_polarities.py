@@ -137,6 +137,8 @@ FORMS = {
     ),
 }
 WORDED_FORMS = {
+    "pairs": in_cells("({}, {})", ", "),
+    "wide brackets": in_cells("{}（{}）"),
     "prefixed": in_cells("{1}_{0}"),
     "spaced": in_cells("{}:{}", " "),
     "alternating": in_cells("{}; {}"),
@@ -163,6 +165,17 @@ def test_no_way_to_write_them_makes_classes_of_them_or_loses_them(save, form, wo
     found = readings(save(*(FORMS | WORDED_FORMS)[form](WORDS[words])))
     assert (["bed", "door", "tap"], RIGHT) in [(rows.classes, rows.polarities) for rows in found]
     assert len(found) == 1 or words not in ("english", "short")
+
+
+def test_class_columns_in_an_unknown_language(save):
+    content = "text,tap,door\nBoth are fine,nzuri,nzuri\nIt drips,mbaya,\n"
+    found = readings(save("a.csv", content), labels_column="2-")[0]
+    assert (found.classes, found.polarity_RN.tolist()) == (["door", "tap"], [[2, 2], [-1, 0]])
+
+
+def test_a_polarity_without_its_aspect_is_named(save):
+    with pytest.raises(InputError, match="row 3: 'positive' lacks its aspect"):
+        read_rows(save("a.csv", "text,labels\nIt drips,tap#neg\nLovely,positive\n"))
 
 
 def test_a_column_for_each_aspect_and_polarity(save):
