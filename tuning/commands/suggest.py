@@ -73,8 +73,8 @@ def suggest(
     if not given.is_plain:
         say(f"Took the text from {quoted(given.table.columns[given.text_position])}.")
     say(
-        f"{len(chosen):,} rows are in {out}. {drawn:,} of them were {AT_RANDOM}. Only those can be used for "
-        "testing, because the others were picked for being hard."
+        f"{len(chosen):,} rows are in {out}. Only the {drawn:,} {AT_RANDOM} can be used for testing, "
+        "because the others were picked for being hard."
     )
     example = "food#positive; price#negative" if classifier.has_polarity else "food; price"
     say(f"Fill in `labels`, as in `{example}`. Write `none` for no class, since blank rows are left out.")

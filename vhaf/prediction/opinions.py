@@ -18,7 +18,14 @@ from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
 from vhaf.data.periods import Period, read_periods
 from vhaf.data.polarity import MIXED, polarity_of
-from vhaf.data.predicted import POLARITY_PREFIX, TAKEN_PREFIX, labels_column, polarity_columns, read_predicted
+from vhaf.data.predicted import (
+    POLARITY_PREFIX,
+    TAKEN_PREFIX,
+    added_columns,
+    labels_column,
+    polarity_columns,
+    read_predicted,
+)
 from vhaf.data.writers.output import as_text
 from vhaf.errors import InputError
 
@@ -155,7 +162,7 @@ def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, str]]:
 def _text_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     """That of the text, and that of the sentence behind each label, or else the first again."""
     reasons = [at for at, name in enumerate(table.columns) if at and _REASONS.fullmatch(name)]
-    added = {*reasons, labels_column(table), *polarity_columns(table).values()}
+    added = {*reasons, *added_columns(table), labels_column(table), *polarity_columns(table).values()}
     names = ["" if at in added else name for at, name in enumerate(table.columns)]
     if len(own := [at for at, name in enumerate(names) if name]) == 1 and not options.text_column:
         (text,) = own  # as `predict` took it
