@@ -19,6 +19,7 @@ QUICK = {
     "decision_rule.py": "{model} {shared}/data --draws 1 --queries 20",
     "everyday_use.py": "{model} {sample}/val.jsonl --parts reviews names",
     "search_efficiency.py": "{curves}/nlupp-banking.parquet {curves}/nlupp-hotels.parquet --seeds 1 --json",
+    "stated_confidence.py": "jackknife --rows 60 --classes 3 --worlds 1 --draws 1",
     "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
 }
 SLOW = {

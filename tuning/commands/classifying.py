@@ -154,15 +154,17 @@ def fastest(recipe: "ClassifierRecipe", *, exact: bool, explain: bool = False) -
             complain("Preparing this classifier, once")
 
     classifier = recipe.fastest(exact=exact, explain=explain, on_wait=tell)
-    warn_of_precision(classifier.unpromised)
+    warn_of_unpromised(recipe, classifier.unpromised)
     return classifier
 
 
-def warn_of_precision(unpromised: Sequence[str]) -> None:
+def warn_of_unpromised(recipe: "ClassifierRecipe", unpromised: Sequence[str]) -> None:
     if unpromised:
+        # An export does not say which of the two it was made for.
+        measure = "recall" if recipe.recall else "precision" if recipe.precision else "precision or recall"
         complain(
-            f"warning: the held-out rows are too few, or too often wrong, to promise that precision for "
-            f"{some(map(quoted, unpromised), 20)}. These are given only where the model is surest"
+            f"warning: the held-out rows are too few, or too often wrong, to promise that {measure} for "
+            f"{some(map(quoted, unpromised), 20)}. These classes get a cautious threshold, but may fall short"
         )
 
 

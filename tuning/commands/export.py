@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tuning.commands.classifying import Files, Precision, Recall, Support, recipe_for, warn_of_precision
+from tuning.commands.classifying import Files, Precision, Recall, Support, recipe_for, warn_of_unpromised
 from tuning.commands.options import Force, Model
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.terminal import say
@@ -30,7 +30,7 @@ def export(
     check_free(folder := out.expanduser().resolve(), force, _exported_files)
     recipe = recipe_for(model, Files.read(read, support), precision, recall)
     with new_output(folder, force, _exported_files) as partial:
-        warn_of_precision(recipe.export(partial).unpromised)
+        warn_of_unpromised(recipe, recipe.export(partial).unpromised)
         add_script(partial)
     say(f"Wrote {', '.join(sorted(path.name for path in folder.iterdir()))} into {out}")
     needs, script = (shlex.quote(str(out.expanduser() / name)) for name in (REQUIREMENTS, SCRIPT))

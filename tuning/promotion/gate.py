@@ -17,6 +17,7 @@ from vhaf.data.rows import Rows
 from vhaf.errors import InputError
 from vhaf.metrics.answers import Answers, answers_of, new_to
 from vhaf.metrics.estimates import Estimate
+from vhaf.metrics.intervals import share_gain
 from vhaf.metrics.serving import few_shot_answers
 from vhaf.prediction.examples import parse_examples
 from vhaf.prediction.manifest import read_manifest
@@ -71,7 +72,7 @@ def judged(new: Answers, old: Answers, rows: str) -> Verdict:
         )
         if (both := ~np.isnan(new.is_right_RN + old.is_right_RN)).sum() > 1:
             mine, theirs = new.is_right_RN[both], old.is_right_RN[both]
-            scores[_POLARITY], gains[_POLARITY] = (mine.mean(), theirs.mean()), Estimate.of(mine - theirs)
+            scores[_POLARITY], gains[_POLARITY] = (mine.mean(), theirs.mean()), share_gain(mine, theirs)
     figures: dict[str, float] = {}
     for name, (candidate, holder) in scores.items():
         gain, key = gains[name], re.sub(r"\W", "_", name.lower())

@@ -6,15 +6,14 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from vhaf.data.cells import folded
 from vhaf.data.polarity import MIXED, POLARITIES
 from vhaf.data.rows import Rows
 from vhaf.metrics.estimates import Estimate, Evaluation
+from vhaf.metrics.intervals import Rankings, Tally, f1, f1_gain, share
 from vhaf.prediction.classifier import Classifier, parts_of
 
-_RESAMPLES = 200
 _JACKKNIFE_PARTS = 30
 _BINS = 10
 _RELEVANT = 0.05  # nearly all pairs of a row and a class lie below this, and would hide any error
@@ -58,12 +57,7 @@ class Answers:
     def polarity_figures(self, prefix: str) -> dict[str, float]:
         if not self.pairs:
             return {}
-        right = self.is_right_RN[~np.isnan(self.is_right_RN)]
-        share = (right.sum() + 2) / (len(right) + 4)  # Agresti and Coull's interval
-        accuracy = Estimate(
-            float(right.sum() / max(len(right), 1)),
-            1.96 * float(share * (1 - share) / (len(right) + 4)) ** 0.5,
-        )
+        accuracy = share(self.is_right_RN[~np.isnan(self.is_right_RN)])
         return accuracy.figures(f"{prefix}polarity_accuracy") | self.pairs.micro_f1.figures(
             f"{prefix}pair_f1"
         )
@@ -82,12 +76,11 @@ class Answers:
 
     @property
     def macro_f1(self) -> Estimate:
-        return _with_spread(self.f1_N[self.counts_N > 0].mean(), self._resampled[0])
+        return f1(self._tallies["macro-F1"])
 
     @property
     def micro_f1(self) -> Estimate:
-        mean = 2 * self.hits_N.sum() / (self.chosen_RN.sum() + self.counts_N.sum())
-        return _with_spread(mean, self._resampled[1])
+        return f1(self._tallies["micro-F1"])
 
     @property
     def log_likelihood_RN(self) -> np.ndarray:
@@ -95,19 +88,19 @@ class Answers:
         return np.log(np.where(self.labels_RN, self.scores_RN, 1 - self.scores_RN).clip(1e-4))
 
     def gains_over(self, other: "Answers") -> dict[str, Estimate]:
-        """Paired: both answered the same rows, and are resampled alike."""
-        macro_S, micro_S = (mine - its for mine, its in zip(self._resampled, other._resampled, strict=True))
+        """Paired: both answered the same rows."""
+        is_same = np.array_equal(self.scores_RN, other.scores_RN) and np.array_equal(
+            self.chosen_RN, other.chosen_RN
+        )
         return {
-            "macro-F1": _with_spread(self.macro_f1.mean - other.macro_f1.mean, macro_S),
-            "micro-F1": _with_spread(self.micro_f1.mean - other.micro_f1.mean, micro_S),
+            name: f1_gain(own, other._tallies[name], is_same_model=is_same)
+            for name, own in self._tallies.items()
         }
 
     def ranking(self) -> tuple[Estimate, Estimate]:
         """AUC and average precision, over the classes that some rows have and some lack."""
-        columns, each_N4 = _rankings(self.scores_RN, self.labels_RN)
-        means, errors = each_N4[:, :2].mean(0), np.sqrt(each_N4[:, 2:].sum(0)) / len(columns)
-        auc, ap = map(Estimate, means.tolist(), (1.96 * errors).tolist())
-        return auc, ap
+        rankings = Rankings.of(self.scores_RN, self.labels_RN)
+        return rankings.auc, rankings.ap
 
     @property
     def calibration_error(self) -> float:
@@ -146,63 +139,21 @@ class Answers:
         """[3, N]: AUC, F1 and average precision, or NaN where a class has none."""
         found_3N = np.full((3, len(self.counts_N)), np.nan)
         found_3N[1] = np.where(self.counts_N > 0, self.f1_N, np.nan)
-        columns, each_N4 = _rankings(self.scores_RN, self.labels_RN)
-        found_3N[::2, columns] = each_N4[:, :2].T
+        rankings = Rankings.of(self.scores_RN, self.labels_RN)
+        found_3N[::2, rankings.columns_C] = rankings.auc_C, rankings.ap_C
         return found_3N
 
     @cached_property
-    def _resampled(self) -> tuple[np.ndarray, np.ndarray]:
-        """Macro and micro F1 under a Bayesian bootstrap of the rows.
-
-        A prior of one row, at the classes' mean F1, gives a spread also to a class whose few rows were all
-        found, or all missed.
-        """
-        generator = np.random.default_rng(0)
-        weights_SR = generator.standard_exponential((_RESAMPLES, len(self.labels_RN)), np.float32)
-        hits_SN = weights_SR @ (self.chosen_RN & self.labels_RN).astype(np.float32)
-        errors_SN = weights_SR @ (self.chosen_RN != self.labels_RN).astype(np.float32)
-        usual = np.mean([*self.f1_N[self.counts_N > 0], 0, 1])
-        # By quantile, so that two classifiers' resamples stay paired.
-        prior_2SN = gammaincinv([[[usual]], [[1 - usual]]], generator.random((2, *hits_SN.shape)))
-        f1_SN = _f1(hits_SN + prior_2SN[0], errors_SN + 2 * prior_2SN[1])
-        # Resamples of n rows and the prior vary as n + 2 fresh rows would.
-        rows_N = np.maximum((self.chosen_RN | self.labels_RN).sum(0), 1)
-        f1_SN = f1_SN.mean(0) + (f1_SN - f1_SN.mean(0)) * np.sqrt(1 + 2 / rows_N)
-        macro_S = f1_SN[:, self.counts_N > 0].mean(1)
-        return macro_S, _f1(hits_SN.sum(1) + prior_2SN[0, :, 0], errors_SN.sum(1) + 2 * prior_2SN[1, :, 0])
+    def _tallies(self) -> dict[str, Tally]:
+        chosen_RN, labels_RN = self.chosen_RN, self.labels_RN
+        tally = Tally(chosen_RN & labels_RN, ~chosen_RN & labels_RN, chosen_RN & ~labels_RN)
+        return {"macro-F1": tally.of_present_classes(), "micro-F1": tally.pooled()}
 
 
 def average_precision(scores_RN: np.ndarray, labels_RN: np.ndarray) -> float:
     """Over the classes that some rows have and some lack; 0 if there is none."""
-    columns, each_N4 = _rankings(scores_RN, labels_RN)
-    return sum(each_N4[:, 1]) / max(len(columns), 1)
-
-
-def _rankings(scores_RN: np.ndarray, labels_RN: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes that some rows have and some lack, and the `_ranking` of each."""
-    columns = np.flatnonzero(labels_RN.any(0) & ~labels_RN.all(0))
-    return columns, np.array([_ranking(scores_RN[:, n], labels_RN[:, n]) for n in columns]).reshape(-1, 4)
-
-
-def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    return 2 * hits / (2 * hits + errors)
-
-
-def _with_spread(mean: float, resampled_S: np.ndarray) -> Estimate:
-    """With few rows a class, F1 is biased as well as noisy, and the resamples' shift shows by how much."""
-    return Estimate(float(mean), float(np.hypot(1.96 * resampled_S.std(), resampled_S.mean() - mean)))
-
-
-def _ranking(scores_R: np.ndarray, labels_R: np.ndarray) -> tuple[float, float, float, float]:
-    """One class's AUC and average precision, and the variance of each. A tie counts half in the AUC."""
-    having, lacking = np.sort(scores_R[labels_R]), np.sort(scores_R[~labels_R])
-    below, not_above = lacking.searchsorted(having, "left"), lacking.searchsorted(having, "right")
-    auc = (below + not_above).mean() / 2 / len(lacking)
-    hits = len(having) - having.searchsorted(having, "left")
-    ap = (hits / (hits + len(lacking) - below)).mean()
-    # Hanley and McNeil (1982) for the AUC, and the binomial interval of Boyd et al. (2013).
-    shared = (len(having) - 1) * (1 - auc) / (2 - auc) + (len(lacking) - 1) * auc / (1 + auc)
-    return auc, ap, auc * (1 - auc) * (1 + shared) / len(having) / len(lacking), ap * (1 - ap) / len(having)
+    ap_C = Rankings.of(scores_RN, labels_RN).ap_C
+    return sum(ap_C) / max(len(ap_C), 1)
 
 
 def answers_of(classifier: Classifier, rows: Rows) -> Answers:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 
 def macro_auc(scores_BQN: np.ndarray, labels_BQN: np.ndarray) -> np.ndarray:
@@ -41,9 +42,10 @@ class Estimate:
 
     @classmethod
     def of(cls, per_episode: np.ndarray) -> Self:
+        """With Student's interval."""
         values = per_episode[~np.isnan(per_episode)]
-        spread = values.std(ddof=1) if len(values) > 1 else 0.0
-        return cls(float(values.mean()), float(1.96 * spread / np.sqrt(len(values))))
+        spread = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) if len(values) > 1 else 0.0
+        return cls(float(values.mean()), float(spread / np.sqrt(len(values))))
 
     def figures(self, name: str) -> dict[str, float]:
         return {name: self.mean, f"{name}_margin": self.margin}

@@ -5,17 +5,22 @@ of the evidence and a trend in their size, and a class departs from these only a
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import betainc, expit
 
 # Normal priors, as (mean, deviation), for a class's logit a · head + b · ridge + c + d · log(its size).
 _SHARED_PRIOR = np.array([(0.7, 0.3), (3.0, 2.0), (-1.5, 2.0), (0.0, 0.5)])
 _OWN_DEVIATION = 0.7  # of each class's own c
 _THRESHOLDS = expit(np.linspace(-7, 7, 141))
 _LOWEST_FOR_F1 = 0.1  # or a class that was never recognised would be given to every row
-_PRIOR_ROWS, _FEWEST_TO_PROMISE = 4, 5
+# For a precision or a recall: the probabilities weigh as much as so many rows, and half an error is added.
+_PRIOR_ROWS, _UNSEEN_ERRORS = 10, 0.5
+_FEWEST_TO_PROMISE = 5
+_RISK = 0.05  # at one threshold; the best of many is taken, which about doubles it
+_LEAST_MISSED = 0.2  # of the misses that a recall allows, as the probabilities count them
 
 
 def prior_logits(evidence_QN2: np.ndarray) -> np.ndarray:
@@ -71,40 +76,53 @@ class Calibration:
         return expit(self.logits(evidence_QN2))
 
 
-def thresholds(probabilities_RN: np.ndarray, *, recall: float | None = None) -> np.ndarray:
-    """[N]: for the best F1, or for the most precision at a `recall`.
+def thresholds(probabilities_RN: np.ndarray) -> np.ndarray:
+    """[N]: for the best F1.
 
     Hits are counted by their probabilities, since a rare class's few labels would mostly add noise.
     """
     chosen_CN = _sums_above(probabilities_RN, np.ones_like(probabilities_RN))
     hits_CN = _sums_above(probabilities_RN, probabilities_RN)
-    all_hits_N, candidates_C1 = probabilities_RN.sum(0).clip(1e-9), _THRESHOLDS[:, None]
-    if recall is not None:
-        return np.where(hits_CN >= recall * all_hits_N, candidates_C1, _THRESHOLDS[0]).max(0)
     # A row is worth choosing if its probability is over half of the best F1 (Lipton et al., 2014).
-    return ((2 * hits_CN / (chosen_CN + all_hits_N)).max(0) / 2).clip(_LOWEST_FOR_F1)
+    best_N = (2 * hits_CN / (chosen_CN + probabilities_RN.sum(0).clip(1e-9))).max(0)
+    return (best_N / 2).clip(_LOWEST_FOR_F1)
 
 
-def precise_thresholds(
-    probabilities_RN: np.ndarray, labels_RN: np.ndarray, precision: float
+def thresholds_for(
+    measure: Literal["precision", "recall"],
+    wanted: float,
+    probabilities_RN: np.ndarray,
+    labels_RN: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[N] thresholds for the most recall at a `precision`, and for which classes the rows show it.
+    """[N] thresholds that reach the `wanted` value nine times in ten, and for which classes the rows show it.
 
-    Probabilities alone promise too much, so the true labels must agree, with a margin for their number.
-    Where they do not, only a row that is as sure as was asked for gets the class.
+    The probabilities and the true labels must both reach it, the labels with a margin for their number.
     """
     chosen_CN, expected_CN, hits_CN = (
         _sums_above(probabilities_RN, each)
         for each in (np.ones_like(probabilities_RN), probabilities_RN, labels_RN)
     )
-    prior_CN = expected_CN / chosen_CN.clip(1)
-    weight_CN = chosen_CN + _PRIOR_ROWS
-    mean_CN = (hits_CN + _PRIOR_ROWS * prior_CN) / weight_CN
-    sure_CN = mean_CN - np.sqrt(mean_CN * (1 - mean_CN) / (weight_CN + 1))
-    reaches_CN = (np.minimum(sure_CN, prior_CN) >= precision) & (chosen_CN >= _FEWEST_TO_PROMISE)
-    reaches_CN &= _THRESHOLDS[:, None] >= min(precision, 0.5)  # a gap in few rows invites any lower one
+    if measure == "precision":
+        rows_CN, prior_CN = chosen_CN, expected_CN / chosen_CN.clip(1)
+    else:
+        rows_CN, prior_CN = labels_RN.sum(0), expected_CN / probabilities_RN.sum(0).clip(1e-9)
+    # Under a beta posterior, the chance that the true value is below the wanted one.
+    right_CN = hits_CN + _PRIOR_ROWS * prior_CN
+    risk_CN = betainc(right_CN.clip(1e-9), rows_CN + _PRIOR_ROWS - right_CN + _UNSEEN_ERRORS, wanted)
+    reaches_CN = (risk_CN <= _RISK) & (prior_CN >= wanted)
+    candidates_C1, is_enough_CN = _THRESHOLDS[:, None], rows_CN >= _FEWEST_TO_PROMISE
+    if measure == "recall":
+        # Few rows would drive the threshold down until every text had the class.
+        is_ample_CN = 1 - prior_CN <= _LEAST_MISSED * (1 - wanted)
+        lowest_N = np.where(is_ample_CN, candidates_C1, _THRESHOLDS[0]).max(0)
+        reaches_CN &= is_enough_CN & (candidates_C1 >= lowest_N)
+        return np.where(reaches_CN, candidates_C1, lowest_N).max(0), reaches_CN.any(0)
+    # Only just below a row's score: the rows say nothing of a gap between them, where more errors may lie.
+    is_at_a_row_CN = np.diff(chosen_CN, axis=0, append=0) < 0
+    reaches_CN &= is_enough_CN & is_at_a_row_CN & (candidates_C1 >= min(wanted, 0.5))
     is_shown_N = reaches_CN.any(0)
-    return np.where(is_shown_N, _THRESHOLDS[reaches_CN.argmax(0)], precision), is_shown_N
+    # Without evidence, only a row that is as sure as was asked for gets the class.
+    return np.where(is_shown_N, _THRESHOLDS[reaches_CN.argmax(0)], wanted), is_shown_N
 
 
 def _sums_above(probabilities_RN: np.ndarray, values_RN: np.ndarray) -> np.ndarray:

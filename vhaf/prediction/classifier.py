@@ -44,7 +44,7 @@ class Classifier:
 
     @property
     def unpromised(self) -> list[str]:
-        """The classes whose held-out rows do not show the precision that was asked for."""
+        """The classes whose held-out rows do not show the precision or the recall that was asked for."""
         return list(self._known.unpromised)
 
     def predict(

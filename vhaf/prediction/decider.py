@@ -21,7 +21,7 @@ class Classes:
     examples_N: np.ndarray  # that it has learnt from
     usual_sentences_N: np.ndarray  # in a row that it was trained on; 0 for a class of a support set
     keys_R: np.ndarray  # of the rows that it has learnt from, or was chosen on
-    unpromised: Sequence[str] = ()  # those whose left-out rows do not show the precision that was asked for
+    unpromised: Sequence[str] = ()  # those whose left-out rows do not show the wanted precision or recall
 
     @classmethod
     def joined(cls, parts: Sequence["Classes"]) -> tuple[Self, list[np.ndarray]]:

@@ -16,7 +16,7 @@ from vhaf.data.notes import quoted
 from vhaf.errors import InputError
 from vhaf.models.config import EpisodeConfig
 from vhaf.models.detector import Detector
-from vhaf.prediction.calibration import precise_thresholds, thresholds
+from vhaf.prediction.calibration import thresholds_for
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.decider import PARTNER, Decider
 from vhaf.prediction.evidence import TorchDecider, polarity_reader
@@ -113,12 +113,11 @@ class Model:
                 f"a precision or a recall lies between 0 and 1, as 0.9 does, not {quoted(wanted)}"
             )
         scores_RN = left_out_together([each.fitted for each in self._own])
-        if precision is None:
-            thresholds_N, unpromised = thresholds(scores_RN, recall=recall), []
-        else:
-            labels_RN = self._own[0].fitted.left_out.labels_RN[: len(scores_RN)]
-            thresholds_N, is_shown_N = precise_thresholds(scores_RN, labels_RN, precision)
-            unpromised = list(compress(self.classes, ~is_shown_N))
+        labels_RN = self._own[0].fitted.left_out.labels_RN[: len(scores_RN)]
+        thresholds_N, is_shown_N = thresholds_for(
+            "recall" if precision is None else "precision", wanted, scores_RN, labels_RN
+        )
+        unpromised = list(compress(self.classes, ~is_shown_N))
         return Model(self._detector, [each.at(thresholds_N, unpromised) for each in self._own], self._support)
 
 

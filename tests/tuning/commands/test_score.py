@@ -80,8 +80,10 @@ def test_a_file_of_added_classes_says_nothing_of_the_models_own(vhaf, fitted_mod
     assert found["micro_f1"] == found["classes"]["cable"]["f1"]
 
 
-def test_it_names_the_classes_whose_precision_it_cannot_promise(vhaf, fitted_model, held_out):
-    assert "promise" not in vhaf("score", fitted_model, held_out, "--precision", 0.6).err
+@pytest.mark.parametrize("measure", ["precision", "recall"])
+def test_it_names_the_classes_for_which_it_cannot_promise_a_value(vhaf, fitted_model, held_out, measure):
+    assert "promise" not in vhaf("score", fitted_model, held_out, f"--{measure}", 0.6).err
     assert (
-        "precision for 'battery', 'cost'" in vhaf("score", fitted_model, held_out, "--precision", 0.99999).err
+        f"{measure} for 'battery', 'cost'"
+        in vhaf("score", fitted_model, held_out, f"--{measure}", 0.99999).err
     )

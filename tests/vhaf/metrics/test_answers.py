@@ -32,12 +32,6 @@ def test_every_figure_is_scikit_learns_ties_included(rows, seed):
     )
 
 
-@pytest.mark.parametrize("rows", [60, 400])
-def test_the_interval_covers_the_true_f1_about_as_often_as_it_says(rows):
-    truth, found = draw(200_000, 0).f1_N.mean(), [draw(rows, seed).macro_f1 for seed in range(1, 201)]
-    assert 0.88 <= np.mean([abs(each.mean - truth) <= each.margin for each in found]) < 1
-
-
 def test_a_paired_interval_is_narrower_than_either_sides():
     better, worse = draw(500, 0, 0.28), draw(500, 0, 0.3)
     assert 0 < better.gains_over(worse)["macro-F1"].margin < better.macro_f1.margin / 1.5

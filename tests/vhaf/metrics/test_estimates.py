@@ -45,9 +45,9 @@ def test_f1_is_scikit_learns(rate):
     assert macro_f1(predicted, labels) == pytest.approx(expected)
 
 
-def test_the_margin_is_196_standard_errors_over_the_scored_episodes():
+def test_the_margin_is_students_over_the_scored_episodes():
     estimate = Estimate.of(np.array([0.7, np.nan, 0.9]))
-    assert (estimate.mean, estimate.margin) == pytest.approx((0.8, 0.196))
+    assert (estimate.mean, estimate.margin) == pytest.approx((0.8, 1.2706), abs=1e-4)
 
 
 def test_one_episode_has_no_margin():
