@@ -91,7 +91,7 @@ def _covers(estimate: Estimate, truth: float) -> bool:
 
 def intervals(world: World, rows: int, draws: int) -> Found:
     """Whether each covers the population's figure. A macro average is over the sample's classes."""
-    whole, found = world.answers(), defaultdict(list)
+    whole, found = world.answers(), defaultdict[str, list[float]](list)
     truths, (auc_N, f1_N, ap_N) = whole.figures(""), whole._by_class()
     for sample in map(whole.where, world.samples(rows, draws)):
         figures, has_N = sample.figures(""), sample.counts_N > 0
@@ -109,7 +109,7 @@ def intervals(world: World, rows: int, draws: int) -> Found:
 def comparisons(world: World, rows: int, draws: int) -> Found:
     """Whether paired intervals cover a better model's lead, and the gate promotes it, or an equal one."""
     holder, equal, better = world.answers(), world.answers(1), world.answers(1, lead=0.1)
-    found = defaultdict(list)
+    found = defaultdict[str, list[float]](list)
     assert holder.pairs and better.pairs
     macro_N = better.f1_N - holder.f1_N
     truths = {
@@ -130,7 +130,7 @@ def comparisons(world: World, rows: int, draws: int) -> Found:
 
 def jackknife(world: World, rows: int, draws: int) -> Found:
     """The paired intervals of `vhaf compare` and of a search's reruns."""
-    wholes, found = (world.answers(1, lead=0.1), world.answers()), defaultdict(list)
+    wholes, found = (world.answers(1, lead=0.1), world.answers()), defaultdict[str, list[float]](list)
     leads_3N = wholes[0]._by_class() - wholes[1]._by_class()
     for sample in world.samples(rows, draws):
         new, old = (each.where(sample).evaluation().measures for each in wholes)
@@ -145,7 +145,11 @@ def targets(world: World, rows: int, draws: int, wanted: float = 0.9, *, is_exac
 
     The product's own calibration is fitted to the sample, unless the probabilities are to be exact.
     """
-    labels_RN, exact_RN, found = world.labels_RN, world.answers().scores_RN, defaultdict(list)
+    labels_RN, exact_RN, found = (
+        world.labels_RN,
+        world.answers().scores_RN,
+        defaultdict[str, list[float]](list),
+    )
     head_RN = 3.5 * (world.evidence_RN() - world.separation_N / 2) + logit(world.prevalence_N)
     order_RN = np.argsort(head_RN, 0)
     sorted_NR = np.take_along_axis(exact_RN if is_exact else head_RN, order_RN, 0).T.copy()

@@ -109,7 +109,7 @@ class TextReader:
         whole, skipped = self.prefix + text, len(self.prefix)
         tokens = self.tokenizer.encode(whole, add_special_tokens=self.special_tokens)
         spans = (
-            None if word is None else word_span(whole, own, tokens.word_to_chars(word))
+            None if word is None else word_span(whole, own, tokens.word_to_chars(word) or own)
             for own, word in zip(tokens.offsets, tokens.word_ids, strict=True)
         )
         return [
