@@ -16,6 +16,7 @@ from vhaf.data.notes import Notes
 from vhaf.data.questions import Answer, Question
 from vhaf.data.sentences import Sentences
 from vhaf.data.slips import MOST_SLIPS
+from vhaf.data.words import words
 
 _FEWEST_TO_JUDGE, _FEWEST_IN_A_BLOCK = 20, 10
 _MOST_JUDGED, _JUDGED_CHARACTERS = 2_000, 1_000
@@ -140,9 +141,9 @@ def _likeness(texts: list[str], files: Sequence[Sentences]) -> float | None:
     )
     if len(labelled) < _FEWEST_TO_JUDGE:
         return None
-    # In a script without spaces, a word is two characters.
-    words = CountVectorizer(binary=True, token_pattern=r"(?=([\u0e00-\u9fff]{2}|\b[^\W\u0e00-\u9fff]+\b))|$")
-    has_RW = words.fit_transform(
+    # Every row has the empty word, so that the vocabulary is never empty.
+    counter = CountVectorizer(binary=True, analyzer=lambda text: ["", *words(text.lower())])
+    has_RW = counter.fit_transform(
         text[:_JUDGED_CHARACTERS] for text in [*(text for text, _ in labelled), *texts]
     )
     labels_RN = MultiLabelBinarizer().fit_transform([labels for _, labels in labelled])

@@ -13,6 +13,7 @@ from vhaf.data.columns import LABELS, POLARITY
 from vhaf.data.limits import MAX_LABEL_CHARACTERS
 from vhaf.data.notes import quoted
 from vhaf.data.polarity import NOT_MENTIONED, Judged, is_polarity, likely_polarity, polarity_of
+from vhaf.data.words import is_alphabetic
 
 Labels = tuple[str, ...]
 
@@ -141,7 +142,7 @@ def _object_labels(cell: dict[Any, Any]) -> Labels:
 def _is_judgement(value: object) -> bool:
     """One word, or a number from -1 to 1."""
     word = plain_word(value)
-    is_word = isinstance(value, str) and word.isalpha() and word not in (*_REFUSALS, "yes", "true")
+    is_word = isinstance(value, str) and is_alphabetic(word) and word not in (*_REFUSALS, "yes", "true")
     return is_word or word in NOT_MENTIONED or bool(likely_polarity(word) or polarity_of(word))
 
 

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.vhaf.scripts import REVIEWS, UNSPACED
 from vhaf.augmentation.labels import labels_with_typical_words
+from vhaf.data.blank_rows import _likeness
 from vhaf.data.rows import Rows
 from vhaf.data.words import topic_words, words
 from vhaf.prediction.suggesting import _are_alike, _trigrams
@@ -42,3 +45,11 @@ def test_a_class_gets_whole_words_of_its_own_rows_as_typical(language):
 def test_sentences_that_differ_in_their_vowels_are_not_taken_for_one_suggestion():
     assert not _are_alike(_trigrams("मेला खुला"), _trigrams("माली खेले"))
     assert _are_alike(_trigrams("मेला खुला"), _trigrams("मेला खुला।"))
+
+
+def test_blank_rows_are_likened_to_labelled_ones_by_whole_words():
+    """These words share their consonants, and differ only in their vowel signs."""
+    texts = [f"{word} {n}" for n in range(30) for word in ("मेला", "खुला")]
+    files = [SimpleNamespace(texts=texts, labels=[("a",), ("b",)] * 30)]
+    assert _likeness([f"मेला {n}" for n in range(50, 80)], files) > 0.5
+    assert _likeness([f"माली खेले {n}" for n in range(50, 80)], files) == 0
