@@ -1,20 +1,22 @@
 """Tables that `suggest` or `predict` wrote. Their layout is known, whatever that of the other files."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from vhaf.data.cells import folded
 from vhaf.data.class_names import with_names
 from vhaf.data.columns import LABELS, POLARITY, TEXT, Role
 from vhaf.data.formats import open_table
 from vhaf.data.formats.table import Table
-from vhaf.data.layouts import label_cell_rows, text_position, without_ignored
+from vhaf.data.layouts import label_cell_rows, read_sentences, roles, text_position, without_ignored
+from vhaf.data.notes import Notes
 from vhaf.data.options import ReadOptions
 from vhaf.data.polarity import Judged, is_polarity
 from vhaf.data.polarity_search import judge_by_column, judge_by_names
-from vhaf.data.predicted import added_columns, is_predicted, labels_column, read_predicted
+from vhaf.data.predicted import added_columns, is_predicted, labels_column, polarity_columns, read_predicted
 from vhaf.data.questions import Question
 from vhaf.data.sentences import Sentences, label_rows
 from vhaf.data.suggestions import reasons_for, suggestion_columns
@@ -23,7 +25,38 @@ from vhaf.errors import InputError
 _OWN = Role("labels", re.compile("labels|modelguess|suggestedbecause"))
 
 
-def open_as_written(path: Path, options: ReadOptions) -> Table | None:
+def read_together(
+    paths: Sequence[Path], options: ReadOptions, notes: Notes, parsed: dict[Path, tuple[Table, Sentences]]
+) -> None:
+    """Adds to `parsed`. The options describe the user's files; beside those, vhaf's are read as written."""
+    own: dict[Path, tuple[Table, int]] = {}
+    refusals: dict[Path, InputError] = {}
+    for path in (path for path in paths if path not in parsed):
+        written = _open_as_written(path, options) if len(paths) > 1 else None
+        try:
+            if written and (labels := _own_labels(written, options)) is not None:
+                own[path] = written, labels
+                continue
+            table = open_table(path, options, roles(options))
+            if (labels := _own_labels(table, options)) is None:
+                parsed[path] = table, read_sentences(table, options, notes)
+            else:
+                _check_stated(table, options)
+                own[path] = table, labels
+        except InputError as refusal:
+            # Someone may have deleted all but the text and the labels from vhaf's table.
+            if not written or (labels := _own_labels(written, options, is_known=False)) is None:
+                raise
+            own[path], refusals[path] = (written, labels), refusal
+    for path in refusals:
+        if not parsed or not _are_for_another(own[path][0], options):
+            raise refusals[path]
+    known = {name for _, file in parsed.values() for labels in set(file.labels) for name in labels}
+    for path, (table, labels) in own.items():
+        parsed[path] = table, _read_own(table, labels, options, known)
+
+
+def _open_as_written(path: Path, options: ReadOptions) -> Table | None:
     """A table with a column `labels`, opened without the options that describe the user's other files."""
     for encoding in dict.fromkeys(["utf-8", options.encoding]) if path.suffix.lower() != ".json" else ():
         with suppress(InputError):
@@ -35,10 +68,10 @@ def open_as_written(path: Path, options: ReadOptions) -> Table | None:
 
 
 def holds_suggestions(path: Path, options: ReadOptions) -> bool:
-    return bool((table := open_as_written(path, options)) and suggestion_columns(table))
+    return bool((table := _open_as_written(path, options)) and suggestion_columns(table))
 
 
-def own_labels(table: Table, options: ReadOptions, *, is_known: bool = True) -> int | None:
+def _own_labels(table: Table, options: ReadOptions, *, is_known: bool = True) -> int | None:
     """The column that vhaf added for the labels, unless the user has put them elsewhere.
 
     Without `is_known`, the table need show no other sign that vhaf wrote it.
@@ -58,7 +91,7 @@ def own_labels(table: Table, options: ReadOptions, *, is_known: bool = True) -> 
     return chosen if chosen in own else None
 
 
-def check_stated(table: Table, options: ReadOptions) -> None:
+def _check_stated(table: Table, options: ReadOptions) -> None:
     """Options that can be meant for no other file are obeyed or refused."""
     without_ignored(table, options)
     for role, stated in (
@@ -70,7 +103,7 @@ def check_stated(table: Table, options: ReadOptions) -> None:
             table.positions(role.stating(stated))
 
 
-def are_for_another(table: Table, options: ReadOptions) -> bool:
+def _are_for_another(table: Table, options: ReadOptions) -> bool:
     """Whether the options name columns that this table lacks, or another way to cut a file into cells."""
     names = (
         options.text_column,
@@ -90,7 +123,7 @@ def are_for_another(table: Table, options: ReadOptions) -> bool:
     return bool(lacks or cuts)
 
 
-def read_own(table: Table, labels: int, options: ReadOptions, known: Collection[str] = ()) -> Sentences:
+def _read_own(table: Table, labels: int, options: ReadOptions, known: Collection[str] = ()) -> Sentences:
     """The other files have the classes `known`."""
     reasons, predicted = reasons_for(table), is_predicted(table) and not suggestion_columns(table)
     hidden = {*suggestion_columns(table), *added_columns(table)} - {labels}
@@ -99,15 +132,7 @@ def read_own(table: Table, labels: int, options: ReadOptions, known: Collection[
     shown = without_ignored(shown, options)
     text = _text(shown, options)
     if predicted:
-        found = Sentences(table.columns[text], [table.columns[labels]], "predictions, as corrected")
-        found.polarity_columns = [
-            table.columns[at] for at in sorted(hidden) if "polarity" in table.columns[at]
-        ]
-        rows = dict(read_predicted(table, options))
-        for _ in label_rows(table, text, [], found):
-            own = rows[found.numbers[-1]].items()
-            found.labels.append(tuple(Judged.of(name, word) if word else name for name, word in own))
-        found.declined = set(found.numbers)
+        found = _predictions(table, text, labels, options)
     else:
         separator = _separator(shown, labels, options.label_separator, known)
         found = with_names(shown, label_cell_rows(shown, text, [labels], separator, options), options)
@@ -115,6 +140,21 @@ def read_own(table: Table, labels: int, options: ReadOptions, known: Collection[
     judge_by_column(shown, found, options)
     found.take_polarities()
     found.suggested = reasons
+    return found
+
+
+def _predictions(table: Table, text: int, labels: int, options: ReadOptions) -> Sentences:
+    found = Sentences(table.columns[text], [table.columns[labels]], "predictions, as corrected")
+    found.polarity_columns = [table.columns[at] for at in polarity_columns(table).values()]
+    # A header's case may have been changed, so the classes are spelt as the cells have them.
+    cells = table.values([labels])[0]
+    spelling = {folded(name): name for cell in cells for name in re.split(r"; ?|#", cell)}
+    rows = dict(read_predicted(table, options))
+    for _ in label_rows(table, text, [], found):
+        own = ((spelling.get(folded(name), name), word) for name, word in rows[found.numbers[-1]].items())
+        found.labels.append(tuple(Judged.of(name, word) if word else name for name, word in own))
+    # The model has seen every row, so a blank is its answer.
+    (found.blank if options.blank_rows == "unlabelled" else found.declined).update(found.numbers)
     return found
 
 

@@ -32,17 +32,13 @@ def polarity_columns(table: Table) -> dict[str, int]:
 
 
 def added_columns(table: Table) -> list[int]:
-    """Those after the labels, if `predict` wrote them."""
-    start = labels_column(table)
-    return [
-        at
-        for at, name in enumerate(table.columns)
-        if start is not None and at > start and _ADDED.fullmatch(name)
-    ]
+    """Those that `predict` may have written. Before the labels, `sentences` is the user's own."""
+    start, names = labels_column(table), map(_ADDED.fullmatch, table.columns)
+    return [at for at, name in enumerate(names) if name and start is not None and (name[2] or at > start)]
 
 
 def is_predicted(table: Table) -> bool:
-    """Whether more than the labels show it: a column after them is about one of their classes."""
+    """Whether more than the labels show it: another column is about one of their classes."""
     if not (added := added_columns(table)):
         return False
     labels, *values = table.values([labels_column(table) or 0, *added])

@@ -19,11 +19,11 @@ from vhaf.data.formats.json_records import read_document
 from vhaf.data.formats.table import Table
 from vhaf.data.formats.text import check_file
 from vhaf.data.label_objects import Labels
-from vhaf.data.layouts import UNKNOWN_COLUMN, read_sentences, roles
+from vhaf.data.layouts import UNKNOWN_COLUMN
 from vhaf.data.limits import MAX_CLASSES
 from vhaf.data.notes import Notes, quoted, some, tell_columns
 from vhaf.data.options import DEFAULTS, ReadOptions
-from vhaf.data.own_tables import are_for_another, check_stated, open_as_written, own_labels, read_own
+from vhaf.data.own_tables import read_together
 from vhaf.data.polarity import MIXED
 from vhaf.data.questions import Options, asking
 from vhaf.data.rows import Rows
@@ -75,7 +75,8 @@ class Reader:
     def _sentences(
         self, paths: Sequence[Path], parts: Collection[Sequence[Path]], keeps_blanks: bool
     ) -> list[Sentences]:
-        options, parsed = self.options, self._parsed(paths)
+        options, parsed = self.options, {} if self.parsed is None else self.parsed
+        read_together(paths, options, self.notes, parsed)
         # Copies, since their labels may be respelt.
         found = {path: replace(parsed[path][1]) for path in paths}
         for file in found.values() if options.no_polarity else ():
@@ -104,36 +105,6 @@ class Reader:
                 )
         self.notes.warnings += suspicions(files, is_described=bool(self.options.descriptions))
         return files
-
-    def _parsed(self, paths: Sequence[Path]) -> dict[Path, tuple[Table, Sentences]]:
-        """The options describe the user's files. Beside those, vhaf's own are read as it wrote them."""
-        options, parsed = self.options, {} if self.parsed is None else self.parsed
-        own: dict[Path, tuple[Table, int]] = {}
-        refusals: dict[Path, InputError] = {}
-        for path in (path for path in paths if path not in parsed):
-            written = open_as_written(path, options) if len(paths) > 1 else None
-            try:
-                if written and (labels := own_labels(written, options)) is not None:
-                    own[path] = written, labels
-                    continue
-                table = open_table(path, options, roles(options))
-                if (labels := own_labels(table, options)) is None:
-                    parsed[path] = table, read_sentences(table, options, self.notes)
-                else:
-                    check_stated(table, options)
-                    own[path] = table, labels
-            except InputError as refusal:
-                # Someone may have deleted all but the text and the labels from vhaf's table.
-                if not written or (labels := own_labels(written, options, is_known=False)) is None:
-                    raise
-                own[path], refusals[path] = (written, labels), refusal
-        for path in refusals:
-            if not parsed or not are_for_another(own[path][0], options):
-                raise refusals[path]
-        known = {name for _, file in parsed.values() for labels in set(file.labels) for name in labels}
-        for path, (table, labels) in own.items():
-            parsed[path] = table, read_own(table, labels, options, known)
-        return parsed
 
     def _describe(self, table: Table, found: Sentences) -> None:
         path = table.path

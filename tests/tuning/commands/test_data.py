@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from tests.vhaf.training.cases import keyword_rows, write_csv
+from tests.vhaf.training.cases import KEYWORDS, keyword_rows, write_csv
 from tuning.cli import main
 from tuning.commands.reading import FLAGS
 from vhaf.data.options import ReadOptions
@@ -104,3 +106,24 @@ def test_every_reading_option_has_a_flag():
 def test_the_command_imports_nothing_heavy():
     code = "import sys, tuning.commands.data; print({'numpy', 'pyarrow', 'torch'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_first_file_with_options_stands_beside_its_suggestions(vhaf, fitted_model):
+    def write(name, rows):
+        Path(name).write_text("".join(f"7;{text};{'+'.join(own)}\n" for text, own in rows))
+
+    Path("labelled").mkdir()
+    write("labelled/first.csv", keyword_rows(100))
+    write("pool.csv", [(text, []) for text, _ in keyword_rows(60, seed=9)])
+    flags = ["--no-header", "--delimiter", ";", "--text-column", "2"]
+    vhaf("suggest", fitted_model, "pool.csv", "--rows", 10, "--out", "labelled/next.xlsx", *flags)
+    sheet = pd.read_excel("labelled/next.xlsx", dtype=object)
+    sheet.loc[:3, "labels"] = "cost#negative; battery#positive"
+    sheet.to_excel("labelled/next.xlsx", index=False)
+    done = vhaf(
+        "data", "check", "labelled", "--json", *flags, "--labels-column", "3", "--label-separator", "+"
+    )
+    found = json.loads(done.out)
+    assert (found["classes"].keys(), found["files"][1]["polarities"]) == (KEYWORDS.keys(), 8)
+    assert "rows not labelled yet, left out: 6" in " ".join(found["own"]["notes"])
+    assert "next.xlsx: took the text from '2', the labels from 'labels'." in done.err

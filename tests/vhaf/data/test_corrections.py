@@ -1,7 +1,10 @@
 """Predictions that were corrected by hand, and rows that a second file labels differently."""
 
+import csv
+
 import pytest
 
+from tests.vhaf.data.exported import grid
 from tests.vhaf.data.test_questions import offered
 from vhaf.data.columns import TEXT
 from vhaf.data.formats import open_table
@@ -52,6 +55,8 @@ def said(paths, **options):
 
 def test_corrected_predictions_are_training_data(save):
     assert list(said([save("a.csv", CORRECTED)]).values()) == MEANT
+    header, *rows = (row[::-1] for row in csv.reader(CORRECTED.splitlines()))
+    assert list(said([save("a.csv", grid([map(str.upper, header), *rows]))]).values()) == MEANT
 
 
 def test_the_sentence_behind_a_label_is_not_the_text(save):
