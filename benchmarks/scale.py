@@ -22,18 +22,18 @@ def _launch(folder: Path, trials: int, settings: list[str], report: Path) -> Non
     """One launch, timed from the opening of the record until MLflow has all of it."""
     from stand_in_trials import search_with_stand_ins
 
-    from tuning.record import opening
+    from tuning.driver import lifecycle
     from tuning.record.folder import Folder
     from tuning.record.record import Record
 
     started: list[float] = []
 
-    def open_and_start_clocks(*arguments: Any, original: Any = opening.open_or_create) -> Record:
+    def open_and_start_clocks(*arguments: Any, original: Any = lifecycle.opened) -> Any:
         started.extend((time.time(), time.process_time()))
         return original(*arguments)
 
     arguments = ["quick", f"--trials={trials}", f"--out={folder}"]
-    with patch.object(opening, "open_or_create", open_and_start_clocks):
+    with patch.object(lifecycle, "opened", open_and_start_clocks):
         search_with_stand_ins([*arguments, *(f"--set={setting}" for setting in (*_SETTINGS, *settings))])
     wall, cpu = time.time() - started[0], time.process_time() - started[1]
     record = Record.open(Folder.at(folder))

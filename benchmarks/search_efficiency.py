@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
+from statistics import fmean
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -32,11 +33,12 @@ from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
 from tuning.record.record import Record
 from tuning.studies.overrides import override
-from tuning.studies.portfolio import FILE, Setting, learn
+from tuning.studies.portfolio import FILE, Setting
 from tuning.studies.study import Study
 from tuning.worker.trial import Start
 
 WITHIN = 0.001  # of the grid's best AUC
+_LEADING = 2  # settings of the portfolio before each model gets its turn
 _DEPTH = 6  # of the grid's encoder
 _FIXED = ("encoder", "special_tokens", "episodes_per_update")
 _MOST_STEPS = 3000  # the stock pair repeats configurations, and might never end
@@ -86,7 +88,7 @@ class Grid:
 
 def record_curves(folder: str, path: Path) -> None:
     record = Record.open(Folder.at(folder))
-    study = Study.parse(record.search.study)
+    study = record.study
     rows = [
         {name: trial.params[name] for name in ("model", *study.search_space.searched(trial.model))}
         | {"val_auc": [step.val_auc for step in trial.steps]}
@@ -100,6 +102,28 @@ def record_curves(folder: str, path: Path) -> None:
         "untrained": str(record.search.untrained.best.score),
     }
     pq.write_table(pa.Table.from_pylist(rows, metadata=about), path)
+
+
+def learn(settings: Sequence[Setting], scores: Sequence[Sequence[float]]) -> list[Setting]:
+    """`scores` has each corpus's best score of each setting. The next is what the others most lack."""
+    regrets = [[(max(own) - score) / max(1 - max(own), 1e-6) for score in own] for own in scores]
+    chosen: list[int] = []
+
+    def regret_with(new: int) -> tuple[float, float]:
+        return fmean(min(own[at] for at in (*chosen, new)) for own in regrets), fmean(
+            own[new] for own in regrets
+        )
+
+    for _ in range(_LEADING):
+        chosen.append(min(set(range(len(settings))) - set(chosen), key=regret_with))
+    # Every model gets an early trial, since the user's data may suit it better than these corpora did.
+    for model in dict.fromkeys(setting["model"] for setting in settings):
+        if all(settings[at]["model"] != model for at in chosen):
+            chosen.append(
+                min((at for at, each in enumerate(settings) if each["model"] == model), key=regret_with)
+            )
+    chosen.append(min(set(range(len(settings))) - set(chosen), key=regret_with))
+    return [settings[at] for at in chosen]
 
 
 def portfolio_of(grids: Sequence[Grid]) -> list[Setting]:
@@ -116,7 +140,9 @@ def ours(portfolio: list[Setting], grid: Grid, seed: int) -> Iterator[float]:
     study = grid.study.model_copy(update={"seed": seed})
     sampler = Sampler(study, {study.space["encoder"]: _DEPTH}, portfolio=portfolio)
     # No grid has refinement, so a search holds its trials against the plain untrained encoder.
-    scheduler = Scheduler(study.asha, [], lambda _: False, {False: grid.floor}, spares_each_model=True)
+    scheduler = Scheduler(
+        study.asha, [], lambda _: False, {False: grid.floor}, spared=sampler.spared, spares_each_model=True
+    )
     trials = list[Trial]()
     while params := sampler.choose(trials):
         start = Start(Trial(number=len(trials), params=params, started=0))

@@ -14,14 +14,14 @@ from ray import tune
 from torch import Tensor
 
 from tuning.cli import main
-from tuning.driver import search, selection
+from tuning.driver import search
 from tuning.record.entries import Trial
 from tuning.studies.study import Study
-from tuning.tasks.task import Training, Weights
-from tuning.worker.worker import Worker
+from tuning.worker.worker import Training, Weights, Worker
 from vhaf.training.steps import Step
 
 _TICK_SECONDS = 0.01
+_NEEDS_A_MODEL = ("_score_untrained", "choose_winner", "test_baselines", "ship_winner")
 
 Tensors = tuple[dict[str, Tensor], dict[str, Tensor]]  # a checkpoint and a resume state
 TensorMaker = Callable[[Training, Trial, Worker], Tensors]
@@ -96,11 +96,7 @@ def search_with_stand_ins(
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
     with (
         patch.object(tune, "with_parameters", with_stand_in),
-        patch.object(search, "score_frozen", _nothing),
-        patch.multiple(
-            selection, _compare_with_untrained=_nothing, _test_baselines=_nothing, _export_winner=_nothing
-        ),
-        patch.object(selection, "_fresh_scores", return_value={}),
+        patch.dict(vars(search), dict.fromkeys(_NEEDS_A_MODEL, _nothing)),
     ):
         try:
             main(["search", *arguments])

@@ -1,5 +1,5 @@
 # Head and workers, with or without a GPU: PyTorch's wheels bring CUDA. From the project's root:
-#   docker build -f cluster/Dockerfile -t registry.example.com/vhaf:0.2.0 .
+#   docker build -f cluster/Dockerfile -t registry.example.com/vhaf:0.3.0 .
 # For a V100 or a driver before 580, add --build-arg TORCH_INDEX=URL, PyTorch's index for CUDA 12.6.
 FROM python:3.11-slim-bookworm
 

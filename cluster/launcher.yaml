@@ -14,7 +14,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: registry.example.com/vhaf:0.2.0  # from cluster/Dockerfile
+  image: registry.example.com/vhaf:0.3.0  # from cluster/Dockerfile
   container_name: vhaf
   run_options:
     - --ulimit nofile=65536:65536

@@ -14,8 +14,7 @@ asha: {episodes_per_step: 800, min_steps: 1, max_steps: 30, reduction: 3}
 evaluation: {val_episodes: 600, test_episodes: 600}
 
 # After the search, the best three and each paper's setting run on three further seeds, unpruned.
-# The runs of the best one then play off against the average of their weights.
-confirmation: {top: 3, seeds: 3, reference: true, playoff: 3}
+confirmation: {top: 3, seeds: 3, reference: true}
 
 space:
   encoder:

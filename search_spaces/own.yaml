@@ -1,15 +1,15 @@
 # A classifier for your own classes: vhaf search own --data reviews.csv --time 15m
 # A value is fixed, a list is a choice, and {int: …}, {float: …} and {log: …} are ranges.
 
-format: 3
+format: 4
 task: own                          # split by row; every class is decided on its own
 objective: ap                      # average precision; or auc, or f1
 data: sample
 budget: {trials: 64, time: 10m}
 
 # A trial has batches_per_root × √rows batches, unless episodes_per_step gives those of a step.
-# ASHA keeps the best third after a ninth of it, after a third, and before any further fold.
-asha: {batches_per_root: 12, min_steps: 1, max_steps: 9, reduction: 3}
+# ASHA keeps the best third after a third of it, and before any further fold. It spares each encoder's first.
+asha: {batches_per_root: 12, min_steps: 3, max_steps: 9, reduction: 3}
 
 # Searched beside `encoder` where trials have a GPU.
 gpu_encoders: [sentence-transformers/all-mpnet-base-v2]
@@ -24,7 +24,7 @@ space_for:
   polarities: {polarity_weight: 0.3}
 
 space:
-  encoder: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]
+  encoder: [intfloat/e5-small-v2, sentence-transformers/all-MiniLM-L6-v2]    # the better one first
   frozen_layers: {int: [0, 3]}
   lr: {log: [5e-5, 2.5e-4]}        # of the encoder
   head_lr: {log: [1e-3, 8e-3]}     # of the class vectors

@@ -88,7 +88,20 @@ def test_those_on_own_classes_run(shared, cached_model, tmp_path):
     cached_model(MINILM)
     flags = "--set m=0 --set episodes_per_step=2 --set max_steps=2 --trials 2"
     methods = ["untrained", "tf-idf", "fine-tune", "calibrated", "search"]
-    cells = ["--corpora", "mams", "--rows", "few", "--methods", *methods, "--search-flags", flags]
+    cells = ["--corpora", "mams", "--rows", "300", "--methods", *methods, "--search-flags", flags]
     run("-m", "benchmarks.own_classes", shared / "data", "--out", tmp_path, *cells)
-    run("-m", "benchmarks.own_classes.objective", tmp_path / "mams-few")
+    recorded = ["--trials", "minilm", "minilm-untrained"]
+    recording = [shared / "data", "--out", tmp_path, "--corpora", "hotels", "--lengths", 0.05, *recorded]
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.own_classes.record", *map(str, recording)], cwd=ROOT, check=True
+    )
+    run("-m", "benchmarks.own_classes.replay", tmp_path, "--draws", 1, *recorded)
     run("-m", "benchmarks.own_classes.added", shared / "data", "mams")
+
+
+def test_a_portfolio_covers_corpora_that_want_different_settings():
+    from benchmarks.search_efficiency import learn
+
+    settings = [{"model": model, "lr": lr} for model, lr in zip("aaaab", range(5), strict=True)]
+    scores = [[0.9, 0.89, 0.5, 0.1, 0], [0.9, 0.89, 0.5, 0.1, 0], [0.5, 0.5, 0.9, 0.1, 0]]
+    assert [each["lr"] for each in learn(settings, scores)] == [0, 2, 4, 1]

@@ -2,26 +2,36 @@
 
 from typing import Any
 
+from tuning.terminal import complain
 from vhaf.prediction.manifest import EARLIER_NAMES
 
-FORMAT = 3
-READABLE = (1, 2, 3)
+FORMAT = 4
+READABLE = (1, 2, 3, 4)
 
-# Parameters that an earlier format lacks, at the values that leave its models as they were.
+# Parameters that the first two formats lack, at the values that leave their models as they were.
 _LATER_PARAMS = {"prefix": "", "joining": 0.0, "refinement": False}
 _LATER_OWN_PARAMS = {"batch_rows": 16, "context": 0, "polarity_weight": 0.0}
 _LATER_VHAF_PARAMS = {"tau0": 0.5}
 
+Fields = dict[str, Any]
 
-def upgraded_study(written: dict[str, Any]) -> dict[str, Any]:
+
+def upgraded_study(written: Fields, file: str = "") -> Fields:
     """One that states no format has the first. Later settings have defaults that do what was done before."""
-    if written.get("format", 1) not in (1, 2):
+    if (version := written.get("format", 1)) not in (1, 2, 3):
         return written
     written, space = written | {"format": FORMAT}, written.get("space")
-    if written.get("task") == "own":
+    if version < 3 and written.get("task") == "own":
         written = {"space_for": {}} | written
         if isinstance(space, dict) and "model" in space:
             written["space"] = space | {"model": _renamed(space["model"])}
+        if file and written.get("space") != space:
+            renamed = " and ".join(f"{old} as {new}" for old, new in EARLIER_NAMES.items())
+            complain(f"note: {file} is read with {renamed}. For the papers' models, give it format: {FORMAT}")
+    if isinstance(asked := written.get("confirmation"), dict):
+        written["confirmation"] = {name: value for name, value in asked.items() if name != "playoff"}
+    if written.get("prediction_cost") == 3:  # the default of format 3, which limited no single encoder
+        del written["prediction_cost"]
     return written
 
 
@@ -31,32 +41,46 @@ def _renamed(models: Any) -> Any:
     return list(map(_renamed, models)) if isinstance(models, list) else EARLIER_NAMES.get(models, models)
 
 
-def upgraded_entry(fields: dict[str, Any]) -> dict[str, Any]:
+def upgraded_entry(fields: Fields) -> Fields:
     """Of any JSON file in a search folder."""
-    if fields["format"] == FORMAT:
-        return fields
-    fields = fields | {"format": FORMAT}
+    if fields["format"] < 3:
+        fields = _to_third(fields)
+    if fields["format"] < 4 and "study" in fields:
+        fields = _search_to_fourth(fields)
+    return fields | {"format": FORMAT}
+
+
+def _to_third(fields: Fields) -> Fields:
     if "params" in fields:
         if "ridge_penalty" in fields["params"]:  # its folds went in step, so it must train again to go on
             fields["resume"] = None
         fields["params"] = _upgraded_params(fields["params"])
     if "study" in fields:  # settings at their defaults were not written
-        fields["study"] = {"task": "episodes", "ships": "better"} | upgraded_study(fields["study"])
+        fields["study"] = {"task": "episodes", "ships": "better"} | fields["study"]
         fields["warm_start"] = list(map(_upgraded_params, fields.get("warm_start", [])))
         if untrained := fields.pop("untrained", None):
             steps = [step | {"checkpoint": "untrained.safetensors"} for step in untrained["steps"]]
-            fields["frozen"] = [upgraded_entry(untrained) | {"steps": steps}]
+            fields["frozen"] = [_to_third(untrained) | {"steps": steps}]
         verdict, playoff = (fields.pop(name, None) or {} for name in ("verdict", "playoff"))
-        fields["selection"] = {
-            "reruns": verdict.get("basis", []),
-            "contenders": verdict.get("contenders", []),
-            "close": playoff.get("basis", []),
-            "finalists": playoff.get("finalists", []),
-        }
+        fields["selection"] = verdict | playoff | {"reruns": verdict.get("basis", [])}
     return fields
 
 
-def _upgraded_params(params: dict[str, Any]) -> dict[str, Any]:
+def _search_to_fourth(fields: Fields) -> Fields:
+    """A finished search keeps its winner, however that was chosen."""
+    study, earlier, winner = upgraded_study(fields["study"]), fields["selection"], fields.get("winner")
+    selection = earlier | {"ships": study["ships"], "prediction_cost": study.get("prediction_cost")}
+    if winner and fields["state"] == "finished":
+        selection |= {"trial": winner["number"], "partner": winner.get("partner")}
+    return fields | {
+        "study": study,
+        "frozen": [each | {"format": FORMAT} for each in fields.get("frozen", [])],
+        "selection": selection | {"playoff": earlier.get("finalists") or None},
+        "used_up": (fields.get("early_end") or {}).get("time", 0),
+    }
+
+
+def _upgraded_params(params: Fields) -> Fields:
     if "ridge_penalty" in params:  # of own classes
         return _LATER_OWN_PARAMS | params | {"model": _renamed(params["model"])}
     later = _LATER_PARAMS | (_LATER_VHAF_PARAMS if params["model"] == "vhaf" else {})

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from vhaf.searching import search
 
 __all__ = ["load", "search"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # onnxruntime reads this when it is imported. No later call stops it writing a device id and uploading events.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

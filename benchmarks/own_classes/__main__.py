@@ -1,6 +1,6 @@
 """Macro-F1 on held-out rows, with all classes at once: a search beside no training and its peers.
 
-    python -m benchmarks.own_classes DATA --out DIR [--corpora A B] [--rows few all] [--methods A B]
+    python -m benchmarks.own_classes DATA --out DIR [--corpora A B] [--rows 300 all] [--methods A B]
 
 corpora.py names the files in DATA, and docs/measurements.md their sources.
 Each cell is kept in DIR, so the same command goes on where it stopped. SetFit needs `pip install '.[peers]'`.
@@ -18,29 +18,30 @@ from sklearn.metrics import f1_score
 
 from vhaf.data.rows import Rows
 
-from .corpora import CORPORA, few_rows, restricted
+from .corpora import CORPORA, restricted
 from .ours import calibrated, search
 from .peers import PEERS, auto_intent
 
-_FEW = 8
+_FEWEST_OF_A_CLASS, _FEW = 8, 300
 _AUTOINTENT_PRESETS = {"autointent": "classic-light", "autointent-fine-tune": "transformers-light"}
 _DEFAULT_METHODS = [*PEERS, "calibrated", "search"]
 _METHODS = [*_DEFAULT_METHODS, *_AUTOINTENT_PRESETS]
 
 
 def _rows(data: Path, corpus: str, amount: str) -> tuple[Rows, Rows]:
-    searched, scored = restricted(*CORPORA[corpus](data), _FEW)
+    searched, scored = restricted(*CORPORA[corpus](data), _FEWEST_OF_A_CLASS)
+    if amount != "all":  # drawn at random, so a rare class may have one row, or drop out
+        drawn = np.random.default_rng(0).permutation(len(searched))[:_FEW]
+        searched, scored = restricted([searched[at] for at in drawn], scored, 1)
     classes = sorted({name for _, labels in searched for name in labels})
-    return Rows.of(few_rows(searched, _FEW) if amount == "few" else searched, classes), Rows.of(
-        scored, classes
-    )
+    return Rows.of(searched, classes), Rows.of(scored, classes)
 
 
 def _measure(options: argparse.Namespace, corpus: str, amount: str, method: str) -> dict[str, Any]:
     searched, scored = _rows(options.data, corpus, amount)
     started, more = time.perf_counter(), dict[str, Any]()
     if method == "search":
-        budget = options.few_time if amount == "few" else options.all_time
+        budget = options.few_time if amount != "all" else options.all_time
         folder = options.out / f"{corpus}-{amount}"
         chosen_QN, more = search(searched, scored, folder, ["--time", budget, *options.search_flags.split()])
     elif preset := _AUTOINTENT_PRESETS.get(method):  # with the encoder and the time of the search's winner
@@ -87,13 +88,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=list(CORPORA))
-    parser.add_argument("--rows", nargs="+", choices=["few", "all"], default=["few", "all"])
+    parser.add_argument("--rows", nargs="+", choices=[str(_FEW), "all"], default=[str(_FEW), "all"])
     parser.add_argument(
         "--methods", nargs="*", choices=_METHODS, default=_DEFAULT_METHODS, help="none only prints"
     )
     parser.add_argument("--autointent", type=Path, metavar="PYTHON", help="of the environment that has it")
-    parser.add_argument("--few-time", default="5m", help=f"of a search on {_FEW} rows a class")
-    parser.add_argument("--all-time", default="15m")
+    parser.add_argument("--few-time", default="10m", help=f"of a search on {_FEW} rows")
+    parser.add_argument("--all-time", default="30m")
     parser.add_argument("--search-flags", default="", help="more for vhaf search")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)

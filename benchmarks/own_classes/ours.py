@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from functools import partial
@@ -12,13 +13,19 @@ from typing import Any
 import numpy as np
 
 import vhaf
+from tuning.record.entries import Trial
+from tuning.record.folder import Folder
+from tuning.record.record import Record
+from tuning.record.weights import best_checkpoint
+from tuning.tasks.own import OwnTask
+from tuning.worker.worker import Worker
 from vhaf.compute.hardware import Hardware
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.notes import Notes
 from vhaf.data.row_split import RowSplit, SplitOptions
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
-from vhaf.metrics.answers import answers_of
+from vhaf.metrics.answers import Answers, answers_of
 from vhaf.models.config import MINILM, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.prediction.from_training import Fitted, LeftOut
@@ -53,6 +60,27 @@ def command(*arguments: object, log: Path) -> None:
         )
 
 
+def _as_if_shipped(record: Record, trial: Trial, scored: Rows) -> Answers:
+    """The trial is refitted and served, as if it had won."""
+    worker = Worker(resolve, record.study.resources)
+    with tempfile.TemporaryDirectory() as scratch:
+        checkpoint, out = best_checkpoint(record.folder, trial), Path(scratch, "model")
+        OwnTask.load(record.study).ship(record.search, trial, checkpoint, worker, out)
+        return answers_of(vhaf.load(out).classifier(), scored)
+
+
+def _baselines(folder: Path, won: Answers, scored: Rows) -> dict[str, float]:
+    """On the `scored` rows: the search's first trial, and its whole trial of MiniLM at the defaults."""
+    record = Record.open(Folder.at(folder))
+    minilm = next((trial for trial in record.searched if trial.params["encoder"] == MINILM), None)
+    found = {}
+    for name, trial in ("first", record.first), ("minilm", minilm if minilm and minilm.has_ended else None):
+        if trial:
+            answers = won if trial is record.leader else _as_if_shipped(record, trial, scored)
+            found |= {f"{name}_macro_f1": answers.macro_f1.mean, f"{name}_micro_f1": answers.micro_f1.mean}
+    return found
+
+
 def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np.ndarray, dict[str, Any]]:
     """The answers of `best/`, and how the search's own promises held on the `scored` rows."""
     data, started = write_rows(rows, folder.with_suffix(".jsonl")), time.perf_counter()
@@ -73,9 +101,7 @@ def search(rows: Rows, scored: Rows, folder: Path, flags: list[str]) -> tuple[np
         "trials": len(summary["trials"]),
         "winner": f"{best['number']}, {best['model']}, {best['role']}",
         "encoder": best["params"]["encoder"],
-        "partner": summary["partner"] and summary["partner"]["params"]["encoder"],
-        "over_first": best["test_f1"] - summary["first"]["test_f1"],
-        "over_untrained": best["test_f1"] - summary["untrained"]["test_f1"],
+        **_baselines(folder, answers, scored),
         "printed_f1": best["test_f1"],
         "printed_margin": best["test_f1_margin"],
         "calibration_error": answers.calibration_error,

@@ -31,12 +31,12 @@ from vhaf.training.trainer import linear_schedule
 
 Peer = Callable[[Rows, list[str]], np.ndarray]
 
-_BATCH, _FEW_ROWS_OF_A_CLASS = 16, 12
+_BATCH, _FEW_ROWS = 16, 500
 _SETFIT_MOST_STEPS = {True: 200, False: 400}  # on few rows and on many
 
 
 def _are_few(rows: Rows) -> bool:
-    return len(rows) <= _FEW_ROWS_OF_A_CLASS * len(rows.classes)
+    return len(rows) <= _FEW_ROWS
 
 
 def untrained(rows: Rows, texts: list[str]) -> np.ndarray:

@@ -21,6 +21,7 @@ from vhaf.data.polarity import POLARITIES
 from vhaf.data.readers import read_rows
 from vhaf.data.rows import Rows
 from vhaf.metrics.answers import Answers, answers_of
+from vhaf.models.config import MINILM
 from vhaf.prediction.classifier import Classifier
 
 from .ours import command
@@ -50,6 +51,7 @@ def _trained(rows: Rows, joint: str | None, folder: Path, flags: list[str]) -> C
             "own",
             f"--data={data}",
             f"--out={folder}",
+            f"--set=encoder={MINILM}",
             *_ONE_RUN,
             *flags,
             log=folder.with_suffix(".log"),

@@ -17,7 +17,7 @@ spec:
       securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}
       containers:
         - name: mlflow
-          image: registry.example.com/vhaf-mlflow:0.2.0
+          image: registry.example.com/vhaf-mlflow:0.3.0
           env:
             - {name: MLFLOW_BACKEND_STORE_URI, value: "postgresql+psycopg2://mlflow@vhaf-postgres/mlflow"}
             - name: PGPASSWORD

@@ -28,7 +28,7 @@ spec:
             fsGroupChangePolicy: OnRootMismatch
           containers:
             - name: head
-              image: &image registry.example.com/vhaf:0.2.0
+              image: &image registry.example.com/vhaf:0.3.0
               workingDir: /opt/vhaf
               envFrom: &settings
                 - configMapRef: {name: vhaf}

@@ -1,5 +1,5 @@
 # From the project's root:
-#   docker build -f cluster/mlflow/Dockerfile -t registry.example.com/vhaf-mlflow:0.2.0 .
+#   docker build -f cluster/mlflow/Dockerfile -t registry.example.com/vhaf-mlflow:0.3.0 .
 FROM python:3.11-slim-bookworm
 
 WORKDIR /opt/vhaf

@@ -6,11 +6,9 @@ from mlflow import MlflowClient
 
 from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.record.record import Record, trial_folder
-from tuning.record.selection import Reruns
 from tuning.studies.study import Study
 from vhaf.data.dataset import load_split
 from vhaf.data.episodes import EpisodeShape
-from vhaf.metrics.estimates import Evaluation
 from vhaf.models.config import EpisodeConfig
 
 STATUS = {
@@ -53,7 +51,7 @@ def make_record(folder, study=None):
         name=folder.name,
         study=(study or Study()).model_dump(),
         data_fingerprint="0" * 64,
-        classes={},
+        classes={"train": [], "test": []},
         revisions={},
         versions={"vhaf": "0"},
         started=now(),
@@ -96,7 +94,3 @@ def assert_mirrored(record, uri):
         stored = {each.path: each.file_size for each in client.list_artifacts(run.info.run_id, "checkpoints")}
         expected = [] if trial.state == "running" else trial.checkpoints
         assert stored == {f"checkpoints/{name}": sizes[name] for name in expected}
-
-
-def reruns_of(origin, trials, auc_RE, f1_RE):
-    return Reruns("vhaf", origin, dict(zip(trials, map(Evaluation, auc_RE, f1_RE), strict=True)))

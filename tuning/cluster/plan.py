@@ -29,7 +29,13 @@ class Plan:
 
     @classmethod
     def make(
-        cls, study: Study, cluster: Cluster, trainable_bytes: int, fit_on_gpu: int | None = None
+        cls,
+        study: Study,
+        cluster: Cluster,
+        trainable_bytes: int,
+        fit_on_gpu: int | None = None,
+        *,
+        alone: bool = False,
     ) -> Self:
         """`fit_on_gpu` is how many trials the smallest GPU's memory was measured to hold."""
         asked, autoscaling = study.resources, cluster.grows(study.resources.autoscaling)
@@ -42,7 +48,7 @@ class Plan:
         nodes = plan.usable(cluster.nodes)
         if not nodes and (not autoscaling or (share and cluster.most_gpus == 0)):
             raise InputError(plan._shortage(cluster))
-        concurrent = min(asked.concurrent_trials or study.budget.trials, study.budget.trials)
+        concurrent = min(asked.concurrent_trials or study.budget.trials, 1 if alone else study.budget.trials)
         if share == "fit":
             # Sharing slows each trial, so it is only for trials that would otherwise wait.
             crowding = math.ceil(concurrent / max(1, sum(node.gpus for node in nodes)))

@@ -74,17 +74,16 @@ def _scored(classifier: "Classifier", given: "Rows", source: str) -> dict[str, A
 
 def _report(found: dict[str, Any]) -> Iterator[str]:
     def figure(value: float | None) -> str:
-        return "-" if value is None else f"{value:.3f}"
+        return "-" if value is None else f"{value:.1%}"
 
-    yield (
-        "{rows:,} rows: macro-F1 {macro_f1:.4f} ± {macro_f1_margin:.4f}, micro-F1 {micro_f1:.4f} ± "
-        "{micro_f1_margin:.4f}, calibration error {calibration_error:.4f}"
-    ).format(**found)
+    def estimate(name: str) -> str:
+        return f"{found[name]:.1%} ± {100 * found[f'{name}_margin']:.1f}"
+
+    scores = f"macro-F1 {estimate('macro_f1')}, micro-F1 {estimate('micro_f1')}"
+    yield f"{found['rows']:,} rows: {scores}, calibration error {figure(found['calibration_error'])}"
     if "pair_f1" in found:
-        yield (
-            "Polarity: accuracy {polarity_accuracy:.4f} ± {polarity_accuracy_margin:.4f} on the labels "
-            "found, F1 of (aspect, polarity) pairs {pair_f1:.4f} ± {pair_f1_margin:.4f}"
-        ).format(**found)
+        pairs = f"F1 of (aspect, polarity) pairs {estimate('pair_f1')}"
+        yield f"Polarity: accuracy {estimate('polarity_accuracy')} on the labels found, {pairs}"
     yield ""
     yield "   rows  precision  recall      F1  class"
     for name, each in found["classes"].items():
@@ -96,7 +95,7 @@ def _report(found: dict[str, Any]) -> Iterator[str]:
         "Confused pairs": ("confused", "{rows:>7,}  {labelled} taken for {predicted}"),
         "Rows that may be mislabelled": (
             "mislabelled",
-            f"{{score:>7.2f}}  {{problem}} {{label}}: {{text:.{_SHOWN_CHARACTERS}}}",
+            f"{{score:>7.0%}}  {{problem}} {{label}}: {{text:.{_SHOWN_CHARACTERS}}}",
         ),
         "Where more examples would help most": (
             "more_examples",

@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -53,13 +54,8 @@ def search(
     read: ReadFlags,
 ) -> None:
     """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
-    flags: dict[str, Any] = {
-        "data": data,
-        "model": model_names(models),
-        "budget.trials": trials,
-        "budget.time": time,
-    }
-    flags["added"] = added or None
+    flags: dict[str, Any] = {"data": data, "added": added or None, "model": model_names(models)}
+    flags |= {"budget.trials": trials, "budget.time": time}
     with (
         interruptible("Interrupted. The same command resumes the search") as interruption,
         redirect_stdout(sys.stderr if as_json else sys.stdout),
@@ -82,7 +78,7 @@ def _search(
     clock = Clock()
 
     from tuning.cluster.nodes import Cluster
-    from tuning.record.lookup import begun_study
+    from tuning.record.lookup import begun_study, check_same_search
 
     # A named study is checked before any cluster is asked, so that a typing error shows at once.
     named = named_study(study_name)
@@ -97,56 +93,48 @@ def _search(
         say(f"Study:     {name}{reason}")
 
     from tuning.cluster.plan import Plan
-    from tuning.driver import outline
     from tuning.driver.estimates import print_estimates
     from tuning.driver.launch import Launch, store_for_launch
-    from tuning.driver.progress import tally
+    from tuning.driver.lifecycle import opened
+    from tuning.driver.progress import print_outcome, print_plan, tally
     from tuning.driver.search import drive
-    from tuning.record.folder import Folder
-    from tuning.record.lock import exclusive
-    from tuning.record.opening import check_same_search, open_or_create
     from tuning.record.pinned import Pinned
     from tuning.record.summary import summarise
-    from tuning.record.warm_start import best_configurations, earlier_split
+    from tuning.record.warm_start import best_configurations, earlier_search, earlier_split
     from tuning.studies.files import to_yaml
-    from tuning.tasks import task_type
-    from tuning.tasks.choosing import default_task, settled, vocabulary_warning
+    from tuning.tasks.settling import default_task, load_task, settle, vocabulary_warning
 
-    tested = earlier_split(out, warm_start)
-    name, task = (
-        (name, task_type(study).load(study, tested))
-        if named
-        else default_task(name, reason, study_named, tested)
-    )
-    tried_first = best_configurations(warm_start, task.study) if warm_start else []
+    before = earlier_search(warm_start) if warm_start else None
+    tested = earlier_split(out, before)
+    load = partial(load_task, split=tested, earlier=before)
+    name, task = (name, load(study)) if named else default_task(name, reason, study_named, load)
+    tried_first = best_configurations(before, task.study) if before else []
     cluster = cluster or Cluster.find()
     interruption.listen()
     has_gpus = Plan.make(task.study, cluster, 0).gpus > 0  # refuses before any download
     with clock.stopped():  # it may download an encoder, for its vocabulary
-        task, found = settled(task, name, out, has_gpus=has_gpus)
-    study, folder, fingerprint = task.study, found.folder, task.fingerprint()
-    earlier = check_same_search(folder, study, fingerprint, found.moved)
+        task, found = settle(task, name, out, has_gpus=has_gpus)
+    study, folder = task.study, found.folder
+    earlier = check_same_search(folder, study, task.fingerprint(), found.moved)
     store = store_for_launch(folder)
     pinned = Pinned(folder, earlier.revisions if earlier else {}, found.moved)
     launch = Launch.prepare(task, folder, cluster, interruption, pinned, clock=clock)
-    outline.print_plan(launch, store)
+    print_plan(launch, store)
     if warning := vocabulary_warning(task):
         complain(f"warning: {warning}")
     if tried_first:
-        say(f"First:     the best {len(tried_first)} of {warm_start}, as nearly as this space allows")
+        say(f"Starting with the best settings of {warm_start}")
     if warm_start and study.kind.knows_classes and not (tested or earlier):
         complain(f"note: {warm_start} has no record of its test rows, so these are drawn anew")
     if dry_run:
         print_estimates(launch)
         say(f"\n{to_yaml(study)}")
         return {"folder": str(folder), "study": study.model_dump()}
-    with exclusive(folder, interruption.request) as guard:
-        start = str(Folder.at(warm_start)) if warm_start and tested else None
-        record = open_or_create(folder, name, task, fingerprint, launch.pretrained, guard, start)
+    with opened(launch, name, str(before.folder) if before and tested else None) as record:
         if tried_first:
             record.update_search(warm_start=tried_first)
         if record.trials:
             say(f"So far:    {tally(record.trials)}")
         drive(launch, record, store)
-    outline.print_outcome(record, study, store)
+    print_outcome(record, store)
     return summarise(record) | {"folder": str(folder)}

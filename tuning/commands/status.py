@@ -113,7 +113,7 @@ def stop(location: SearchFolder, as_json: Json = False) -> None:
 
 def _scores(trial: dict[str, Any], part: str = "val") -> str:
     names = (name for name in ("auc", "ap", "f1") if f"{part}_{name}" in trial)
-    return ", ".join(f"{name.upper()} {trial[f'{part}_{name}']:.4f}" for name in names)
+    return ", ".join(f"{name.upper()} {trial[f'{part}_{name}']:.2%}" for name in names)
 
 
 def _show(found: dict[str, Any], as_json: bool, *, is_first: bool) -> None:

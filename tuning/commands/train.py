@@ -35,7 +35,7 @@ def train(
     import torch
 
     from tuning.tasks import task_type
-    from tuning.tasks.choosing import for_the_language
+    from tuning.tasks.settling import needs_multilingual
     from tuning.tasks.single import train_one
     from vhaf.outputs import check_free
     from vhaf.prediction.manifest import model_files
@@ -44,7 +44,8 @@ def train(
     study = study_with_flags(name, assignments, read, data=data, added=added or None)
     check_free(out.expanduser(), force, model_files)
     say(f"Study {name}{reason}")
-    task = for_the_language(task_type(study).load(study))
+    task = task_type(study).load(study)
+    task = task.settled(multilingual=needs_multilingual(task))
     for note in task.notes:
         say(f"Data: {note}")
     best = train_one(task, out.expanduser(), force)

@@ -1,23 +1,20 @@
 """One launch of a comparison: column after column, each resumed from its record."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from tuning.cluster.nodes import Cluster
 from tuning.comparison import runs
 from tuning.comparison.folders import Column, claim, comparison_folder, data_name
-from tuning.comparison.grid import Method, column_studies, methods_of, reference_of
+from tuning.comparison.grid import column_studies, methods_of, reference_of
 from tuning.comparison.tables import ResultsTable, results_of
-from tuning.driver import outline
 from tuning.driver.estimates import print_estimates
 from tuning.driver.launch import Launch, store_for_launch
-from tuning.driver.lifecycle import launched, mirrored
+from tuning.driver.lifecycle import launched, mirrored, opened
+from tuning.driver.progress import print_plan
 from tuning.driver.signals import Interruption
 from tuning.record.entries import Trial
-from tuning.record.lock import exclusive
-from tuning.record.opening import open_or_create
 from tuning.record.pinned import Pinned
-from tuning.record.record import Record
-from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.terminal import say
 
@@ -43,33 +40,27 @@ def compare(
     for column in columns:
         say()
         store = store_for_launch(column.folder)
-        pinned, narrowed = (
-            column.earlier.revisions if column.earlier else {},
-            [each.study for each in methods],
-        )
-        launch = Launch.prepare(
-            column.task, column.folder, cluster, interruption, Pinned(column.folder, pinned), narrowed
-        )
-        pretrained = launch.pretrained
-        outline.print_plan(launch, store)
+        pinned = column.earlier.revisions if column.earlier else {}
+        find, narrowed = Pinned(column.folder, pinned), [each.study for each in methods]
+        launch = Launch.prepare(column.task, column.folder, cluster, interruption, find, narrowed)
+        print_plan(launch, store)
         if dry_run:
             print_estimates(launch, is_pruned=False)
             continue
         claim(folder)
-        with exclusive(column.folder, interruption.request) as guard:
-            record = open_or_create(
-                column.folder, study_name, column.task, column.fingerprint, pretrained, guard
-            )
-            record.update_search(revisions=pinned | pretrained.revisions())
-            wanted = _Wanted(record, column.study, methods, pretrained)
+        with opened(launch, study_name) as record:
+            record.update_search(revisions=pinned | launch.pretrained.revisions())
+            wanted = partial(runs.wanted_runs, record, column.task.study, methods, launch.pretrained.depths)
             with mirrored(record, store, interruption):
-                if record.search.state != "finished" or not all(map(runs.is_done, wanted.runs())):
+                if record.search.state != "finished" or not all(map(runs.is_done, runs.by_seed(wanted()))):
                     with launched(launch, record) as launch:
-                        runs.train(launch, record, wanted.runs())
-                        runs.score_on_test(launch, record, wanted.runs())
-        scores = {name: runs.scores_by_seed(record, own) for name, own in wanted.by_method().items()}
-        results += results_of(data_name(column.study, studies), column.study.trained_shape, scores, against)
-        failed += [trial for trial in wanted.runs() if trial.has_failed]
+                        runs.train(launch, record, runs.by_seed(wanted()))
+                        runs.score_on_test(launch, record, runs.by_seed(wanted()))
+        scores = {name: runs.scores_by_seed(record, own) for name, own in wanted().items()}
+        results += results_of(
+            data_name(column.task.study, studies), column.task.study.trained_shape, scores, against
+        )
+        failed += [trial for trial in runs.by_seed(wanted()) if trial.has_failed]
         table = ResultsTable(results, against, study.compare.seeds, study.kind.scored_on)
         for suffix, text in (("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex())):
             folder.write(f"table.{suffix}", text.encode())
@@ -77,19 +68,3 @@ def compare(
         return None
     say(f"\nTables: table.md, table.csv and table.tex in {folder}\n")
     return Outcome(table, failed)
-
-
-@dataclass(frozen=True)
-class _Wanted:
-    """A column's runs, as its record has them at each call."""
-
-    record: Record
-    study: Study
-    methods: list[Method]
-    pretrained: PretrainedModels
-
-    def by_method(self) -> dict[str, list[Trial]]:
-        return runs.wanted_runs(self.record, self.study, self.methods, self.pretrained.depths)
-
-    def runs(self) -> list[Trial]:
-        return runs.by_seed(self.by_method())

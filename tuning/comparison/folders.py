@@ -7,8 +7,7 @@ from typing import Self
 
 from tuning.record.entries import Entry, Search
 from tuning.record.folder import Folder
-from tuning.record.lookup import choose_folder
-from tuning.record.opening import check_is_unused, check_same_search
+from tuning.record.lookup import check_is_unused, check_same_search, choose_folder
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.tasks.task import Task
@@ -29,19 +28,17 @@ def claim(folder: Folder) -> None:
 
 @dataclass(frozen=True)
 class Column:
-    study: Study
     task: Task
-    fingerprint: str
     folder: Folder
     earlier: Search | None
 
     @classmethod
     def open(cls, study: Study, comparison: Folder) -> Self:
-        task, shape = task_type(study).load(study), study.episode
+        task, shape = task_type(study).load(study).settled(), study.episode
         fingerprint = task.fingerprint()
         # By content alone, so that the data may move.
         folder = comparison / f"{shape.ways}-way-{shape.shots}-shot-{fingerprint[:10]}"
-        return cls(task.study, task, fingerprint, folder, check_same_search(folder, task.study, fingerprint))
+        return cls(task, folder, check_same_search(folder, task.study, fingerprint))
 
 
 def data_name(study: Study, all_studies: list[Study]) -> str:

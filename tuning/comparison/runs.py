@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from tuning.comparison.grid import Method, seeds_of
-from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
+from tuning.driver.supervisor import TrialQueue
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
 from tuning.record.record import Record
-from tuning.record.tables import TEST, read_scores, write_scores
+from tuning.record.tables import read_scores, write_scores
 from tuning.studies.study import Study
+from tuning.tasks.jobs import on_checkpoint
 from tuning.terminal import say
-from tuning.worker.jobs import score
 from vhaf.metrics.estimates import Evaluation
 from vhaf.storage import hash_json
 
@@ -43,18 +43,18 @@ def is_done(trial: Trial) -> bool:
 
 def train(launch: Launch, record: Record, runs: list[Trial]) -> None:
     if unfinished := [trial for trial in runs if not trial.has_ended]:
-        run_trials(launch, record, Agenda.of_list(unfinished))
+        run_trials(launch, record, TrialQueue(unfinished))
 
 
 def score_on_test(launch: Launch, record: Record, runs: list[Trial]) -> None:
     if not (unscored := [trial for trial in runs if trial.awaits_test]):
         return
     say(f"Scoring {len(unscored)} runs on the test {launch.study.kind.scored_on}")
-    job = partial(score, launch.task.test_scores, record.folder)
+    job = partial(on_checkpoint, launch.task.test_scores)
     for trial, scored in launch.run(record, job, unscored):
-        write_scores(record.folder / TEST, trial, scored)
+        write_scores(record.folder, trial, scored)
         record.save_trial(trial.but(test=scored.figures("test_")))
 
 
 def scores_by_seed(record: Record, runs: list[Trial]) -> dict[int, Evaluation]:
-    return {trial.seed: read_scores(record.folder / TEST, trial) for trial in runs if trial.test}
+    return {trial.seed: read_scores(record.folder, trial) for trial in runs if trial.test}

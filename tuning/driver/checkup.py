@@ -1,29 +1,45 @@
 """What `vhaf doctor` tries. One part's failure does not keep the others from being tried."""
 
 import os
+import secrets
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+import vhaf
 from tuning.cluster.nodes import Cluster
 from tuning.cluster.plan import Plan
 from tuning.driver.launch import Launch
 from tuning.driver.rehearsing import measured, rehearse_on_nodes
 from tuning.driver.signals import Interruption
+from tuning.record.entries import RecordedStep, Trial
 from tuning.record.folder import Folder
+from tuning.record.weights import read_weights, write_weights
 from tuning.studies.study import Study
 from tuning.tasks import task_type
+from tuning.tasks.task import Task
 from tuning.terminal import redact, say
 from tuning.tracking.artifacts import RunArtifacts
 from tuning.tracking.store import Store, explain
-from tuning.worker.rehearsal import Rehearsal, RoundTrip
+from tuning.worker.rehearsal import Rehearsal
+from tuning.worker.worker import Run, Worker
 from vhaf.compute import gpu
 from vhaf.errors import VhafError
+from vhaf.prediction.manifest import Provenance
 from vhaf.storage import locked
+from vhaf.training.steps import Step
 
 _FILE, _USUAL_BYTES = "checkpoint-trial.bin", 2**24
+_EXAMPLES = [
+    {"text": "The soup was cold.", "labels": ["soup"]},
+    {"text": "A kind waiter.", "labels": ["waiter"]},
+]
 
 
 @dataclass
@@ -50,14 +66,41 @@ class CheckResults:
             say(f"{name + ':':11}FAILED: {error}")
 
 
+@dataclass(frozen=True)
+class SavesAndPredicts:
+    """It saves, resumes, exports and predicts, as a trial and its promotion will."""
+
+    task: Task
+    scratch: Folder
+
+    def __call__(self, trial: Trial, worker: Worker, trainer: Run, step: Step) -> None:
+        self._export_and_predict(trial, worker, trainer, step)
+        name, size = f"{secrets.token_hex(4)}.safetensors", trial.params["episodes_per_update"]
+        write_weights(self.scratch, name, trainer.state())
+        expected = [trainer.train(size) for _ in range(2)]
+        trainer.load_state(read_weights(self.scratch, name))
+        self.scratch.delete(name)
+        found = [trainer.train(size) for _ in range(2)]
+        if not np.allclose(found, expected, rtol=0.02 if worker.hardware(trial).is_gpu else 0, atol=0):
+            raise VhafError(f"its losses are {found} after a resume, and {expected} without one")
+
+    def _export_and_predict(self, trial: Trial, worker: Worker, trainer: Run, step: Step) -> None:
+        about = Provenance(seed=0, episodes=0, data_fingerprint="", classes=self.task.classes(), metrics={})
+        trial = trial.but(steps=[RecordedStep(**step.model_dump(), at=0)])
+        with tempfile.TemporaryDirectory(prefix="vhaf-doctor-") as scratch:
+            self.task.export(trial, trainer.checkpoint(step), about, worker, Path(scratch, "model"))
+            (answer,) = vhaf.load(Path(scratch, "model")).with_support(_EXAMPLES).predict(["Good soup."])
+        if not all(0 <= score <= 1 for score in answer.scores.values()):
+            raise VhafError(f"its exported model scores {answer.scores}")
+
+
 def run_checks(
     name: str, study: Study, cluster: Cluster, folder: Folder, interruption: Interruption
 ) -> CheckResults:
     found, size = CheckResults(name, str(cluster)), _USUAL_BYTES
     say(f"Resources: {cluster}")
     with found.part("Nodes"):
-        task = task_type(study).load(study)
-        task = task.under(task.study.on_gpus()) if Plan.make(study, cluster, 0).gpus else task
+        task = task_type(study).load(study).settled(on_gpus=Plan.make(study, cluster, 0).gpus > 0)
         launch = Launch.prepare(task, folder, cluster, interruption)
         size = max(launch.pretrained.trainable_bytes, 1)
         _try_nodes(launch, found)
@@ -75,7 +118,7 @@ def _try_nodes(launch: Launch, found: CheckResults) -> None:
     launch.cluster.start()
     launch.interruption.listen()
     with launch.folder.scratch() as scratch:
-        rehearsals = rehearse_on_nodes(launch, RoundTrip(launch.task, scratch))
+        rehearsals = rehearse_on_nodes(launch, SavesAndPredicts(launch.task, scratch))
     found.nodes = [_describe(node, launch.study.kind.unit) for node in rehearsals]
     found.gpus_per_trial = measured(launch, rehearsals).plan.gpus
 

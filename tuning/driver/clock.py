@@ -1,4 +1,4 @@
-"""The time that `--time` counts: the whole command over all launches, but for downloads."""
+"""The time that `--time` counts: the whole command over all launches, but for downloads and reruns."""
 
 import time
 from collections.abc import Iterator
@@ -7,17 +7,19 @@ from contextlib import contextmanager
 
 class Clock:
     def __init__(self) -> None:
-        self._zero = time.monotonic()
+        self._zero, self._stopped_at = time.monotonic(), 0.0
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._zero
+        return (self._stopped_at or time.monotonic()) - self._zero
 
     def add(self, seconds: float) -> None:
         self._zero -= seconds
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
-        started = time.monotonic()
-        yield
-        self.add(started - time.monotonic())
+        self._stopped_at = time.monotonic()
+        try:
+            yield
+        finally:
+            self._zero, self._stopped_at = self._zero + time.monotonic() - self._stopped_at, 0

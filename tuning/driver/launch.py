@@ -1,5 +1,6 @@
 """What the driver knows during one launch, and how it has workers do all model work outside the trials."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,9 +18,9 @@ from tuning.record.folder import Folder
 from tuning.record.record import Record, read_links
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
+from tuning.tasks.jobs import Job, run_job
 from tuning.tasks.task import Task
 from tuning.tracking.store import Store
-from tuning.worker.jobs import Job, run_job
 from tuning.worker.rehearsal import Pace
 from tuning.worker.worker import Worker, plan_for
 from vhaf.encoder.source import ModelSource, resolve
@@ -61,10 +62,15 @@ class Launch:
         return self.task.study
 
     @cached_property
+    def encoders(self) -> list[str]:
+        """Those that predict as fast as the study demands."""
+        costs, limit = self.pretrained.costs, self.study.prediction_cost or math.inf
+        return [name for name in self.study.choices("encoder") if costs[name] <= limit]
+
+    @cached_property
     def plan(self) -> Plan:
         trainable = self.task.models_per_trial * self.pretrained.trainable_bytes
-        study = self.study.but(budget={"trials": 1}) if self.trains_alone else self.study
-        return Plan.make(study, self.cluster, trainable, self.trials_per_gpu)
+        return Plan.make(self.study, self.cluster, trainable, self.trials_per_gpu, alone=self.trains_alone)
 
     @cached_property
     def worker(self) -> Worker:
@@ -79,6 +85,8 @@ class Launch:
             self.interruption.check()
             record.guard()
 
+        if not trials:
+            return
         plan = max((plan_for(trial, self.plan) for trial in trials), key=lambda plan: plan.gpus)
         plan = plan.for_one_task(live_nodes()) if len(trials) == 1 else plan
         calls = [Call(partial(run_job, job, trial, replace(self.worker, plan=plan))) for trial in trials]

@@ -1,5 +1,6 @@
-"""A live table on a terminal, plain lines in a log, and the leaderboard."""
+"""What a search prints: its plan, a live table or plain lines in a log, and its ending."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,14 +11,47 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from tuning.driver.launch import Launch
 from tuning.record.entries import Trial, ranked
-from tuning.record.record import Record
+from tuning.record.outcome import enough_time, remarks, verdict
+from tuning.record.record import BEST, REPORT, Record
+from tuning.studies.duration import format_duration
 from tuning.studies.study import Study
-from tuning.terminal import printable, say
-from vhaf.data.notes import counted
+from tuning.terminal import complain, printable, say
+from tuning.tracking.store import Store, comparison_url
+from vhaf.compute import gpu
+from vhaf.data.notes import WARNING, counted
 from vhaf.training.steps import LABELS
 
 _LEADERBOARD_ROWS = 10
+
+
+def print_plan(launch: Launch, store: Store) -> None:
+    task, study, cluster, plan = launch.task, launch.study, launch.cluster, launch.plan
+    say(f"Data:      {study.data}: {task}")
+    for note in task.notes:
+        if note.startswith(WARNING):
+            complain(note)
+        else:
+            say(f"           {note}")
+    time, most = study.budget.time, f"{study.asha.max_episodes:,} {study.kind.unit}"
+    limit = f" or {format_duration(time)}" if time else ""
+    say(f"Budget:    {counted(study.budget.trials, 'trial')}{limit}, each of up to {most}")
+    if study.reruns:
+        say(f"           and then {study.reruns} reruns on further seeds, outside that budget")
+    at_once = plan.live_limit(cluster.nodes)
+    sharing = f"{counted(at_once, 'trial')} at a time, each with {plan.need}"
+    if plan.awaits_measurement:
+        sharing = "trials share the GPUs as far as their memory allows"
+    say(f"Resources: {cluster}; {sharing}")
+    say(f"Folder:    {launch.folder}")
+    say(f"MLflow:    {store}")
+    if (
+        not (cluster.address or plan.gpus)
+        and study.resources.gpus_per_trial is None
+        and (idle := gpu.idle_card())
+    ):
+        complain(f"warning: {idle}")
 
 
 def _settings(trial: Trial, study: Study) -> str:
@@ -37,7 +71,7 @@ def _table(trials: Sequence[Trial], study: Study, *, with_settings: bool) -> Tab
     if with_settings:
         table.add_column("parameters", overflow="fold")
     for trial in trials:
-        scores = [f"{trial.best.measures[name]:.4f}" if trial.steps else "" for name in study.kind.measures]
+        scores = [f"{trial.best.measures[name]:.2%}" if trial.steps else "" for name in study.kind.measures]
         cells = [
             str(trial.number) if trial.number >= 0 else "-",
             trial.model,
@@ -55,12 +89,22 @@ def tally(trials: Sequence[Trial]) -> str:
     )
 
 
-def print_leaderboard(record: Record, study: Study) -> None:
+def print_outcome(record: Record, store: Store) -> None:
     console = Console(width=None if Console().is_terminal else 220)
     with console.capture() as captured:
-        console.print(_table(record.leaderboard(_LEADERBOARD_ROWS), study, with_settings=True))
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
-    say(f"{counted(len(record.searched), 'trial')}: {tally(record.searched)}")
+        console.print(_table(record.leaderboard(_LEADERBOARD_ROWS), record.study, with_settings=True))
+    print("\n".join(["", *(line.rstrip() for line in captured.get().splitlines())]))
+    say(f"{counted(len(record.searched), 'trial')}: {tally(record.searched)}\n")
+    experiment = record.links.experiment_id
+    view = comparison_url(str(store), experiment) if store.is_server and experiment else "vhaf ui"
+    say(f"Model:     {record.folder / BEST}\nReport:    {record.folder / REPORT}\nRuns:      {view}")
+    say("".join(f"{remark}.\n" for remark in remarks(record)))
+    for sentence in verdict(record):
+        say(f"{sentence}.")
+    if time := enough_time(record):
+        say(f"Next, run the same command with --time {time}")
+    else:
+        say(f"Next, promote it: {shlex.join(['vhaf', 'promote', str(record.folder)])}")
 
 
 class Progress:

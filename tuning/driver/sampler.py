@@ -40,8 +40,11 @@ class Sampler:
     ) -> None:
         self._study, self._depths, self._space = study, depths, study.search_space
         self._optuna, self._digests = OptunaSpace(study), dict[int, _Digest]()
-        self._first = [self._space.nearest(params, study.episode, depths) for params in warm_start]
-        self._first += first_configurations(study, depths, portfolio)
+        earlier = [self._space.nearest(params, study.episode, depths) for params in warm_start]
+        usual = first_configurations(study, depths, portfolio)
+        encoders = self._space.extremes(usual[0]["model"], "encoder", study.episode)
+        # No rung stops these: the first of all, and the first of each encoder.
+        self._first, self.spared = [*earlier, *usual], [*earlier[:1], *usual[: len(encoders)]]
         # What tells two trials apart: not the thresholds, where each trial tries many of them.
         self._telling = {
             model: ["model", *(self._space.searched(model).keys() - study.tuned_in_trial(model).keys())]

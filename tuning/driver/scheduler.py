@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -26,7 +26,8 @@ class Scheduler(ASHAScheduler):
     """Trials are compared by their best score so far: one noisy step stops nobody.
 
     With the untrained encoder's scores as `floors`, by refinement, to stop the hopeless trials, ASHA can
-    afford to be sure of the rest. Where models compete, each one's best trial is never stopped for a rival.
+    afford to be sure of the rest. Where models compete, each one's best trial is never stopped for a rival,
+    and nor is one of the `spared` configurations.
     """
 
     def __init__(
@@ -36,7 +37,7 @@ class Scheduler(ASHAScheduler):
         is_out_of_time: Callable[[dict[str, Any]], bool],
         floors: Mapping[bool, float] | None = None,
         *,
-        spares_first: bool = False,
+        spared: Sequence[Mapping[str, Any]] = (),
         spares_each_model: bool = False,
     ) -> None:
         super().__init__(
@@ -44,13 +45,13 @@ class Scheduler(ASHAScheduler):
             metric="best_score",
             mode="max",
             max_t=asha.max_episodes,
-            grace_period=asha.min_steps * asha.episodes_per_step,
+            grace_period=min(asha.min_steps, asha.max_steps) * asha.episodes_per_step,
             reduction_factor=asha.reduction,
             stop_last_trials=False,  # the worker ends a complete trial itself
         )
         self.pruned: set[int] = set()
         self._asha, self._floors, self._is_out_of_time = asha, floors, is_out_of_time
-        self._spares_first, self._spares_each_model = spares_first, spares_each_model
+        self._spared, self._spares_each_model = spared, spares_each_model
         self._params: dict[int, Mapping[str, Any]] = {}
         self._bests: dict[int, dict[int, float]] = defaultdict(dict)  # episodes → trial → best score so far
         self._worse_steps: Counter[int] = Counter()  # in a row, by trial
@@ -96,13 +97,14 @@ class Scheduler(ASHAScheduler):
         is_behind = super().on_trial_result(controller, _numbered(number), result) == self.STOP
         episodes, best, asha = result["episodes"], result["best_score"], self._asha
         self._bests[episodes][number] = best
+        is_spared = self._params[number] in self._spared
         if self._floors is None or not asha.rungs:
-            return is_behind and not (self._spares_first and number == 0)
+            return is_behind and not is_spared
         is_worse = 1 - result["score"] > _PAST_PEAK_ERROR * max(1 - best, _LEAST_ERROR)
         self._worse_steps[number] = is_worse * (self._worse_steps[number] + 1)
         if self._worse_steps[number] >= _PAST_PEAK_STEPS and episodes >= asha.rungs[0]:
             return True
-        if self._spares_each_model and self._leads_its_model(number, episodes):
+        if is_spared or (self._spares_each_model and self._leads_its_model(number, episodes)):
             return False
         if episodes not in asha.rungs:
             return is_behind

@@ -1,62 +1,92 @@
 """One launch of a search. Starting, resuming and extending are the same path."""
 
-from tuning.driver.agenda import Agenda
-from tuning.driver.first_rung import score_frozen
+import math
+from functools import partial
+from itertools import product
+
 from tuning.driver.launch import Launch
 from tuning.driver.lifecycle import launched, mirrored
 from tuning.driver.sampler import Sampler
-from tuning.driver.selection import is_selected, select_winner
-from tuning.driver.timetable import Timetable
+from tuning.driver.supervisor import TrialQueue
+from tuning.driver.time_budget import TimeBudget
 from tuning.driver.trials import run_trials
-from tuning.record.entries import now
+from tuning.driver.winner import choose_winner, is_shipped, rerun_the_best, ship_winner, test_baselines
+from tuning.record.entries import Selection, Trial, now
 from tuning.record.record import Record
-from tuning.record.selection import Selection
 from tuning.report.page import write_report
-from tuning.studies.portfolio import first_configurations
-from tuning.studies.study import Study
+from tuning.studies.duration import roughly
+from tuning.tasks.jobs import score_untrained
 from tuning.terminal import say
 from tuning.tracking.store import Store
 
 
-def has_trials_left(record: Record, study: Study, sampler: Sampler) -> bool:
-    trials, budget, end = record.searched, study.budget, record.search.early_end
-    if budget.time and any(trial.steps for trial in trials):
-        is_as_before = (
-            end and budget.time <= end.time and (end.reason == "time" or budget.trials <= end.trials)
-        )
-        if is_as_before or record.search.seconds >= budget.time:
-            return False
-    return any(not trial.has_ended for trial in trials) or (
-        len(trials) < budget.trials and sampler.choose(trials) is not None
-    )
-
-
 def drive(launch: Launch, record: Record, store: Store) -> None:
+    """Each part skips what an earlier launch has recorded."""
     sampler = Sampler(launch.study, launch.pretrained.depths, record.search.warm_start)
-    has_trials = has_trials_left(record, launch.study, sampler)
+    has_trials = _has_trials_left(launch, record, sampler)
     with mirrored(record, store, launch.interruption):
-        if not has_trials and record.search.state == "finished" and is_selected(launch, record):
-            say("Nothing is left to do within this budget. A larger --trials or --time extends the search")
+        if not has_trials and is_shipped(launch, record):
+            say(f"Nothing is left to do. {_why_no_training(launch, record)}")
         else:
             with launched(launch, record) as launch:
                 if has_trials:
-                    launch = _search(launch, record, sampler)
+                    launch = TimeBudget(launch, record.searched).planned(sampler.spared[0])
+                    _score_untrained(launch, record, sampler)
+                    _search(launch, record, sampler)
                 record.interrupt_trials()
-                select_winner(launch, record)
+                rerun_the_best(launch, record)
+                choose_winner(launch, record)
+                test_baselines(launch, record)
+                ship_winner(launch, record)
         if not record.search.reported:
             write_report(record)
             record.update_search(reported=now())
 
 
-def _search(launch: Launch, record: Record, sampler: Sampler) -> Launch:
-    """The launch, as it was planned for the time."""
-    record.update_search(selection=Selection(), early_end=None)
-    first = first_configurations(launch.study, launch.pretrained.depths)[0]
-    launch = Timetable(launch, record.searched).planned(first)
-    timetable, encoders = Timetable(launch, record.searched), launch.study.choices("encoder")
-    affordable = [
-        name for name in encoders if name == first["encoder"] or timetable.affords({"encoder": name})
-    ]
-    score_frozen(launch, record, affordable)
-    run_trials(launch, record, Agenda.of_search(launch, record, sampler))
-    return launch
+def _is_out_of_time(launch: Launch, record: Record) -> bool:
+    spent = max(record.search.used_up, record.search.seconds)
+    return (launch.study.budget.time or math.inf) <= spent and any(trial.steps for trial in record.searched)
+
+
+def _has_trials_left(launch: Launch, record: Record, sampler: Sampler) -> bool:
+    trials = record.searched
+    has_room = len(trials) < launch.study.budget.trials and sampler.choose(trials, launch.encoders)
+    return bool(has_room or any(not trial.has_ended for trial in trials)) and not _is_out_of_time(
+        launch, record
+    )
+
+
+def _why_no_training(launch: Launch, record: Record) -> str:
+    if not _is_out_of_time(launch, record):
+        return "A larger --trials extends the search"
+    used = roughly(record.search.seconds)
+    return f"--time counts all launches, which have used {used}. No more training fits, so give a larger one"
+
+
+def _score_untrained(launch: Launch, record: Record, sampler: Sampler) -> None:
+    """Each encoder that the time affords, with and without refinement as the space has it."""
+    study, new = launch.study, list[Trial]()
+    encoders = TimeBudget(launch, record.searched).encoders()
+    for encoder, refinement in product(encoders, study.choices("refinement") or [False]):
+        like = sampler.spared[0] | {"encoder": encoder, "refinement": refinement}
+        params = launch.task.untrained_params(like, launch.pretrained.depths[encoder])
+        if all(params != trial.params for trial in (*record.search.frozen, *new)):
+            new.append(Trial(number=-1, params=params, seed=study.seed, role="untrained", started=now()))
+    for _, scored in launch.run(record, partial(score_untrained, launch.task), new):
+        record.update_search(frozen=[*record.search.frozen, scored])
+        name = scored.params["encoder"] + " with refinement" * scored.params.get("refinement", False)
+        say(f"With no training, {name} has validation {scored.best.describe_scores()}")
+
+
+def _search(launch: Launch, record: Record, sampler: Sampler) -> None:
+    record.update_search(selection=Selection(), used_up=0, shortfall=None)
+    start, before = (
+        launch.clock.seconds - record.search.seconds,
+        [trial.episodes for trial in record.searched],
+    )
+    run_trials(launch, record, TrialQueue(record.searched, sampler))
+    if record.search.used_up:
+        first = next(params for params in sampler.spared if params["encoder"] in launch.encoders)
+        record.update_search(shortfall=TimeBudget(launch, record.searched).shortfall(first, start))
+    if [trial.episodes for trial in record.searched] == before:
+        say(f"Nothing was trained. {_why_no_training(launch, record)}")

@@ -3,20 +3,22 @@
 import re
 import time
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ray import tune
 from ray.tune.search import Searcher
 
 from tuning.cluster.nodes import live_nodes
 from tuning.cluster.waiting import Starvation
-from tuning.driver.agenda import Agenda, End
 from tuning.driver.launch import Launch
 from tuning.driver.progress import Progress
 from tuning.driver.recorder import Recorder
+from tuning.driver.sampler import Sampler
 from tuning.driver.scheduler import Scheduler
-from tuning.driver.timetable import Timetable
+from tuning.driver.time_budget import TimeBudget
 from tuning.record.entries import Trial, now, ranked
 from tuning.record.record import Record
 from tuning.terminal import redact, say
@@ -35,24 +37,33 @@ def all_failed(trials: list[Trial]) -> VhafError:
     return VhafError(f"all {len(trials)} trials failed; trial {last.number} {last.state}: {last.error}")
 
 
+@dataclass(frozen=True)
+class TrialQueue:
+    """Which trials one Tuner runs. ASHA and the time budget stop them only where there is a sampler."""
+
+    listed: Sequence[Trial]  # to go on with or, with a negative number, to begin
+    sampler: Sampler | None = None  # of further ones, up to the budget
+    is_repair: bool = False  # of steps whose files were lost, which the time budget has paid for
+
+
 class Supervisor(tune.Callback):
     def __init__(
-        self, launch: Launch, record: Record, agenda: Agenda, progress: Progress, recorder: Recorder
+        self, launch: Launch, record: Record, queue: TrialQueue, progress: Progress, recorder: Recorder
     ) -> None:
         self._launch, self._plan, self._interruption = launch, launch.plan, launch.interruption
-        self._agenda, self._progress, self._recorder = agenda, progress, recorder
+        self._queue, self._progress, self._recorder = queue, progress, recorder
         self._trials = recorder.latest
         self.scheduler = Scheduler(
             launch.study.asha,
             record.searched,
             lambda result: not self._goes_on(result["report"].trial),
-            agenda.floors,
-            spares_first=launch.study.kind.keeps_incumbent,
+            launch.task.floors(record.search.frozen),
+            spared=queue.sampler.spared if queue.sampler else (),
             spares_each_model=len(launch.study.search_space.models) > 1,
         )
-        self.end: End | None = None  # why no further trial begins
+        self.end: Literal["time", "space"] | None = None  # why no further trial begins
         self._count_at_launch = len(self._trials)
-        self._unfinished = deque(agenda.unfinished)
+        self._waiting = deque(trial for trial in queue.listed if not trial.has_ended)
         self._live: dict[int, Any] = {}  # number → Tune's trial, once it has a worker
         self._starvation = Starvation(self._plan)
         self._crowded = 0  # how often a node has run out of memory
@@ -61,11 +72,13 @@ class Supervisor(tune.Callback):
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its parts for a restore that the record makes needless
 
+    @property
+    def _budget(self) -> TimeBudget:
+        return TimeBudget(self._launch, [each for each in self._trials.values() if each.is_searched])
+
     def _goes_on(self, trial: Trial) -> bool:
-        if not (self._agenda.is_search and self._launch.study.budget.time):
-            return True
-        searched = [each for each in self._trials.values() if each.is_searched]
-        return Timetable(self._launch, searched).goes_on(trial)
+        is_timed = self._queue.sampler and self._launch.study.budget.time and not self._queue.is_repair
+        return not is_timed or self._budget.goes_on(trial)
 
     def next_config(self) -> dict[str, Any] | str | None:
         """None asks Tune to come back later. While a trial lives, it may yet ask to start again."""
@@ -78,17 +91,20 @@ class Supervisor(tune.Callback):
         return {"number": trial.number, "start": Start(trial)}
 
     def _next_trial(self) -> Trial | None:
-        while self._unfinished:
-            trial = self._trials[self._unfinished.popleft()]
-            if self._agenda.is_repair or self._goes_on(trial):
+        while self._waiting:
+            if (trial := self._waiting.popleft()).number < 0:
+                return trial.but(number=len(self._trials), started=now())
+            if self._goes_on(trial):
                 return trial.but(state="running", ended=None, test={})
             self._recorder.add(trial.but(state="paused", ended=trial.ended or now()))
-        if self.end or len(self._trials) - self._count_at_launch >= self._agenda.room:
+        study, sampler, budget = self._launch.study, self._queue.sampler, self._budget
+        if self.end or not sampler or self._queue.is_repair or len(budget.trials) >= study.budget.trials:
             return None
-        if isinstance(proposed := self._agenda.propose(list(self._trials.values())), Trial):
-            return proposed.but(number=len(self._trials))
-        self.end = proposed
-        return None
+        encoders = budget.encoders()
+        if not (params := encoders and sampler.choose(budget.trials, encoders)):
+            self.end = "space" if encoders == self._launch.encoders else "time"
+            return None
+        return Trial(number=len(self._trials), params=params, seed=study.seed, started=now())
 
     def on_trial_start(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self._live[trial.config["number"]] = trial
@@ -102,7 +118,7 @@ class Supervisor(tune.Callback):
             raise Halt(VhafError(str(report.problem)))
         if report.wants_restart:
             self._after_running_out(updated)
-            self._unfinished.appendleft(updated.number)
+            self._waiting.appendleft(updated)
             del self._live[updated.number]
         elif result["done"] and not updated.has_ended:
             self._accept(updated.but(state="pruned" if updated.number in self.scheduler.pruned else "paused"))

@@ -1,4 +1,4 @@
-"""One Tuner for one agenda."""
+"""Runs a queue of trials in Ray Tune."""
 
 import gc
 import logging
@@ -6,17 +6,14 @@ import os
 import tempfile
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ray import tune
 
 from tuning.cluster.probe import SHARED_STORAGE
-from tuning.driver.agenda import Agenda
 from tuning.driver.launch import Launch
 from tuning.driver.progress import show_progress
 from tuning.driver.recorder import Recorder
-from tuning.driver.supervisor import Halt, NextTrial, Supervisor
-from tuning.record.entries import EarlyEnd
+from tuning.driver.supervisor import Halt, NextTrial, Supervisor, TrialQueue
 from tuning.record.record import Record
 from tuning.terminal import say
 from tuning.worker.trial import TrialWorker, resources_for
@@ -32,33 +29,33 @@ _TUNE_SETTINGS = {
 }
 
 
-def run_trials(launch: Launch, record: Record, agenda: Agenda) -> None:
-    if lost := _tune(launch, record, agenda):
+def run_trials(launch: Launch, record: Record, queue: TrialQueue) -> None:
+    if lost := _tune(launch, record, queue):
         say(f"The last step of trial {', '.join(map(str, lost))} did not reach the folder, and runs again")
-        if _tune(launch, record, replace(agenda, unfinished=lost, room=0, is_repair=True)):
+        if _tune(launch, record, replace(queue, listed=list(map(record.trial, lost)), is_repair=True)):
             raise VhafError(f"the workers' files do not appear in {record.folder}; {SHARED_STORAGE}")
 
 
-def _tune(launch: Launch, record: Record, agenda: Agenda) -> list[int]:
+def _tune(launch: Launch, record: Record, queue: TrialQueue) -> list[int]:
     """The trials whose last files were lost."""
     study = launch.study
     os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(launch.plan.concurrent))
     logging.getLogger("ray").setLevel(logging.CRITICAL)
     # In a repair, a write that fails is reported with its step, which tells the cause.
     trainable = tune.with_parameters(
-        TrialWorker, training=launch.task.training, worker=launch.worker, waits_for_storage=agenda.is_repair
+        TrialWorker, training=launch.task.training, worker=launch.worker, waits_for_storage=queue.is_repair
     )
     with (
         tempfile.TemporaryDirectory(prefix="vhaf-tune-", ignore_cleanup_errors=True) as scratch,
         show_progress(record, study) as progress,
     ):
         recorder = Recorder(record)
-        supervisor = Supervisor(launch, record, agenda, progress, recorder)
+        supervisor = Supervisor(launch, record, queue, progress, recorder)
         tuner = tune.Tuner(
             tune.with_resources(trainable, partial(resources_for, launch.plan)),
             tune_config=tune.TuneConfig(
                 search_alg=NextTrial(supervisor),
-                scheduler=supervisor.scheduler if agenda.is_search else None,
+                scheduler=supervisor.scheduler if queue.sampler else None,
                 num_samples=-1,
                 reuse_actors=True,
             ),
@@ -85,9 +82,6 @@ def _tune(launch: Launch, record: Record, agenda: Agenda) -> list[int]:
     is_paused = any(trial.state == "paused" for trial in record.trials)
     if supervisor.end == "space":
         say(f"The space holds only {len(record.searched)} different configurations")
-    if agenda.is_search and study.budget.time and (supervisor.end in ("time", "noise") or is_paused):
-        reason: Any = "noise" if supervisor.end == "noise" else "time"
-        record.update_search(
-            early_end=EarlyEnd(reason=reason, trials=study.budget.trials, time=study.budget.time)
-        )
+    if queue.sampler and study.budget.time and (supervisor.end == "time" or is_paused):
+        record.update_search(used_up=study.budget.time)
     return lost

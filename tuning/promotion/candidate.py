@@ -17,10 +17,10 @@ from tuning.record.folder import StorageError
 from tuning.record.pinned import Pinned
 from tuning.record.record import BEST, Record
 from tuning.record.weights import best_checkpoint
-from tuning.studies.study import Resources, Study
+from tuning.studies.study import Resources
 from tuning.tasks import task_type
-from tuning.tasks.task import Weights, provenance_of
-from tuning.worker.worker import Worker
+from tuning.tasks.task import provenance_of
+from tuning.worker.worker import Weights, Worker
 from vhaf.errors import InputError
 from vhaf.prediction.manifest import MANIFEST
 from vhaf.storage import hash_json
@@ -31,7 +31,7 @@ CHECKPOINT_TAG = "vhaf.checkpoint"
 
 def known_classes(record: Record) -> list[str]:
     """Those that the search's models label with no support set."""
-    return record.search.classes["train"] if Study.parse(record.search.study).kind.knows_classes else []
+    return record.search.classes["train"] if record.study.kind.knows_classes else []
 
 
 def choose_trial(record: Record, number: int | None) -> Trial:
@@ -79,8 +79,11 @@ class Candidate:
 
     @property
     def checkpoint(self) -> str:
-        is_refitted, partner = bool(self.known_classes and self._is_shipped), self.record.partner
-        together = f"/with-{partner.number}" if is_refitted and partner else ""
+        is_refitted, partner = (
+            bool(self.known_classes and self._is_shipped),
+            self.record.search.selection.partner,
+        )
+        together = f"/with-{partner}" if is_refitted and partner is not None else ""
         return self.unrefitted_checkpoint + "/refitted" * is_refitted + together
 
     @property
@@ -105,7 +108,7 @@ class Candidate:
         else:
             worker = Worker(Pinned(self.record.folder, search.revisions), Resources(gpus_per_trial=0))
             provenance = provenance_of(search, self.trial, self.test_scores)
-            task_type(self._study).export(
+            task_type(self.record.study).export(
                 self.trial, self.weights, provenance, worker, folder, self.record.validation()
             )
         return folder
@@ -114,17 +117,9 @@ class Candidate:
     def known_classes(self) -> list[str]:
         return known_classes(self.record)
 
-    @property
-    def _study(self) -> Study:
-        return Study.parse(self.record.search.study)
-
     @cached_property
     def _is_shipped(self) -> bool:
-        return (
-            bool(self.test_scores)
-            and self.record.winner_is_current
-            and (self.record.folder / BEST).exists(MANIFEST)
-        )
+        return bool(self.test_scores and self.record.winner) and (self.record.folder / BEST).exists(MANIFEST)
 
     def registered(self, registry: Registry) -> ModelVersion | None:
         wanted = (self.checkpoint, self._support_hash)
@@ -141,7 +136,7 @@ class Candidate:
     def register(self, registry: Registry) -> ModelVersion:
         client, links, trial = registry.client, self.record.links, self.trial
         run_id, folder = links.trial_runs[trial.number], self.folder
-        params = {name: str(value) for name, value in self._study.acting(trial.kept_params).items()}
+        params = {name: str(value) for name, value in self.record.study.acting(trial.kept_params).items()}
         logged = client.create_logged_model(
             str(links.experiment_id), f"trial-{trial.number}", run_id, params=params
         )

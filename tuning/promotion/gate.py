@@ -79,8 +79,8 @@ def judged(new: Answers, old: Answers, rows: str) -> Verdict:
         named = {"candidate": candidate, "holder": holder, "difference": gain.mean, "margin": gain.margin}
         figures |= {f"{key}_{part}": float(value) for part, value in named.items()}
         lines.append(
-            f"  {name:{max(map(len, scores))}}  candidate {candidate:.4f}  holder {holder:.4f}  "
-            f"difference {gain.mean:+.4f} ± {gain.margin:.4f}"
+            f"  {name:{max(map(len, scores))}}  candidate {candidate:.2%}  holder {holder:.2%}  "
+            f"difference {100 * gain.mean:+.2f} ± {100 * gain.margin:.2f}"
         )
     return Verdict(*decide(gains, len(new.labels_RN)), figures, lines)
 

@@ -4,6 +4,7 @@ from mlflow import MlflowClient
 
 from tuning.record.entries import Trial, ranked
 from tuning.record.record import Record, trial_folder
+from tuning.record.weights import selected
 from tuning.tracking.artifacts import RunArtifacts
 from tuning.tracking.store import Store
 
@@ -17,18 +18,10 @@ def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[T
     ]
     top = ranked(trial for trial in ended if not trial.confirms)[:keep]
     protected = {trial.number for trial in top} | {each.trial for each in record.promotions()}
-    selection = record.search.selection
-    protected |= {finalist.trial for finalist in selection.finalists}
-    if selection.reruns:  # after an extension, any contender may be the winner
-        protected |= {contender.trials[0] for contender in selection.contenders}
-    else:
-        protected |= {trial.number for trial in ended if trial.confirms}
-    if selection.incumbent is not None:  # an extension's trials are held against it
-        protected.add(selection.incumbent)
-    if record.partner:
-        protected.add(record.partner.number)
-    if record.search.winner:
-        protected.add(record.search.winner.number)
+    if record.first:  # a winner is tested against it, and until there is one, selection needs its choice
+        protected |= {record.first.number, (record.winner or selected(record)).number}
+    if winner := record.search.winner:
+        protected |= {number for number in (winner.number, winner.partner) if number is not None}
     found = []
     for trial in ended:
         if trial.checkpoints and trial.number not in protected:

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict
 
 from tuning.formats import FORMAT, READABLE, upgraded_entry
 from tuning.record.folder import Folder
-from tuning.record.selection import Checkpoint, Selection
 from vhaf.errors import InputError, first_line
 from vhaf.training.steps import Step, best_index
 
@@ -61,6 +60,7 @@ class Entry(BaseModel):
 class RecordedStep(Step):
     at: int
     checkpoint: str | None = None  # a file in the trial's folder, for the best step or each that improved
+    predictions: str | None = None  # a file beside it: what the best step said about the validation data
 
 
 class Trial(Entry):
@@ -69,7 +69,7 @@ class Trial(Entry):
     seed: int = 0
     role: Literal["search", "rerun", "reference", "compared", "untrained", "average"] = "search"
     origin: int | None = None  # the trial whose configuration a rerun has
-    averages: list[Checkpoint] = []  # of an average; the first gave its head
+    averages: list[tuple[int, int]] = []  # the trials and episodes of an average, which format 3 could have
     method: str | None = None  # its row in a comparison
     state: TrialState = "running"
     started: int
@@ -118,6 +118,10 @@ class Trial(Entry):
     def has_failed(self) -> bool:
         return self.state in ("failed", "diverged")
 
+    def is_whole(self, max_steps: int) -> bool:
+        """Whether it has trained to its full length, on one fold at least."""
+        return self.state == "finished" or len(self.steps) >= max_steps
+
     @property
     def episodes(self) -> int:
         return self.steps[-1].episodes if self.steps else 0
@@ -132,10 +136,6 @@ class Trial(Entry):
         return -self.best.folds_left, *self.best.rank, -self.number
 
     @property
-    def best_checkpoint(self) -> Checkpoint:
-        return self.number, self.best.episodes
-
-    @property
     def kept_params(self) -> dict[str, Any]:
         """Those of its best checkpoint."""
         return self.params | (self.best.kept if self.steps else {})
@@ -146,13 +146,26 @@ class Trial(Entry):
 
     @property
     def files(self) -> set[str]:
-        return {*self.checkpoints, *filter(None, [self.resume])}
+        return {*self.checkpoints, *filter(None, [self.resume, *(step.predictions for step in self.steps)])}
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
     """The trials that may win, best first by validation alone."""
     usable = [trial for trial in trials if trial.steps and not trial.has_failed]
     return sorted(usable, key=lambda trial: trial.standing, reverse=True)
+
+
+class Selection(BaseModel):
+    """Which trial is to be shipped, and under which settings it was chosen."""
+
+    trial: int | None = None
+    ships: str | None = None
+    prediction_cost: float | None = None
+    reruns: list[int] = []  # every one that was asked for, the failed ones too
+    # Only from format 3 or before: a trial that answers together with it, and scores on fresh episodes.
+    partner: int | None = None
+    contenders: list[dict[str, Any]] = []
+    playoff: list[dict[str, Any]] | None = None
 
 
 class Winner(BaseModel):
@@ -163,17 +176,13 @@ class Winner(BaseModel):
     at: int
     test: dict[str, float]
     refitted_rows: int | None = None  # then `best/` has also trained on the validation and test rows
-    partner: int | None = None  # the trial that answers together with it
+    partner: int | None = None
     scarce: dict[str, int] = {}  # the classes with too few rows to work, and their rows
     over_earlier: dict[str, float] = {}  # its paired gain over the winner of the search that it started from
 
-
-class EarlyEnd(BaseModel):
-    """Why no further trial began, and under which budget. Only a larger one takes the search up again."""
-
-    reason: Literal["time", "noise"]
-    trials: int
-    time: float
+    @classmethod
+    def of(cls, trial: Trial, test: dict[str, float], **more: Any) -> Self:
+        return cls(number=trial.number, episodes=trial.best.episodes, at=now(), test=test, **more)
 
 
 class Search(Entry):
@@ -192,18 +201,18 @@ class Search(Entry):
     error: str | None = None
     warm_start: list[dict[str, Any]] = []  # another search's best configurations
     earlier: str | None = None  # that search's folder, if this one has kept its test rows
-    selection: Selection = Selection()
-    early_end: EarlyEnd | None = None
-    # The first rung: each candidate encoder with no training. They have no numbers, and their checkpoints
-    # lie in the search's folder.
+    costs: dict[str, float] = {}  # of predicting with each encoder, where the smallest has 1
+    used_up: float = 0  # the time budget into which no more training fitted; only a larger one goes on
+    shortfall: tuple[str, float] | None = None  # an encoder that got no whole trial, and the seconds it lacks
+    # The encoders with no training. They have no numbers, and their files lie in the search's own folder.
     frozen: list[Trial] = []
-    gain_from_labels: float | None = None  # in the untrained encoder's score, from half of them to all
+    selection: Selection = Selection()
     winner: Winner | None = None
     reported: int | None = None  # when the latest launch wrote the report
 
     @property
     def untrained(self) -> Trial | None:
-        """The best of them. Where it beats every trial, a copy joins the trials."""
+        """The best of them. One that wins is copied to the trials, so that it has a run and a number."""
         return next(iter(ranked(self.frozen)), None)
 
 

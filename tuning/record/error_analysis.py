@@ -17,7 +17,7 @@ class ErrorAnalysis(Entry):
 
     @classmethod
     def of_leader(cls, record: Record) -> Self | None:
-        if not (record.search.winner and record.winner_is_current and record.folder.exists(ANALYSIS)):
+        if not (record.winner and record.folder.exists(ANALYSIS)):
             return None
         found = cls.read(record.folder, ANALYSIS)
-        return found if found.winner_at == record.search.winner.at else None
+        return found if found.winner_at == record.winner.at else None

@@ -1,51 +1,110 @@
 """What came of a search, in sentences that the terminal, the report and MLflow share."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 
-from tuning.record.entries import Trial, Winner
+from tuning.record.entries import Winner
 from tuning.record.record import Record
-from tuning.record.verdict import verdict
-from tuning.studies.study import Study
+from tuning.record.reruns import described
+from tuning.studies.duration import format_duration
 from vhaf.data.notes import quoted, some
 from vhaf.metrics.diagnosis import FEWEST_EXAMPLES
-from vhaf.training.steps import LABELS
 
-Show = Callable[[float], str]
+Figures = Mapping[str, float]
 
 
-def _test_scores(test: Mapping[str, float], study: Study, show: Show) -> str:
-    named = {"AUC": "auc", study.kind.f1_label: "f1", "micro-F1": "micro_f1"}
-    named |= {"polarity accuracy": "polarity_accuracy", "pair F1": "pair_f1"}
-    return ", ".join(
-        f"{label} {show(test[f'test_{name}'])} ± {show(test[f'test_{name}_margin'])}"
-        for label, name in named.items()
-        if f"test_{name}" in test
+def verdict(record: Record) -> list[str]:
+    """Four sentences: what won, its score, and what training and searching gained."""
+    if not (winner := record.winner):
+        return []
+    won, score, gains = _winner(record, winner), _score(record, winner.test), list(_gains(record, winner))
+    if not ((short := record.search.shortfall) and (time := record.study.budget.time)):
+        return [won, score, *gains]
+    lacking = f"{format_duration(time)} was too short for a whole trial of {_short(short[0])}"
+    return [f"{lacking}, and about {enough_time(record)} would do", won, score, ". ".join(gains)]
+
+
+def enough_time(record: Record) -> str | None:
+    """For `--time`, which counts all launches."""
+    short = record.search.shortfall
+    return format_duration(60 * math.ceil((record.search.seconds + short[1]) / 60)) if short else None
+
+
+def _short(encoder: str) -> str:
+    return encoder.rpartition("/")[2]
+
+
+def _winner(record: Record, winner: Winner) -> str:
+    trial, costs = record.trial(winner.number), record.search.costs
+    encoder = trial.params["encoder"]
+    what = "with no training" if trial.role == "untrained" else f"trained as {trial.model}"
+    said = f"Trial {trial.number} won: {_short(encoder)} {what}"
+    if winner.partner is not None:
+        return f"{said}, together with trial {winner.partner}"
+    if (cost := costs.get(encoder, 1)) == 1:
+        return said + ". No other encoder here predicts faster" * (len(costs) > 1)
+    fastest = _short(min(costs, key=costs.__getitem__))
+    return (
+        f"{said}. It takes about {cost:.2g} times as long to predict as {fastest} (--set prediction_cost=1)"
     )
 
 
-def winner_scores(record: Record, study: Study, show: Show) -> str:
-    assert record.search.winner
-    test, (known, tested) = (
-        record.search.winner.test,
-        (len(record.search.classes[part]) for part in ("train", "test")),
+def _f1_labels(record: Record) -> dict[str, str]:
+    labels = {"f1": record.study.kind.f1_label, "pair_f1": "pair F1", "served_f1": "macro-F1 as served"}
+    return {f"test_{name}": label for name, label in labels.items()}
+
+
+def _score(record: Record, test: Figures) -> str:
+    other = {"test_micro_f1": "micro-F1"} if "test_micro_f1" in test else {"test_auc": "AUC"}
+    scores = ", ".join(
+        f"{label} {test[name]:.1%} ± {100 * test[f'{name}_margin']:.1f}"
+        for name, label in (_f1_labels(record) | other).items()
+        if name in test
     )
-    scores = _test_scores(test, study, show)
+    known, tested = (len(record.search.classes[part]) for part in ("train", "test"))
     if tested < known and "test_all_classes_f1" in test:
-        whole = f"macro-F1 about {show(test['test_all_classes_f1'])} over all {known} classes"
-        return f"{whole}. Over the {tested} that have a test row: {scores}"
-    return scores
+        whole = f"Its macro-F1 is about {test['test_all_classes_f1']:.1%} over all {known} classes"
+        return f"{whole}. Over the {tested} that have a test row, it has {scores}"
+    return f"On the test {record.study.kind.held_out}, it has {scores}"
 
 
-def _on_classes(record: Record, winner: Winner) -> Iterator[str]:
-    if untested := sorted(set(record.search.classes["train"]) - set(record.search.classes["test"])):
+def _change(record: Record, before: Figures, after: Figures) -> str:
+    return " and ".join(
+        f"{'lost' if after[name] < before[name] else 'gained'} {100 * abs(after[name] - before[name]):.1f} "
+        f"points of {label} ({before[name]:.1%} to {after[name]:.1%})"
+        for name, label in _f1_labels(record).items()
+        if name in before and name in after
+    )
+
+
+def _gains(record: Record, winner: Winner) -> Iterator[str]:
+    untrained, first, first_test = record.search.untrained, record.first, record.first_test
+    if record.trial(winner.number).role == "untrained":
+        yield "Training gained nothing: no trial was better than the untrained encoder on validation"
+        yield "Searching gained nothing either"
+        return
+    if untrained and untrained.test and first_test:
+        yield f"Training the first trial {_change(record, untrained.test, first_test)}"
+    if len(record.searched) == 1 and first is record.leader:
+        yield "Nothing was searched, since there was only one trial"
+    elif first_test is winner.test:
+        yield "Searching gained nothing: no other trial was clearly better than the first on validation"
+    elif first_test:
+        yield f"Searching beyond the first trial {_change(record, first_test, winner.test)}"
+
+
+def remarks(record: Record) -> Iterator[str]:
+    """What the verdict's averages would hide."""
+    yield from described(record)
+    if not (winner := record.winner):
+        return
+    untested = sorted(set(record.search.classes["train"]) - set(record.search.classes["test"]))
+    if untested and "test_all_classes_f1" in winner.test:
         names = some(map(quoted, untested), 20)
-        yield f"These classes have no test row, and count with their validation F1, or 0: {names}"
+        yield f"These classes have no test row, so they count with their validation F1, or 0: {names}"
     if winner.scarce:
         named = (f"{quoted(name)} ({rows})" for name, rows in winner.scarce.items())
         yield f"These classes have too few rows to work, and need {FEWEST_EXAMPLES}: {some(named, 20)}"
-
-
-def _over_earlier(record: Record, winner: Winner) -> Iterator[str]:
     if gain := winner.over_earlier:
         points = (
             f"{name}-F1 {100 * gain[f'{name}_f1']:+.1f} ± {100 * gain[f'{name}_f1_margin']:.1f}"
@@ -53,53 +112,7 @@ def _over_earlier(record: Record, winner: Winner) -> Iterator[str]:
         )
         rows = f"{gain['rows']:,.0f} test rows that chose neither"
         yield f"Against the winner of {record.search.earlier}, on {rows}: {', '.join(points)} points"
-
-
-def _against_untrained(record: Record, study: Study, trained: Trial, show: Show) -> Iterator[str]:
-    if not ((untrained := record.search.untrained) and untrained.test and (winner := record.search.winner)):
-        return
-    if is_shipped := record.trial(winner.number).role == "untrained":
-        untrained = record.trial(winner.number)
-    else:
-        name = untrained.purpose.removeprefix("the ").capitalize()
-        yield f"{name}, on the same {study.kind.held_out}: {_test_scores(untrained.test, study, show)}"
-    if is_shipped or (untrained.best.rank >= trained.best.rank and not trained.best.folds_left):
-        may_be_luck = not is_shipped and study.ships == "better" and study.kind.keeps_incumbent
-        yield (
-            f"Training {'may not have helped' if may_be_luck else 'did not help'}: {untrained.purpose} has "
-            f"validation {LABELS[study.objective]} {show(untrained.best.score)}, and the best trained model, "
-            f"trial {trained.number}, {show(trained.best.score)}. "
-            f"The {'untrained' if is_shipped else 'trained'} one is shipped"
-        )
-    elif winner.test["test_f1"] <= untrained.test["test_f1"]:
-        yield "Training won on validation, which chooses the model, but did not help F1 on the test"
-
-
-def remarks(record: Record, study: Study, show: Show = "{:.4f}".format) -> list[str]:
-    """All that goes with the winner's test scores."""
-    winner, untrained, trained = record.search.winner, record.search.untrained, record.best_trained
-    if not (winner and trained and record.winner_is_current):
-        return []
-    test = winner.test
-    lines = list(_against_untrained(record, study, trained, show))
-    if "test_served_f1" in test:
-        served = f"macro-F1 {show(test['test_served_f1'])} ± {show(test['test_served_f1_margin'])}"
-        if untrained and "test_served_f1" in untrained.test:
-            served += f"; untrained {show(untrained.test['test_served_f1'])}"
-        classes, shots = len(record.search.classes["test"]), study.episode.shots
-        lines.append(
-            f"As predict serves it, all {classes} test classes at once from {shots} examples each: {served}"
-        )
-    if "test_all_classes_f1" in test:
-        lines += _on_classes(record, winner)
-    lines += _over_earlier(record, winner)
-    if "test_calibration_error" in test:
-        lines.append(
-            f"Scores are probabilities, with a calibration error of {show(test['test_calibration_error'])}"
-        )
-    if winner.refitted_rows:
-        lines.append(
-            f"The figures belong to the checkpoint of trial {winner.number}, which never saw the test rows. "
-            f"The shipped model has gone on to train on all {winner.refitted_rows:,} rows"
-        )
-    return [*lines, *verdict(record, study)]
+    if rows_in_all := winner.refitted_rows:
+        yield f"After its test, the winner went on to train on all {rows_in_all:,} rows"
+    if record.study.data == "sample":
+        yield "The sample is model-written and model-labelled, so its scores are only a demonstration"

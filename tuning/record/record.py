@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
 
-from tuning.record.entries import Damaged, Links, Promotion, Search, SearchState, Trial, now, ranked
+from tuning.record.entries import Damaged, Links, Promotion, Search, SearchState, Trial, Winner, now, ranked
 from tuning.record.folder import PARTIAL_NAME, Folder, StorageError
 from tuning.record.tables import read_table, write_table
+from tuning.studies.study import Study
 from vhaf.data.corpus import Corpus
 from vhaf.errors import InputError
 
@@ -36,7 +37,7 @@ IGNORED = b"""\
 /validation.parquet
 """
 _TRIAL_PATH = re.compile(rf"\d{{4,}}/{re.escape(TRIAL)}")
-_WEIGHTS_NAME = re.compile(r"(checkpoint|resume)-(\d{7,}-[0-9a-f]{6}|[0-9a-f]{32})\.safetensors")
+_WEIGHTS_NAME = re.compile(r"(checkpoint|predictions|resume)-(\d{7,}-[0-9a-f]{6}|[0-9a-f]{32})\.safetensors")
 
 
 def trial_path(number: int) -> str:
@@ -44,7 +45,8 @@ def trial_path(number: int) -> str:
 
 
 def trial_folder(folder: Folder, number: int) -> Folder:
-    return folder / trial_path(number)
+    """An untrained encoder has no number, and its files lie in the search's own folder."""
+    return folder / trial_path(number) if number >= 0 else folder
 
 
 def check_is_search(folder: Folder) -> None:
@@ -105,31 +107,19 @@ class Record:
         return [trial for trial in self.trials if trial.is_searched]
 
     @property
-    def best_trained(self) -> Trial | None:
-        if (number := self.search.selection.best) is not None:
-            return self.trial(number)
-        return next(iter(ranked(self.searched)), None)
+    def study(self) -> Study:
+        return Study.parse(self.search.study)
 
     @property
     def leader(self) -> Trial | None:
-        untrained = [trial for trial in self.trials if trial.role == "untrained" and self.ships == "better"]
-        trained = self.best_trained
-        return trained and max([trained, *untrained], key=lambda trial: trial.best.rank)
-
-    @property
-    def partner(self) -> Trial | None:
-        """The trial that answers together with the leader."""
-        number = self.search.selection.partner
-        return self.trial(number) if number is not None and self.leader is self.best_trained else None
+        """The one that was selected or, until then, the best on validation."""
+        number = self.search.selection.trial
+        return next(iter(ranked(self.searched)), None) if number is None else self.trial(number)
 
     @property
     def first(self) -> Trial | None:
         """What the user would have had with no search: the earliest trial that worked."""
         return min(ranked(self.searched), key=lambda trial: trial.number, default=None)
-
-    @property
-    def ships(self) -> str:
-        return self.search.study["ships"]
 
     def leaderboard(self, most: int) -> list[Trial]:
         """The best trials, and the untrained encoder in its place."""
@@ -141,12 +131,19 @@ class Record:
         return [*trials[:place], *([untrained] if untrained else []), *trials[place:]]
 
     @property
-    def winner_is_current(self) -> bool:
-        """Whether the tested checkpoint is still the best one."""
-        winner, leader, partner = self.search.winner, self.leader, self.partner
-        if not (winner and leader and (winner.number, winner.episodes) == leader.best_checkpoint):
-            return False
-        return winner.partner == (partner.number if partner else None)
+    def winner(self) -> Winner | None:
+        """What `best/` holds, as long as that is still the leader's checkpoint."""
+        winner, leader = self.search.winner, self.leader
+        wanted = leader and (leader.number, leader.best.episodes, self.search.selection.partner)
+        return winner if winner and (winner.number, winner.episodes, winner.partner) == wanted else None
+
+    @property
+    def first_test(self) -> dict[str, float]:
+        """The first trial's test scores, which are the winner's if it has won."""
+        first, winner = self.first, self.winner
+        if first and winner and (winner.number, winner.partner) == (first.number, None):
+            return winner.test
+        return first.test if first else {}
 
     def trial(self, number: int) -> Trial:
         return self._trials[number]

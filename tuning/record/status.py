@@ -30,8 +30,7 @@ def status_of(folder: Folder) -> dict[str, Any]:
         "budget": search.study.get("budget"),
         "trials": dict(Counter(states)),
         "running": [_brief(trial) for trial in record.trials if trial.state == "running" and not has_died],
-        "best": leader
-        and _brief(leader) | (search.winner.test if search.winner and record.winner_is_current else {}),
+        "best": leader and _brief(leader) | (record.winner.test if record.winner else {}),
     }
 
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from tuning.record.entries import Trial
 from tuning.record.folder import StorageError
+from tuning.record.outcome import verdict
 from tuning.record.record import LINKS, SUMMARY, TRIALS_TABLE, Record
+from tuning.record.reruns import confirmation
 from tuning.record.tables import write_table
-from tuning.record.verdict import first_test, verdict
-from tuning.studies.study import Study
 
 _FORMAT = 1
 _FIGURES = ("val_auc", "val_auc_margin", "val_f1", "val_f1_margin")
@@ -51,26 +51,24 @@ def _tested(trial: Trial, test: dict[str, float], record: Record) -> dict[str, A
 
 
 def summarise(record: Record) -> dict[str, Any]:
-    search, selection, best = record.search, record.search.selection.model_dump(), None
-    winner = search.winner if record.winner_is_current else None
-    if leader := record.leader:
-        best = _tested(leader, winner.test if winner else {}, record)
+    search, leader, winner = record.search, record.leader, record.winner
+    selection, partner = search.selection, search.selection.partner
     return {
         "format": _FORMAT,
         "state": search.state,
         "error": search.error,
         "mlflow": record.links.model_dump(include={"tracking_uri", "experiment_id", "run_id"}),
         "trials": [_row(trial, record) for trial in record.trials],
-        "best": best,
-        "first": record.first and _tested(record.first, first_test(record), record),
+        "best": leader and _tested(leader, winner.test if winner else {}, record),
+        "first": record.first and _tested(record.first, record.first_test, record),
         "untrained": search.untrained and _tested(search.untrained, {}, record),
-        "verdict": verdict(record, Study.parse(search.study)),
-        "partner": record.partner and _row(record.partner, record),
+        "verdict": verdict(record),
+        "partner": None if partner is None else _row(record.trial(partner), record),
         "refitted_rows": winner and winner.refitted_rows,
         "scarce_classes": winner and winner.scarce,
         "over_earlier": (winner and winner.over_earlier) or None,
-        "confirmation": selection["contenders"] if selection["reruns"] else None,
-        "playoff": selection["finalists"] or None,
+        "confirmation": confirmation(record) if selection.reruns else None,
+        "playoff": selection.playoff,
     }
 
 

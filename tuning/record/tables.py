@@ -1,4 +1,4 @@
-"""Parquet files in a search folder, among them each trial's scores by episode or by part of the rows."""
+"""Parquet files in a search folder, among them a comparison's test scores by episode or part of the rows."""
 
 import io
 
@@ -30,26 +30,14 @@ def is_of_a_search(folder: Folder, name: str) -> bool:
         return False
 
 
-CONFIRMATION, TEST = "confirmation", "test"  # the folders of a search's scores, and of a comparison's
-
-
-def scores_name(trial: Trial, episodes: int) -> str:
-    # A trial that the time budget cut short may go on, and find a better step.
-    return f"{trial.number:04d}{f'-{episodes}' * (trial.role == 'search')}.parquet"
-
-
-def _name(trial: Trial) -> str:
-    return scores_name(trial, trial.best.episodes if trial.steps else 0)
-
-
-def has_scores(folder: Folder, trial: Trial) -> bool:
-    return folder.exists(_name(trial))
+def _scores_name(trial: Trial) -> str:
+    return f"test/{trial.number:04d}.parquet"
 
 
 def write_scores(folder: Folder, trial: Trial, scored: Evaluation) -> None:
-    write_table(folder, _name(trial), pa.table(scored.measures))
+    write_table(folder, _scores_name(trial), pa.table(scored.measures))
 
 
 def read_scores(folder: Folder, trial: Trial) -> Evaluation:
-    table = read_table(folder, _name(trial))
+    table = read_table(folder, _scores_name(trial))
     return Evaluation(**{f"{name}_E": table[name].to_numpy() for name in table.column_names})

@@ -1,12 +1,13 @@
-"""Checkpoints and resume states in a search folder."""
+"""Checkpoints, left-out predictions and resume states in a search folder."""
 
 from collections.abc import Mapping
 
-from torch import Tensor
+from torch import Tensor, float64, tensor
 
-from tuning.record.entries import Trial
+from tuning.record.entries import Trial, ranked
 from tuning.record.folder import Folder
-from tuning.record.record import trial_folder
+from tuning.record.record import Record, trial_folder
+from tuning.selection import Candidate, Predictions, predictions_from, predictions_in, select
 from vhaf.errors import InputError
 from vhaf.models import checkpoints
 
@@ -24,4 +25,32 @@ def read_weights(folder: Folder, name: str) -> dict[str, Tensor]:
 def best_checkpoint(folder: Folder, trial: Trial) -> dict[str, Tensor]:
     if not (name := trial.best.checkpoint):
         raise InputError(f"the checkpoints of trial {trial.number} were deleted by `vhaf prune`")
-    return read_weights(folder if trial.number < 0 else trial_folder(folder, trial.number), name)
+    return read_weights(trial_folder(folder, trial.number), name)
+
+
+def read_predictions(folder: Folder, trial: Trial) -> Predictions:
+    """A trial that has not stored them apart has them in its checkpoint or, on episodes, only their means."""
+    best = trial.best
+    tensors = read_weights(trial_folder(folder, trial.number), str(best.predictions or best.checkpoint))
+    means = {
+        "left_out/auc_E": tensor([best.val_auc], dtype=float64),
+        "left_out/f1_E": tensor([best.val_f1], dtype=float64),
+    }
+    return predictions_from(predictions_in(tensors) or means)
+
+
+def candidates(record: Record) -> list[Trial]:
+    """All that could be shipped. The most trusted come first, and a trial that was cut short comes last."""
+    study, trials = record.study, sorted(ranked(record.trials), key=lambda trial: trial.number)
+    trained = [each for each in trials if each.best.checkpoint and each.role != "untrained"]
+    untrained = ranked(record.search.frozen) if study.ships == "better" else []
+    return sorted([*trained, *untrained], key=lambda trial: not trial.is_whole(study.asha.max_steps))
+
+
+def selected(record: Record) -> Trial:
+    study, trials, costs = record.study, candidates(record), record.search.costs
+    found = [
+        Candidate(read_predictions(record.folder, each), costs.get(each.params["encoder"], 1))
+        for each in trials
+    ]
+    return trials[select(found, study.objective, study.prediction_cost)]

@@ -5,10 +5,10 @@ from plotly.offline import get_plotlyjs
 
 from tuning.record.entries import Trial
 from tuning.record.error_analysis import ErrorAnalysis
-from tuning.record.outcome import remarks, winner_scores
+from tuning.record.outcome import remarks, verdict
 from tuning.record.record import REPORT, Record
 from tuning.report import figures, parameters
-from tuning.report.pages import percent, rendered
+from tuning.report.pages import rendered
 from tuning.studies.study import Study
 from vhaf.metrics.analysis import Analysis
 from vhaf.metrics.diagnosis import ADDED_EXAMPLES
@@ -22,10 +22,10 @@ def write_report(record: Record) -> None:
 
 
 def render(record: Record) -> str:
-    study, leader, trials = Study.parse(record.search.study), record.leader, record.searched
-    findings, best = ErrorAnalysis.of_leader(record) or ErrorAnalysis(), record.best_trained
+    study, leader, trials = record.study, record.leader, record.searched
+    findings = ErrorAnalysis.of_leader(record) or ErrorAnalysis()
     shares = parameters.importance(trials, study)
-    drawn = _figures(record, study, best, findings.analysis) if best else {}
+    drawn = _figures(record, study, leader, findings.analysis) if leader else {}
     if shares:
         drawn["importance"] = parameters.importance_figure(shares)
     trained = sum(trial.episodes for trial in trials)
@@ -35,10 +35,9 @@ def render(record: Record) -> str:
         search=record.search,
         study=study,
         leader=leader,
-        test=winner_scores(record, study, percent) if record.winner_is_current else None,
-        remarks=remarks(record, study, percent),
+        verdict=verdict(record),
+        remarks=remarks(record),
         labels=LABELS,
-        edges=list(parameters.edge_warnings(best, study, shares)) if best else [],
         trials=trials,
         leaderboard=record.leaderboard(_LEADERBOARD_ROWS),
         trained=trained,

@@ -1,7 +1,7 @@
-"""Which parameters mattered, and whether the ranges were wide enough."""
+"""Which parameters mattered."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import optuna
 import plotly.graph_objects as go
@@ -9,16 +9,13 @@ from plotly.colors import sample_colorscale
 
 from tuning.record.entries import Trial, ranked
 from tuning.report.figures import OTHER, WINNER, figure, plain
-from tuning.studies.dimensions import Choice, Dimension, Range
+from tuning.studies.dimensions import Choice, Dimension
 from tuning.studies.optuna_space import OptunaSpace
 from tuning.studies.study import Study
-from vhaf.errors import InputError
 from vhaf.training.steps import LABELS
 
 FEWEST_TRIALS = 8
 _TOP_SHARE = 0.25
-_IMPORTANT = 0.1  # of the importance
-_EDGE = 0.05  # of a range
 _MOST_LINES = 200
 
 
@@ -90,28 +87,3 @@ def parallel_coordinates(trials: Sequence[Trial], study: Study) -> go.Figure:
         tickvals=list(range(len(titles))), ticktext=titles, showgrid=True, range=[-0.5, len(axes) + 0.5]
     )
     return drawn.update_yaxes(visible=False, range=[-0.1, 1.1]).update_layout(annotations=notes)
-
-
-def edge_warnings(trial: Trial, study: Study, shares: Mapping[str, float]) -> Iterator[str]:
-    """Only for a parameter with a share of the importance, and with values beyond that end."""
-    params = trial.kept_params
-    for name, (key, found) in OptunaSpace(study).dimensions[trial.model].items():
-        if shares.get(key, 0) < _IMPORTANT:
-            continue
-        value, ends = params[name], found.extremes()
-        if isinstance(value, bool | str) or (isinstance(found, Choice) and len(ends) < 3):
-            continue  # of two values, either is at an edge
-        span = found if isinstance(found, Range) else Range("float", min(ends), max(ends))
-        reach = _EDGE if isinstance(found, Range) else 0
-        step = 1 if isinstance(value, int) else 1e-9
-        if span.quantile_of(span.nearest(value)) <= reach:
-            side, beyond = "low", span.low - step
-        elif span.quantile_of(span.nearest(value)) >= 1 - reach:
-            side, beyond = "high", span.high + step
-        else:
-            continue
-        try:
-            study.search_space.config.from_params(params | {name: beyond})
-        except InputError:
-            continue
-        yield f"{name} = {value:g} is at the {side} end of {span.low:g} to {span.high:g}"

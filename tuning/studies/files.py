@@ -8,12 +8,10 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 import search_spaces
-from tuning.formats import FORMAT, upgraded_study
+from tuning.formats import upgraded_study
 from tuning.studies.overrides import override
 from tuning.studies.study import Study
-from tuning.terminal import complain
 from vhaf.errors import InputError, first_line
-from vhaf.prediction.manifest import EARLIER_NAMES
 
 SHIPPED = {path.stem: path for path in sorted(Path(search_spaces.__file__).parent.glob("*.yaml"))}
 MAX_BYTES = 100_000
@@ -65,12 +63,7 @@ def _read(name: str) -> dict[str, Any]:
     if not isinstance(written, dict):
         raise InputError(f"study: {name} holds no settings; for an example, see {SHIPPED['quick']}")
     written = {key: value for key, value in written.items() if value is not None}
-    if name in SHIPPED:
-        return written
-    if (upgraded := upgraded_study(written)).get("space") != written.get("space"):
-        renamed = " and ".join(f"{old} as {new}" for old, new in EARLIER_NAMES.items())
-        complain(f"note: {name} is read with {renamed}. For the papers' models, give it format: {FORMAT}")
-    return upgraded
+    return written if name in SHIPPED else upgraded_study(written, name)
 
 
 def _parse_yaml(content: str | bytes, where: str) -> Any:

@@ -81,6 +81,11 @@ class PretrainedModels:
         """Of its layers, to which its cost is about proportional."""
         return self.depths[encoder] * self.layer_bytes[encoder]
 
+    @property
+    def costs(self) -> dict[str, float]:
+        """Of predicting with each encoder, where the smallest has 1."""
+        return {name: self.size(name) / min(map(self.size, self.depths)) for name in self.depths}
+
     def heaviest(self, study: Study) -> list[dict[str, Any]]:
         """For each model, the configuration that needs the most memory and time."""
         space, found = study.search_space, []

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tuning.studies.kinds import kind_named
 from tuning.studies.space import model_sections
 from tuning.studies.study import Study
-from tuning.tasks.kinds import kind_named
 from vhaf.errors import InputError
 from vhaf.models.config import Config
 from vhaf.settings import Settings, unknown

@@ -10,8 +10,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from tuning.studies.dimensions import Dimension
 from tuning.studies.duration import Duration
+from tuning.studies.kinds import KINDS, TaskKind, kind_named
 from tuning.studies.space import Space
-from tuning.tasks.kinds import KINDS, TaskKind, kind_named
 from vhaf.compute.hardware import Precision
 from vhaf.data.episodes import EpisodeShape
 from vhaf.data.options import ReadOptions
@@ -21,6 +21,11 @@ from vhaf.settings import Settings, unknown
 from vhaf.training.steps import Objective
 
 Trait = Literal["long_texts", "many_rows", "polarities"]  # of own classes' rows
+# Between the launches of one search.
+_MAY_CHANGE = {
+    *("data", "read", "added", "budget", "resources", "compare", "confirmation", "ships", "prediction_cost"),
+    *("first", "gpu_encoders", "multilingual_encoder", "multilingual_gpu_encoders"),
+}
 
 
 class Budget(Settings):
@@ -74,12 +79,6 @@ class Asha(Settings):
     max_steps: int = Field(9, ge=1)
     reduction: float = Field(3, gt=1)
 
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.min_steps > self.max_steps:
-            raise ValueError(f"min_steps, {self.min_steps}, is more than max_steps, {self.max_steps}")
-        return self
-
     @property
     def max_episodes(self) -> int:
         return self.max_steps * self.episodes_per_step
@@ -105,7 +104,6 @@ class Confirmation(Settings):
     top: int = Field(0, ge=0)
     seeds: int = Field(3, ge=2)
     reference: bool = False
-    playoff: int = Field(0, ge=0, le=16)  # at most so many close runs, and their average
 
 
 class Comparison(Settings):
@@ -143,11 +141,11 @@ class Comparison(Settings):
 
 
 class Study(Settings):
-    format: Literal[3] = 3
+    format: Literal[4] = 4
     task: Literal["episodes", "own"] = "episodes"
     objective: Objective = "auc"
     ships: Literal["better", "trained"] = "better"  # of the winner and the untrained encoder
-    prediction_cost: float = Field(3, ge=1)  # the most for two trials that ship together; the first has 1
+    prediction_cost: float | None = Field(None, ge=1)  # the most for the winner; the smallest encoder has 1
     first: Literal["portfolio", "papers", "both"] = "portfolio"  # the settings to begin with
     data: str | dict[str, str] = "sample"
     added: list[str] = Field(default_factory=list)  # files of further classes
@@ -205,28 +203,23 @@ class Study(Settings):
             dict.fromkeys(each for model in having for each in space.extremes(model, name, self.episode))
         )
 
-    def on_gpus(self) -> Self:
-        """With the larger encoders beside its own."""
-        encoders = [*self.choices("encoder"), *self.gpu_encoders]
-        return self.but(space=self.space | {"encoder": encoders}) if self.gpu_encoders else self
+    def settled(self, rows: int, traits: Iterable[Trait], *, multilingual: bool, on_gpus: bool) -> Self:
+        """With all that depends on the data and the cluster. No other code changes a study.
 
-    def in_another_language(self) -> Self:
-        """Its first encoder stays, in case the text is only full of jargon."""
-        encoders = [self.multilingual_encoder, self.choices("encoder")[0]]
-        changed = {
-            "space": self.space | {"encoder": encoders},
-            "gpu_encoders": self.multilingual_gpu_encoders,
-        }
-        return self.but(**changed) if self.multilingual_encoder else self
-
-    def for_data_with(self, traits: Iterable[Trait]) -> Self:
-        """What the space itself names stays, and an earlier trait wins over a later one."""
-        space = self.space
-        for trait in traits:
-            space = space | {
-                name: each for name, each in self.space_for.get(trait, {}).items() if name not in space
-            }
-        return self.but(space=space) if space != self.space else self
+        `rows` are those that a trial trains on, or 0 for episodes.
+        """
+        asha, space, larger = self.asha.model_dump(), self.space, self.gpu_encoders
+        if rows and "episodes_per_step" not in self.asha.model_fields_set:
+            length = round(self.asha.batches_per_root * math.sqrt(rows))  # few rows need many epochs
+            asha["episodes_per_step"] = math.ceil(length / self.asha.max_steps)
+        for trait in traits:  # what the space names stays, and an earlier trait wins over a later one
+            space = space | self.space_for.get(trait, {}) | space
+        encoders = self.choices("encoder")
+        if multilingual and self.multilingual_encoder:  # one stays, in case the text is only full of jargon
+            encoders, larger = [self.multilingual_encoder, encoders[0]], self.multilingual_gpu_encoders
+        if (encoders := encoders + larger * on_gpus) != self.choices("encoder"):
+            space = space | {"encoder": encoders}
+        return self.but(asha=asha, space=space, gpu_encoders=larger)
 
     @property
     def reruns(self) -> int:
@@ -264,21 +257,4 @@ class Study(Settings):
 
     def deciding(self, *, exclude_defaults: bool = False) -> dict[str, Any]:
         """The settings that decide what trials compute. The data counts by its content, not its place."""
-        return self.model_dump(
-            exclude={
-                "data",
-                "read",
-                "added",
-                "budget",
-                "resources",
-                "compare",
-                "confirmation",
-                "gpu_encoders",
-                "multilingual_encoder",
-                "multilingual_gpu_encoders",
-                "ships",
-                "prediction_cost",
-                "first",
-            },
-            exclude_defaults=exclude_defaults,
-        )
+        return self.model_dump(exclude=_MAY_CHANGE, exclude_defaults=exclude_defaults)

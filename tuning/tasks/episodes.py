@@ -7,17 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from scipy.stats import qmc
+from torch import Tensor
 
-from tuning.record.entries import Search, Trial
+from tuning.record.entries import Search, Trial, Winner, ranked
 from tuning.record.error_analysis import ErrorAnalysis
 from tuning.studies.inputs import sources_for
 from tuning.studies.study import Study
-from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
-from tuning.worker.worker import Worker
+from tuning.tasks.task import Figures, Shipped, Task, provenance_of
+from tuning.worker.worker import Weights, Worker
 from vhaf.data.corpus import Corpus
 from vhaf.data.dataset import Dataset
-from vhaf.data.episodes import EVALUATION_SEED, Episode, EpisodeSampler
+from vhaf.data.episodes import Episode, EpisodeSampler
 from vhaf.data.row_split import EarlierSplit
 from vhaf.errors import InputError, NoEpisodesError
 from vhaf.metrics.analysis import analyse
@@ -30,12 +32,10 @@ from vhaf.models.head import ThresholdSetting
 from vhaf.prediction.manifest import Provenance
 from vhaf.prediction.model import Model
 from vhaf.prediction.model_folder import save_model
-from vhaf.training.averaging import mean_encoder
 from vhaf.training.batches import EpisodeBatches
 from vhaf.training.steps import Step
 from vhaf.training.trainer import Trainer
 
-FRESH_SEED = 2  # of validation episodes; trials choose their best step on those of seed 0
 _ANALYSED_EPISODES = 200
 _CLOSING_SECONDS = 15  # to write the model and the report
 _UNTRAINED_THRESHOLDS = [{"tau": tau / 20} for tau in range(1, 13)]
@@ -62,6 +62,20 @@ def restore(trial: Trial, checkpoint: Weights, worker: Worker) -> Detector:
     return detector
 
 
+class EpisodeTrainer(Trainer):
+    """Its checkpoint also has the score of each validation episode."""
+
+    def validate(self, episodes: Sequence[Episode], corpus: Corpus | None = None) -> list[Evaluation]:
+        self._scored = super().validate(episodes, corpus)
+        return self._scored
+
+    def checkpoint(self, step: Step) -> dict[str, Tensor]:
+        scored = self._scored[step.kept_index if step.thresholds else 0].measures
+        return super().checkpoint(step) | {
+            f"left_out/{name}_E": torch.tensor(scored[name]) for name in scored
+        }
+
+
 @dataclass
 class EpisodeTraining:
     study: Study
@@ -72,7 +86,7 @@ class EpisodeTraining:
         detector = new_detector(trial, trial.params, worker)
         if trial.role == "untrained":
             sampler = EpisodeSampler(self.train, self.study.episode, "train")
-            return Trainer(detector, EpisodeBatches(sampler), thresholds=_UNTRAINED_THRESHOLDS)
+            return EpisodeTrainer(detector, EpisodeBatches(sampler), thresholds=_UNTRAINED_THRESHOLDS)
         tuned = trial.role != "reference"
         return trainer_for(self.study, detector, self.train, trial.seed, tune_thresholds=tuned)
 
@@ -98,7 +112,7 @@ class EpisodeTask(Task):
     def __init__(self, study: Study, dataset: Dataset) -> None:
         self.study, self.dataset, self.notes = study, dataset, dataset.notes
 
-    @cached_property
+    @property
     def training(self) -> EpisodeTraining:
         return EpisodeTraining(self.study, self.dataset.train, self.dataset.val)
 
@@ -111,9 +125,6 @@ class EpisodeTask(Task):
         for split in task.dataset.splits():
             task.sampler(split).episode(0)
         return task
-
-    def under(self, study: Study) -> Self:
-        return type(self)(study, self.dataset)
 
     def sampler(self, split: str) -> EpisodeSampler:
         return EpisodeSampler(self.dataset.splits()[split], self.study.episode, split)
@@ -142,36 +153,25 @@ class EpisodeTask(Task):
         asked = self.study.evaluation
         return _CLOSING_SECONDS + validation * (2 * (asked.test_episodes / asked.val_episodes + 1) + 1)
 
-    def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
-        return self._evaluate(restore(trial, checkpoint, worker), "val", FRESH_SEED)
+    def floors(self, untrained: Sequence[Trial]) -> dict[bool, float]:
+        floors = {False: 0.0, True: 0.0}
+        for trial in reversed(ranked(untrained) if self.study.ships == "better" else []):
+            floors[bool(trial.params.get("refinement"))] = trial.best.score
+        return floors
 
     def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return self._evaluate(restore(trial, checkpoint, worker), "test")
 
-    def average(
-        self, trial: Trial, checkpoints: Sequence[Weights], worker: Worker
-    ) -> tuple[Weights, Figures]:
-        detector = new_detector(trial, trial.params, worker)
-        detector.load_trainable(mean_encoder(detector.trainable(), checkpoints))
-        return detector.trainable(), self._evaluate(detector, "val").figures("val_")
-
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures:
         return self._test(restore(trial, checkpoint, worker))
 
-    def ship(
-        self,
-        search: Search,
-        trial: Trial,
-        checkpoint: Weights,
-        worker: Worker,
-        out: Path,
-        partner: Path | None = None,
-    ) -> Shipped:
+    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
         detector = restore(trial, checkpoint, worker)
         test = self._test(detector)
         save_model(detector, provenance_of(search, trial, test), out)
-        analysis = analyse(detector, self.sampler("val").first(self._analysed), self.dataset.val)
-        return Shipped(test, ErrorAnalysis(analysis=analysis))
+        count = min(_ANALYSED_EPISODES, self.study.evaluation.val_episodes)
+        analysis = analyse(detector, self.sampler("val").first(count), self.dataset.val)
+        return Winner.of(trial, test), ErrorAnalysis(analysis=analysis)
 
     @staticmethod
     def export(
@@ -184,15 +184,9 @@ class EpisodeTask(Task):
     ) -> None:
         save_model(restore(trial, checkpoint, worker), provenance, out)
 
-    @property
-    def _analysed(self) -> int:
-        return min(_ANALYSED_EPISODES, self.study.evaluation.val_episodes)
-
-    def _evaluate(self, detector: Detector, split: str, seed: int = EVALUATION_SEED) -> Evaluation:
-        corpus, count = self.dataset.splits()[split], getattr(self.study.evaluation, f"{split}_episodes")
-        return evaluate(
-            detector, EpisodeSampler(corpus, self.study.episode, split, seed).first(count), corpus
-        )
+    def _evaluate(self, detector: Detector, split: str) -> Evaluation:
+        count = getattr(self.study.evaluation, f"{split}_episodes")
+        return evaluate(detector, self.sampler(split).first(count), self.dataset.splits()[split])
 
     def _test(self, detector: Detector) -> Figures:
         figures = self._evaluate(detector, "test").figures("test_")
@@ -224,7 +218,7 @@ def threshold_settings(study: Study, params: Mapping[str, Any]) -> list[Threshol
 def trainer_for(
     study: Study, detector: Detector, train: Corpus, seed: int, *, tune_thresholds: bool = True
 ) -> Trainer:
-    return Trainer(
+    return EpisodeTrainer(
         detector,
         EpisodeBatches(EpisodeSampler(train, study.episode, "train", seed)),
         horizon=study.asha.max_episodes,

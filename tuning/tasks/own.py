@@ -3,8 +3,9 @@
 import hashlib
 import math
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -12,21 +13,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from tuning.record.entries import Search, Trial
+from tuning.record.contents import download_model
+from tuning.record.entries import Search, Trial, Winner
 from tuning.record.error_analysis import ErrorAnalysis
 from tuning.record.folder import Folder
-from tuning.record.selection import Lead
+from tuning.record.record import BEST, Record
 from tuning.record.split import write_split
 from tuning.studies.study import Study, Trait
-from tuning.tasks.task import Figures, Shipped, Task, Weights, provenance_of
-from tuning.worker.worker import Worker
+from tuning.tasks.task import Figures, Shipped, Task, provenance_of
+from tuning.worker.worker import Weights, Worker
 from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.data.row_split import EarlierSplit, Folds, RowSplit
 from vhaf.data.rows import Rows
+from vhaf.errors import VhafError
 from vhaf.metrics.answers import Answers, answers_of, new_to
 from vhaf.metrics.diagnosis import FEWEST_EXAMPLES, Diagnosis
-from vhaf.metrics.estimates import Estimate, Evaluation
+from vhaf.metrics.estimates import Evaluation
 from vhaf.metrics.serving import FEWEST_ROWS_FOR_INT8, int8_is_harmless, left_out_answers
 from vhaf.models.config import OwnConfig
 from vhaf.models.detector import Detector
@@ -103,16 +106,8 @@ class RowTraining:
 
 class OwnTask(Task):
     def __init__(self, study: Study, split: RowSplit) -> None:
-        if "episodes_per_step" not in study.asha.model_fields_set:
-            # Few rows need many epochs, and many rows few.
-            length = round(study.asha.batches_per_root * math.sqrt(len(split.folds.training(0))))
-            per_step = math.ceil(length / study.asha.max_steps)
-            study = study.but(asha=study.asha.model_dump() | {"episodes_per_step": per_step})
-        self.study, self.split, self.notes = (
-            study.for_data_with(_traits(split.folds.rows)),
-            split,
-            split.notes,
-        )
+        self.study, self.split, self.notes = study, split, split.notes
+        self.training_rows, self.traits = len(split.folds.training(0)), _traits(split.folds.rows)
         self.models_per_trial = len(split.folds)
 
     @property
@@ -122,9 +117,6 @@ class OwnTask(Task):
     @classmethod
     def load(cls, study: Study, earlier: EarlierSplit | None = None) -> Self:
         return cls(study, RowSplit.load(study.data, study.split, study.read, study.added, earlier))
-
-    def under(self, study: Study) -> Self:
-        return type(self)(study, self.split)
 
     def __str__(self) -> str:
         return str(self.split)
@@ -136,24 +128,9 @@ class OwnTask(Task):
             [self.split.fingerprint(), hashlib.sha256(self.split.all_rows.polarity_RN.tobytes()).hexdigest()]
         )
 
-    def keep_split(self, folder: Folder) -> None:
+    def create_record(self, folder: Folder, search: Search) -> Record:
         write_split(folder, self.split)
-
-    def gain_over(self, model: Path, earlier: Path) -> Figures:
-        both = [
-            load_on(Hardware.detect("float32"), each, as_tested=True).classifier()
-            for each in (model, earlier)
-        ]
-        rows = new_to(both, self.split.test)
-        if not rows.labels_RN.any():
-            return {}
-        new, old = (answers_of(each, rows) for each in both)
-        gains = new.gains_over(old)
-        return (
-            {"rows": len(rows)}
-            | gains["macro-F1"].figures("macro_f1")
-            | gains["micro-F1"].figures("micro_f1")
-        )
+        return super().create_record(folder, search)
 
     def classes(self) -> dict[str, list[str]]:
         """Training has every class, if only by its name."""
@@ -166,31 +143,8 @@ class OwnTask(Task):
     def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
         return OwnConfig.untrained_params(like["encoder"], depth, like["max_tokens"])
 
-    def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
-        return left_out_answers(Fitted.from_tensors(checkpoint)).evaluation()
-
-    def lead(self, checkpoint: Weights, rival: Weights, partner: Weights | None = None) -> Lead:
-        sides = [checkpoint, partner] if partner else [checkpoint], [rival]
-        members = [list(map(Fitted.from_tensors, side)) for side in sides]
-        both = [left_out_answers(*side) for side in members]
-        shared_R = np.arange(min(len(each.labels_RN) for each in both))  # the folds come in one order
-        own, its = (each.where(shared_R) for each in both)
-        figures = own.figures(""), its.figures("")
-        score = figures[0][self.study.objective] - figures[1][self.study.objective]
-        likelihood_RN = own.log_likelihood_RN - its.log_likelihood_RN
-        if own.pairs and its.pairs:  # then a better sense of polarity counts as well
-            score += figures[0]["polarity_accuracy"] - figures[1]["polarity_accuracy"]
-            likelihood_RN += np.subtract(
-                *(side[0].left_out.polarity_log_likelihood_RN[shared_R] for side in members)
-            )
-        # Between the mean over rows and the mean over classes.
-        weights_N = (1 + self.split.folds.rows.labels_RN.sum(0)) ** -0.5
-        return Lead(score=score, likelihood=Estimate.of(likelihood_RN @ weights_N))
-
-    def gain_from_labels(self, untrained: Trial, worker: Worker) -> float:
-        half, whole = (RowTraining(self.study, self.split.folds.first_alone(share)) for share in (0.5, 1))
-        before, after = (each.trainer(untrained, worker).step(0).score for each in (half, whole))
-        return after - before
+    def floors(self, untrained: Sequence[Trial]) -> None:
+        """Nearly every trial beats the untrained encoder."""
 
     def closing_seconds(self, training: float, validation: float, megabytes: float) -> float:
         """The refit, and two rounds of tests, each of which checks int8 on the validation rows."""
@@ -199,7 +153,7 @@ class OwnTask(Task):
 
     @property
     def _refit_factor(self) -> float:
-        return _REFIT_SHARE * math.sqrt(len(self.split.all_rows) / len(self.split.folds.training(0)))
+        return _REFIT_SHARE * math.sqrt(len(self.split.all_rows) / self.training_rows)
 
     def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         return self._served(trial, checkpoint, worker)[0].evaluation()
@@ -208,17 +162,9 @@ class OwnTask(Task):
         on_val = left_out_answers(Fitted.from_tensors(checkpoint))
         return _test_figures(self._served(trial, checkpoint, worker)[0], on_val)
 
-    def ship(
-        self,
-        search: Search,
-        trial: Trial,
-        checkpoint: Weights,
-        worker: Worker,
-        out: Path,
-        partner: Path | None = None,
-    ) -> Shipped:
+    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
         fitted, folds, rows = Fitted.from_tensors(checkpoint), self.split.folds, self.split.all_rows
-        answers, in_int8 = self._served(trial, checkpoint, worker, partner)
+        answers, in_int8 = self._served(trial, checkpoint, worker)
         tested = _new_detector(trial, worker, len(rows.classes))
         tested.load_trainable(fitted.weights)
         on_test = LeftOut.of(self.split.test, evidence_of(tested, fitted.summary, self.split.test.texts))
@@ -227,7 +173,7 @@ class OwnTask(Task):
         final = refit(detector, rows, self.study.episode, batches, fitted, on_test)
         # With no rows left out, the refitted model also takes the arithmetic of the tested one.
         about = OwnClasses(classes=rows.classes, is_refitted=True)
-        own = Own(about, final, (lambda *_: True) if in_int8 else None, partner, tested=fitted)
+        own = Own(about, final, (lambda *_: True) if in_int8 else None, tested=fitted)
         on_val, examples_N = left_out_answers(fitted), rows.labels_RN.sum(0)
         test = _test_figures(answers, on_val)
         _save(trial, own, provenance_of(search, trial, test), worker, out)
@@ -235,7 +181,8 @@ class OwnTask(Task):
         diagnosis = Diagnosis.of(
             folds.validation.first(len(on_val.labels_RN)), on_val, fitted.thresholds_N, examples_N
         )
-        return Shipped(test, ErrorAnalysis(diagnosis=diagnosis), len(rows), scarce)
+        more = {"refitted_rows": len(rows), "scarce": scarce, "over_earlier": self._over_earlier(search, out)}
+        return Winner.of(trial, test, **more), ErrorAnalysis(diagnosis=diagnosis)
 
     @staticmethod
     def export(
@@ -248,14 +195,26 @@ class OwnTask(Task):
     ) -> None:
         _save(trial, _unrefitted(checkpoint, provenance, validation), provenance, worker, out)
 
-    def _served(
-        self, trial: Trial, checkpoint: Weights, worker: Worker, partner: Path | None = None
-    ) -> tuple[Answers, bool]:
+    def _over_earlier(self, search: Search, model: Path) -> Figures:
+        """Nothing if that search's winner is gone or knows no classes, which must not end this one."""
+        if not search.earlier:
+            return {}
+        with suppress(VhafError):
+            download_model(Folder.at(search.earlier) / BEST, earlier := model.with_name("earlier"))
+            hardware = Hardware.detect("float32")
+            both = [load_on(hardware, each, as_tested=True).classifier() for each in (model, earlier)]
+            if (rows := new_to(both, self.split.test)).labels_RN.any():
+                gains = answers_of(both[0], rows).gains_over(answers_of(both[1], rows))
+                macro, micro = (gains[f"{name}-F1"].figures(f"{name}_f1") for name in ("macro", "micro"))
+                return {"rows": len(rows)} | macro | micro
+        return {}
+
+    def _served(self, trial: Trial, checkpoint: Weights, worker: Worker) -> tuple[Answers, bool]:
         """What its model folder answers on the test rows, and whether that computes in int8."""
         about = Provenance(
             seed=trial.seed, episodes=0, data_fingerprint="", classes=self.classes(), metrics={}
         )
-        own = replace(_unrefitted(checkpoint, about, self.validation()), partner=partner)
+        own = _unrefitted(checkpoint, about, self.validation())
         hardware = Hardware.detect("float32", allow_gpu=worker.hardware(trial).is_gpu)
         with tempfile.TemporaryDirectory(prefix="vhaf-test-") as scratch:
             _save(trial, own, about, worker, folder := Path(scratch, "model"))

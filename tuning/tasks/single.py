@@ -29,10 +29,11 @@ def train_one(task: Task, out: Path, force: bool = False) -> Step:
         complain(f"warning: {warning}")
     settings = ", ".join(f"{name}={value}" for name, value in study.acting(params).items())
     say(f"Training on {hardware}: {settings}")
-    trainer, steps = task.training.trainer(trial, worker), list[RecordedStep]()
+    training, steps = task.training, list[RecordedStep]()
+    trainer = training.trainer(trial, worker)
     try:
         while not steps or not is_complete(steps, study.asha.max_steps, params["patience"]):
-            step = task.training.step(trainer, study.asha.episodes_per_step)
+            step = training.step(trainer, study.asha.episodes_per_step)
             if steps_since_best([*steps, step]) == 0:
                 weights = {name: weight.detach().clone() for name, weight in trainer.checkpoint(step).items()}
             steps.append(RecordedStep(**step.model_dump(), at=now()))

@@ -2,70 +2,41 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import copy
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
-from torch import Tensor
-
-from tuning.record.entries import Search, Trial
+from tuning.record.entries import Search, Trial, Winner
 from tuning.record.error_analysis import ErrorAnalysis
 from tuning.record.folder import Folder
-from tuning.record.selection import Lead
-from tuning.studies.study import Study
-from tuning.worker.worker import Worker
+from tuning.record.record import Record
+from tuning.studies.study import Study, Trait
+from tuning.worker.worker import Training, Weights, Worker
 from vhaf.data.corpus import Corpus
 from vhaf.data.row_split import EarlierSplit
 from vhaf.metrics.estimates import Evaluation
 from vhaf.prediction.manifest import Provenance
-from vhaf.training.steps import Step
 
-Weights = Mapping[str, Tensor]
 Figures = dict[str, float]
-
-
-class Run(Protocol):
-    """A trial's training."""
-
-    @property
-    def episodes(self) -> int: ...
-
-    def train(self, count: int) -> float: ...
-
-    def checkpoint(self, step: Step) -> dict[str, Tensor]: ...
-
-    def state(self) -> dict[str, Tensor]: ...
-
-    def load_state(self, state: Weights) -> None: ...
-
-
-class Training(Protocol):
-    """The part of a task that trials see. It holds no test sentence."""
-
-    study: Study
-
-    def trainer(self, trial: Trial, worker: Worker) -> Run: ...
-
-    def step(self, trainer: Any, episodes: int) -> Step:
-        """Train on so many more, and validate."""
-
-    def abridged(self, sentences: int) -> tuple["Training", float]:
-        """One that validates on about so many sentences, and how many times as many the whole has."""
-
-
-@dataclass(frozen=True)
-class Shipped:
-    test: Figures
-    errors: ErrorAnalysis
-    refitted_rows: int | None = None
-    scarce: dict[str, int] = field(default_factory=dict)  # the classes with too few rows, and their rows
-    over_earlier: Figures = field(default_factory=dict)
+Shipped = tuple[Winner, ErrorAnalysis]
 
 
 class Task(ABC):
-    study: Study  # with all that depends on the data settled
+    """A study with its data."""
+
+    study: Study
     notes: list[str]  # on what was left out or merged
+    training_rows = 0  # where they set a trial's length
+    traits: Sequence[Trait] = ()
     models_per_trial = 1  # that a worker holds at once
+
+    def settled(self, *, multilingual: bool = False, on_gpus: bool = False) -> Self:
+        settle = self.study.settled
+        return self.under(settle(self.training_rows, self.traits, multilingual=multilingual, on_gpus=on_gpus))
+
+    def under(self, study: Study) -> Self:
+        (task := copy(self)).study = study
+        return task
 
     @classmethod
     @abstractmethod
@@ -75,10 +46,6 @@ class Task(ABC):
     @property
     @abstractmethod
     def training(self) -> Training: ...
-
-    @abstractmethod
-    def under(self, study: Study) -> Self:
-        """The same data, for a study that differs only in its space."""
 
     @abstractmethod
     def __str__(self) -> str:
@@ -94,39 +61,20 @@ class Task(ABC):
     @abstractmethod
     def validation(self) -> Corpus: ...
 
+    def create_record(self, folder: Folder, search: Search) -> Record:
+        return Record.create(folder, search, self.validation())
+
     @abstractmethod
     def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
         """The encoder of the configuration `like`, as a user would have it with no search."""
 
     @abstractmethod
-    def validation_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
-        """By which reruns are compared."""
+    def floors(self, untrained: Sequence[Trial]) -> dict[bool, float] | None:
+        """The score for ASHA to hold a trial against, by whether it has refinement."""
 
     @abstractmethod
     def test_scores(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Evaluation:
         """By which `vhaf compare` compares methods."""
-
-    def average(
-        self, trial: Trial, checkpoints: Sequence[Weights], worker: Worker
-    ) -> tuple[Weights, Figures]:
-        """The mean of the checkpoints, and its validation scores. Only a task with a playoff has it."""
-        raise NotImplementedError
-
-    def lead(self, checkpoint: Weights, rival: Weights, partner: Weights | None = None) -> Lead:
-        """With its `partner`, on the validation rows that all have scored. For a task with an incumbent."""
-        raise NotImplementedError
-
-    def keep_split(self, folder: Folder) -> None:
-        """For a task that splits by row."""
-        return
-
-    def gain_over(self, model: Path, earlier: Path) -> Figures:
-        """Of one model folder over another, on the test rows that chose neither. Empty where none can."""
-        return {}
-
-    def gain_from_labels(self, untrained: Trial, worker: Worker) -> float | None:
-        """In the objective, from half of the training rows to all, where that can be measured."""
-        return None
 
     @abstractmethod
     def closing_seconds(self, training: float, validation: float, megabytes: float) -> float:
@@ -136,19 +84,8 @@ class Task(ABC):
     def test(self, trial: Trial, checkpoint: Weights, worker: Worker) -> Figures: ...
 
     @abstractmethod
-    def ship(
-        self,
-        search: Search,
-        trial: Trial,
-        checkpoint: Weights,
-        worker: Worker,
-        out: Path,
-        partner: Path | None = None,
-    ) -> Shipped:
-        """Test the winner, analyse it on validation, and write the model that is served to `out`.
-
-        Only a task with an incumbent is given a `partner`, which is a model folder.
-        """
+    def ship(self, search: Search, trial: Trial, checkpoint: Weights, worker: Worker, out: Path) -> Shipped:
+        """Test the winner, analyse it on validation, and write the model that is served to `out`."""
 
     @staticmethod
     @abstractmethod

@@ -7,9 +7,9 @@ from typing import Self
 from mlflow.entities import Metric, Param, Run, RunTag
 
 from tuning.record.entries import Links, Search, Trial
-from tuning.record.outcome import remarks
+from tuning.record.outcome import remarks, verdict
 from tuning.record.record import Record
-from tuning.record.verdict import first_test
+from tuning.record.reruns import described
 from tuning.studies.study import Study
 from tuning.tracking.searches import FOLDER_TAG, SEARCH_TAG, owner_for, runs_of
 from tuning.tracking.store import Store
@@ -51,7 +51,7 @@ class Runs:
 
     def __init__(self, record: Record, store: Store) -> None:
         self._record, self._client = record, store.client()
-        self._study, self._owner = Study.parse(record.search.study), owner_for(record, store, self._client)
+        self._study, self._owner = record.study, owner_for(record, store, self._client)
         links = record.links
         may_be_there = links.tracking_uri == str(store) or store.is_embedded  # which may have moved
         found = self._find(links.experiment_id) if links.experiment_id and may_be_there else {}
@@ -144,14 +144,14 @@ class Runs:
         tags = {
             "state": search.state,
             "last_error": search.error,
-            "verdict": ". ".join(search.selection.sentences()) or "No reruns",
+            "verdict": ". ".join(described(self._record)) or "No reruns",
             FOLDER_TAG: self._owner.folder,
             "data": str(study.data),
             "data_fingerprint": search.data_fingerprint,
             "task": study.task,
             "objective": metric_name(study.objective),
             "episode": str(study.trained_shape or ""),
-            "outcome": ". ".join(remarks(self._record, study)),
+            "outcome": ". ".join([*verdict(self._record), *remarks(self._record)]),
             "mlflow.source.git.commit": search.versions.get("commit"),
             **{f"version.{name}": version for name, version in search.versions.items()},
         }
@@ -161,7 +161,7 @@ class Runs:
                 step for step in self._record.trial(winner.number).steps if step.episodes == winner.episodes
             )
             metrics += _final(best.metrics, winner.at, "best_")
-            metrics += _final(first_test(self._record), winner.at, "first_")
+            metrics += _final(self._record.first_test, winner.at, "first_")
             tags["best_trial"] = str(winner.number)
         if untrained := search.untrained:
             metrics += _final(untrained.best.metrics | untrained.test, untrained.best.at, "untrained_")

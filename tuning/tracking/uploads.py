@@ -11,7 +11,6 @@ from mlflow.exceptions import MlflowException
 
 from tuning.record.entries import Search, Trial
 from tuning.record.record import Record
-from tuning.studies.study import Study
 from tuning.terminal import complain
 from tuning.tracking.artifacts import RunArtifacts, Wanted
 from tuning.tracking.runs import STORED_TAG, Mirrored
@@ -41,7 +40,7 @@ class Uploads:
         self, record: Record, store: Store, runs: Callable[[], Mapping[int | None, Mirrored]]
     ) -> None:
         self._record, self._store, self._runs = record, store, runs
-        self._keeps_all = Study.parse(record.search.study).resources.keep_checkpoints == "all"
+        self._keeps_all = record.study.resources.keep_checkpoints == "all"
         self._jobs: dict[int | None, _Job] = {}  # that are not done, by trial
         self._seen: dict[int | None, Search | Trial] = {}
         self._changes = -1

@@ -1,40 +1,26 @@
 """A few real updates of each model on this node, to find what fails and to measure time and memory."""
 
 import gc
-import secrets
 import socket
-import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-import vhaf
-from tuning.record.entries import RecordedStep, Trial
-from tuning.record.folder import Folder
-from tuning.record.weights import read_weights, write_weights
-from tuning.tasks.task import Run, Task, Training
+from tuning.record.entries import Trial
 from tuning.worker.trial import describe
-from tuning.worker.worker import Worker
+from tuning.worker.worker import Run, Training, Worker
 from vhaf.augmentation.candidates import CandidateModel, Prompt
 from vhaf.compute import memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import InputError, VhafError
 from vhaf.models.config import uses_mlm
-from vhaf.prediction.manifest import Provenance
 from vhaf.training.steps import Step
 
 _HEADROOM = 1.25  # for longer sentences than these, and for the gaps between tensors
 _UPDATES = {False: 1, True: 10}  # off and on a GPU: to warm up, and again to be timed
 _VALIDATED_SENTENCES = {False: 50, True: 100_000}
 _HARMLESS = {"m": 0, "lr": 1e-6, "head_lr": 1e-6}  # so that only the machine can make it fail
-_EXAMPLES = [
-    {"text": "The soup was cold.", "labels": ["soup"]},
-    {"text": "A kind waiter.", "labels": ["waiter"]},
-]
 
 
 @dataclass(frozen=True)
@@ -64,32 +50,7 @@ class Rehearsal:
         return 1 if self.ran_out else max(1, int(self.total_bytes // self.needed_bytes(cache_gb)))
 
 
-@dataclass(frozen=True)
-class RoundTrip:
-    """The rest of a trial's life: saving, resuming, exporting and predicting."""
-
-    task: Task
-    scratch: Folder
-
-    def __call__(self, trial: Trial, worker: Worker, trainer: Run, step: Step) -> None:
-        self._export_and_predict(trial, worker, trainer, step)
-        name, size = f"{secrets.token_hex(4)}.safetensors", trial.params["episodes_per_update"]
-        write_weights(self.scratch, name, trainer.state())
-        expected = [trainer.train(size) for _ in range(2)]
-        trainer.load_state(read_weights(self.scratch, name))
-        self.scratch.delete(name)
-        found = [trainer.train(size) for _ in range(2)]
-        if not np.allclose(found, expected, rtol=0.02 if worker.hardware(trial).is_gpu else 0, atol=0):
-            raise VhafError(f"its losses are {found} after a resume, and {expected} without one")
-
-    def _export_and_predict(self, trial: Trial, worker: Worker, trainer: Run, step: Step) -> None:
-        about = Provenance(seed=0, episodes=0, data_fingerprint="", classes=self.task.classes(), metrics={})
-        trial = trial.but(steps=[RecordedStep(**step.model_dump(), at=0)])
-        with tempfile.TemporaryDirectory(prefix="vhaf-doctor-") as scratch:
-            self.task.export(trial, trainer.checkpoint(step), about, worker, Path(scratch, "model"))
-            (answer,) = vhaf.load(Path(scratch, "model")).with_support(_EXAMPLES).predict(["Good soup."])
-        if not all(0 <= score <= 1 for score in answer.scores.values()):
-            raise VhafError(f"its exported model scores {answer.scores}")
+RoundTrip = Callable[[Trial, Worker, Run, Step], None]  # the rest of a trial's life, for `vhaf doctor`
 
 
 def rehearse(

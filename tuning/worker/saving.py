@@ -12,7 +12,7 @@ from torch import Tensor
 from tuning.record.folder import Folder
 from tuning.record.weights import write_weights
 
-MOST_HELD = 3  # one being written, and behind it a checkpoint and a resume state
+MOST_HELD = 4  # one being written, and behind it predictions, a checkpoint and a resume state
 
 
 @dataclass(frozen=True, eq=False)

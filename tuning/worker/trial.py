@@ -15,10 +15,10 @@ from tuning.record.entries import RecordedStep, Trial, now
 from tuning.record.folder import Folder, StorageError
 from tuning.record.record import trial_folder
 from tuning.record.weights import read_weights
-from tuning.tasks.task import Run, Training
+from tuning.selection import predictions_in
 from tuning.terminal import redact
 from tuning.worker.saving import MOST_HELD, Saver
-from tuning.worker.worker import Worker, plan_for
+from tuning.worker.worker import Run, Training, Worker, plan_for
 from vhaf.compute import gpu, memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import DivergedError, VhafError, first_line
@@ -139,8 +139,7 @@ class TrialWorker(tune.Trainable):
         )
 
     def _advanced(self, trial: Trial) -> Trial:
-        assert self._worker.folder
-        folder, asha = trial_folder(self._worker.folder, trial.number), self._study.asha
+        folder, asha = trial_folder(self._worker.search_folder, trial.number), self._study.asha
         trainer = self._running = self._running or resumed(self._training, trial, self._worker, folder)
         step = self._training.step(trainer, asha.episodes_per_step)
         steps = self._with_checkpoint(trial, step, trainer, folder)
@@ -158,14 +157,19 @@ class TrialWorker(tune.Trainable):
         return trial.but(resume=self._saver.save(folder, f"resume-{step.episodes:07d}", state, trial.resume))
 
     def _with_checkpoint(self, trial: Trial, step: Step, trainer: Run, folder: Folder) -> list[RecordedStep]:
-        checkpoint, keeps_all = None, self._study.resources.keep_checkpoints == "all"
+        files, keeps_all = {}, self._study.resources.keep_checkpoints == "all"
         if steps_since_best([*trial.steps, step]) == 0:
-            superseded = trial.best.checkpoint if trial.steps and not keeps_all else None
-            stem = f"checkpoint-{step.episodes:07d}"
-            checkpoint = self._saver.save(folder, stem, trainer.checkpoint(step), superseded)
-        steps = [*trial.steps, RecordedStep(**step.model_dump(), at=now(), checkpoint=checkpoint)]
+            checkpoint, before = trainer.checkpoint(step), trial.best.model_dump() if trial.steps else {}
+            for kind, tensors in ("predictions", predictions_in(checkpoint)), ("checkpoint", checkpoint):
+                superseded = None if keeps_all and kind == "checkpoint" else before.get(kind)
+                files[kind] = self._saver.save(folder, f"{kind}-{step.episodes:07d}", tensors, superseded)
+        steps = [*trial.steps, RecordedStep(**step.model_dump(), at=now(), **files)]
         # Only the best step keeps its table, or it would be most of the record.
-        dropped: dict[str, Any] = {"thresholds": []} if keeps_all else {"thresholds": [], "checkpoint": None}
+        dropped: dict[str, Any] = {
+            "thresholds": [],
+            "predictions": None,
+            **({} if keeps_all else {"checkpoint": None}),
+        }
         best = best_index(steps)
         return [
             each if index == best else each.model_copy(update=dropped) for index, each in enumerate(steps)

@@ -67,11 +67,6 @@ class Folds:
             kept_R[part[self.rows.labels_RN[part].argmax(0)]] = True
         return Folds(self.rows.where(kept_R), self.fold_R[kept_R])
 
-    def first_alone(self, share: float = 1) -> "Folds":
-        """The first fold, with this share of its training rows."""
-        kept_R = (self.fold_R == 0) | (self.rows.keys_R % 1000 < 1000 * share)
-        return Folds(self.rows.where(kept_R), np.where(self.fold_R == 0, 0, ALWAYS_TRAINED)[kept_R])
-
     @property
     def validation(self) -> Rows:
         """Fold after fold."""

@@ -51,7 +51,7 @@ class Estimate:
         return {name: self.mean, f"{name}_margin": self.margin}
 
     def __str__(self) -> str:
-        return f"{self.mean:.4f} ± {self.margin:.4f}"
+        return f"{self.mean:.2%} ± {100 * self.margin:.2f}"
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.keys import sentence_keys
 from vhaf.data.rows import Rows
 from vhaf.metrics.answers import Answers, answers_of
+from vhaf.prediction.calibration import Calibration, thresholds
 from vhaf.prediction.classifier import Classifier
-from vhaf.prediction.from_training import Fitted, left_out_together
+from vhaf.prediction.from_training import Fitted, LeftOut
 from vhaf.prediction.model import Model
 
 INT8_TOLERANCE = 0.003  # of macro-F1
@@ -34,16 +35,21 @@ def few_shot_answers(model: Model, corpus: Corpus, shots: int, draws: int = 1) -
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def left_out_answers(*members: Fitted) -> Answers:
-    """Of a model, or of a model and its partner."""
-    scores_RN, thresholds_N = left_out_together(members), np.mean([each.thresholds_N for each in members], 0)
-    rows, left_out = len(scores_RN), members[0].left_out
-    answers = Answers.at(scores_RN, thresholds_N, left_out.labels_RN[:rows])
-    if left_out.polarity_RN is None or left_out.polarity_RN3 is None:
+def left_out_answers(fitted: Fitted) -> Answers:
+    return _answers(fitted.left_out, fitted.left_out_scores_RN)
+
+
+def calibrated_answers(left_out: LeftOut, counts_N: np.ndarray) -> Answers:
+    """With a calibration that is fitted on these rows."""
+    evidence_RN2 = left_out.evidence_RN2
+    return _answers(left_out, Calibration.fit(evidence_RN2, left_out.labels_RN, counts_N)(evidence_RN2))
+
+
+def _answers(left_out: LeftOut, scores_RN: np.ndarray) -> Answers:
+    answers = Answers.at(scores_RN, thresholds(scores_RN), left_out.labels_RN)
+    if left_out.polarity_RN3 is None:
         return answers
-    return replace(
-        answers, polarity_RN=left_out.polarity_RN[:rows], said_RN=left_out.polarity_RN3[:rows].argmax(-1)
-    )
+    return replace(answers, polarity_RN=left_out.polarity_RN, said_RN=left_out.polarity_RN3.argmax(-1))
 
 
 def int8_is_harmless(fitted: Fitted, texts: Sequence[str], exact: Classifier, int8: Classifier) -> bool:

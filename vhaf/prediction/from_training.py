@@ -49,12 +49,16 @@ class LeftOut:
         arrays = ((name, own) for name, own in vars(self).items() if own is not None)
         return LeftOut(**{name: np.concatenate([own, getattr(other, name)]) for name, own in arrays})
 
+    def where(self, kept_R: np.ndarray) -> "LeftOut":
+        return LeftOut(**{name: own[kept_R] for name, own in vars(self).items() if own is not None})
+
     @property
-    def polarity_log_likelihood_RN(self) -> np.ndarray:
-        """0 where there is no true polarity. It is bounded, since these probabilities are not calibrated."""
-        assert self.polarity_RN is not None and self.polarity_RN3 is not None
+    def polarity_gain_RN(self) -> np.ndarray | float:
+        """In log-likelihood, over a guess. It is bounded, since these probabilities are not calibrated."""
+        if self.polarity_RN is None or self.polarity_RN3 is None:
+            return 0
         true_RN = np.take_along_axis(self.polarity_RN3, self.polarity_RN[..., None].astype(int), -1)[..., 0]
-        return np.log(true_RN.clip(0.05)) * (self.polarity_RN >= 0)
+        return np.log(3 * true_RN.clip(0.05)) * (self.polarity_RN >= 0)
 
     def positions(self, keys_Q: np.ndarray) -> np.ndarray:
         """[Q]: where each key stands, or -1."""

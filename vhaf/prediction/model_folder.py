@@ -12,7 +12,6 @@ from vhaf.models.config import EpisodeConfig, OwnConfig
 from vhaf.models.detector import Detector
 from vhaf.outputs import check_free, new_output
 from vhaf.prediction.classifier import Classifier
-from vhaf.prediction.decider import PARTNER
 from vhaf.prediction.from_training import Fitted
 from vhaf.prediction.manifest import (
     INT8,
@@ -38,7 +37,6 @@ class Own:
     fitted: Fitted
     # Given its classifier in float32 and in int8, whether it is to compute in int8. None for float32.
     accepts_int8: Callable[[Classifier, Classifier], bool] | None = None
-    partner: Path | None = None  # a model folder
     tested: Fitted | None = None  # as it was before its refit
 
 
@@ -58,10 +56,7 @@ def save_model(detector: Detector, provenance: Provenance, folder: Path, own: Ow
             checkpoints.save(detector.head.state_dict(), staged / _HEAD)
         if own and own.tested:
             checkpoints.save(own.tested.tensors(), staged / _TESTED)
-        if own and own.partner:
-            shutil.copytree(own.partner, staged / PARTNER)
-        # The two compute alike, so that one export can stand for both.
-        if own and own.accepts_int8 and (not own.partner or read_manifest(own.partner).computes_in_int8):
+        if own and own.accepts_int8:
             from vhaf.prediction.export.writing import write_int8
 
             write_int8(own.fitted.decider(detector, own.about.classes), staged / INT8, own.accepts_int8)

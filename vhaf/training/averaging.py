@@ -1,24 +1,10 @@
 """Averages of weights: over a run's latest episodes, and over several runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor
-
-
-@torch.no_grad()
-def mean_encoder(pretrained: Mapping[str, Tensor], runs: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
-    """The mean of the runs' encoders, with the first run's head: heads start at random, and do not average.
-
-    A layer that a run kept frozen counts as it was `pretrained`.
-    """
-    return {
-        name: torch.stack([run.get(name, weight).cpu() for run in runs]).mean(0)
-        if name.startswith("encoder.")
-        else runs[0][name]
-        for name, weight in pretrained.items()
-    }
 
 
 class WeightAverage:

@@ -43,11 +43,6 @@ class Step(Settings):
         return getattr(self, metric_name(self.objective))
 
     @property
-    def noise(self) -> float:
-        """About the standard error of a difference in score between two like models, on the same data."""
-        return 0.25 * getattr(self, f"{metric_name(self.objective)}_margin")
-
-    @property
     def rank(self) -> tuple[float, float]:
         """F1 breaks ties."""
         return self.score, self.val_f1
@@ -77,7 +72,7 @@ class Step(Settings):
         return self.model_dump(include={name + part for name in self.metrics for part in ("", "_margin")})
 
     def describe_scores(self) -> str:
-        return ", ".join(f"{LABELS[name]} {value:.4f}" for name, value in self.measures.items())
+        return ", ".join(f"{LABELS[name]} {value:.2%}" for name, value in self.measures.items())
 
     def describe(self, unit: str) -> str:
         scores = f"validation {self.describe_scores()}"

@@ -11,7 +11,7 @@ from ray._private.runtime_env.packaging import create_package
 from tests.tuning.records import add_trial, assert_mirrored, make_record
 from tuning.record.folder import Folder
 from tuning.record.record import Record
-from tuning.worker.jobs import _replace
+from tuning.tasks.jobs import _replace
 
 MINE = [
     *("notes.txt", "test/reviews.csv", "test/0000.parquet", "models/mine/config.json", "best/labelled.csv"),

@@ -3,6 +3,8 @@ import math
 from collections import defaultdict
 from statistics import median
 
+import pytest
+
 from tests.tuning.records import make_trial
 from tests.vhaf.helpers import MINILM
 from tuning.driver.sampler import Sampler
@@ -35,10 +37,23 @@ def test_the_portfolio_comes_first_with_both_models_and_label_words_only_where_t
     )
 
 
-def test_a_portfolio_covers_corpora_that_want_different_settings():
-    settings = [{"model": model, "lr": lr} for model, lr in zip("aaaab", range(5), strict=True)]
-    scores = [[0.9, 0.89, 0.5, 0.1, 0], [0.9, 0.89, 0.5, 0.1, 0], [0.5, 0.5, 0.9, 0.1, 0]]
-    assert [each["lr"] for each in portfolio.learn(settings, scores)] == [0, 2, 4, 1]
+@pytest.mark.parametrize("name", ["own", "fewasp"])
+def test_each_encoder_has_its_defaults_before_any_setting_varies_and_no_rung_stops_those(name):
+    study = load_study(name)
+    encoders = study.choices("encoder")
+    chosen = search(study, len(encoders) + 3)
+    assert [each["encoder"] for each in chosen[: len(encoders)]] == encoders
+    assert len({(each["model"], each["head_lr"], each["m"]) for each in chosen[: len(encoders)]}) == 1
+    assert Sampler(study, DEPTHS).spared == chosen[: len(encoders)]
+
+
+def test_a_warm_start_is_tried_with_whichever_encoder_it_had():
+    study = load_study("own")
+    earlier = [each | {"m": 2} for each in search(study, 2)]
+    sampler, trials = Sampler(study, DEPTHS, earlier), []
+    for number in range(2):
+        trials.append(make_trial(number, [0.5], params=sampler.choose(trials, study.choices("encoder"))))
+    assert [trial.params for trial in trials] == earlier
 
 
 def test_each_encoder_gets_frozen_layers_that_it_has_and_its_own_prefix():
@@ -48,7 +63,7 @@ def test_each_encoder_gets_frozen_layers_that_it_has_and_its_own_prefix():
 
 
 def test_each_papers_own_values_come_first_where_the_study_asks():
-    first, second = search(load_study("fewasp", ["first=papers"]), 2)
+    first, second = search(load_study("fewasp", ["first=papers", f"encoder={BERT_BASE}"]), 2)
     assert [first, second] == [EpisodeConfig.usual_params(model, 5, 5) for model in ("vhaf", "proto-slwla")]
     assert [first[name] for name in ("lambda", "gamma", "alpha", "d3", "frozen_layers")] == [
         1,

@@ -48,7 +48,7 @@ def test_rungs_rebuilt_from_the_record_decide_as_the_originals(curves, untrained
     )
 
 
-def test_the_untrained_encoder_stops_even_the_first_trial():
+def test_the_untrained_encoder_stops_a_trial_that_has_no_better_rival():
     assert play([[0.78] * 4, [0.82] * 4, [0.88] * 4], resuming=False, untrained=0.9) == [1, 2, 4]
 
 
@@ -69,13 +69,12 @@ def test_each_models_best_trial_finishes_however_far_behind(resuming):
     ]
 
 
-def test_the_incumbent_is_never_stopped_even_if_a_rival_reports_first():
-    def verdict(**options):
-        scheduler = Scheduler(ASHA, [make_trial(1, [0.9]), make_trial(2, [0.9])], lambda _: False, **options)
-        scheduler.on_trial_add(None, first := tune_trial(0))
-        return scheduler.on_trial_result(None, first, {"episodes": 10, "score": 0.5, "best_score": 0.5})
-
-    assert (verdict(), verdict(spares_first=True)) == (Scheduler.STOP, Scheduler.CONTINUE)
+@pytest.mark.parametrize("untrained", [None, 0.9])
+def test_an_encoders_first_trial_is_stopped_by_no_rung_and_no_untrained_score(untrained):
+    params = [{"model": "vhaf", "encoder": each} for each in "aab"]
+    curves = [[0.95] * 4, [0.96] * 4, [0.5] * 4]
+    assert play(curves, resuming=False, untrained=untrained, params=params) == [4, 4, 1]
+    assert play(curves, resuming=True, untrained=untrained, params=params, spared=params[2:]) == [4, 4, 4]
 
 
 def test_a_slow_starter_goes_on_while_it_has_few_rivals_or_climbs_fast():

@@ -10,6 +10,7 @@ import pytest
 from mlflow import MlflowClient
 
 from tests.tuning.records import assert_mirrored
+from tuning.record.weights import read_predictions
 from tuning.studies.files import load_study
 from vhaf.prediction.manifest import read_manifest
 
@@ -54,7 +55,7 @@ def test_the_best_folder_scores_as_the_search_said(finished, vhaf, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("vhaf.compute.hardware.has_bfloat16", lambda device: False)  # as the study says
         printed = vhaf("evaluate", "moved", "--data", "sample", "--episodes", 6).out
-    assert f"AUC {best['test_auc']:.4f}" in printed
+    assert f"AUC {best['test_auc']:.2%}" in printed
 
 
 def test_the_untrained_encoder_and_the_served_score_stand_beside_the_winner(finished):
@@ -62,13 +63,24 @@ def test_the_untrained_encoder_and_the_served_score_stand_beside_the_winner(fini
     best, untrained = summary["best"], summary["untrained"]
     assert untrained.keys() == best.keys()
     assert (untrained["episodes"], untrained["params"]["frozen_layers"]) == (0, 2)
-    assert f"AUC {untrained['test_auc']:.4f}" in finished.output
+    assert f"macro-F1 as served {best['test_served_f1']:.1%}" in finished.output
     assert (
-        f"test classes at once from 5 examples each: macro-F1 {best['test_served_f1']:.4f}" in finished.output
+        f"({untrained['test_served_f1']:.1%} to {summary['first']['test_served_f1']:.1%})" in finished.output
     )
-    assert ("Training did not help" in finished.output) == (untrained["val_auc"] > best["val_auc"])
     metrics = MlflowClient(record.links.tracking_uri).get_run(record.links.run_id).data.metrics
     assert metrics["untrained_val_auc"] == untrained["val_auc"]
+
+
+def test_each_trial_has_stored_the_scores_of_its_best_steps_episodes(finished):
+    record = finished.machine.record()
+    for trial in record.trials:
+        scores = read_predictions(record.folder, trial).scores
+        assert (len(scores.auc_E), scores.auc.mean, scores.f1.mean) == (
+            6,
+            trial.best.val_auc,
+            trial.best.val_f1,
+        )
+    assert len(list(finished.machine.out.rglob("predictions-*"))) == len(record.trials)
 
 
 def test_no_resume_state_is_left(finished):
@@ -77,10 +89,9 @@ def test_no_resume_state_is_left(finished):
 
 
 def test_the_log_is_plain_lines_of_our_own(finished):
-    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Best|Model|Report):|Trial \d"
-    ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|Compare the runs|Promote the winner"
-    ours += r"|Scoring .* with no training| +- +prototypical|Untrained encoder|Training |As predict serves"
-    ours += r"|  .*: validation AUC|Searching gained|Longer trials"
+    ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Model|Report|Runs):|Trial \d"
+    ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|With no training| +- +prototypical"
+    ours += r"|On the test classes|Training the first|Searching |Next, promote"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output
     assert finished.output.endswith(f"vhaf promote {finished.machine.out}\n")

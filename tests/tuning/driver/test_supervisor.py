@@ -1,6 +1,5 @@
 """The driver's decisions, with the test in the place of Tune's loop and of the workers."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -9,14 +8,13 @@ from ray.tune.search import Searcher
 
 from tests.tuning.records import make_record, make_trial
 from tuning.cluster.plan import Plan
-from tuning.driver.agenda import Agenda
 from tuning.driver.clock import Clock
 from tuning.driver.progress import Progress
 from tuning.driver.recorder import Recorder
 from tuning.driver.sampler import Sampler
 from tuning.driver.signals import Interruption
-from tuning.driver.supervisor import Halt, Supervisor
-from tuning.driver.timetable import Timetable
+from tuning.driver.supervisor import Halt, Supervisor, TrialQueue
+from tuning.driver.time_budget import TimeBudget
 from tuning.record.folder import Folder
 from tuning.record.record import trial_folder
 from tuning.studies.study import Study
@@ -31,12 +29,13 @@ class Loop:
         self.record, self.errors = make_record(Folder.at(folder), study), folder / "errors.txt"
         plan = Plan(cpus=1, gpus=0, concurrent=1, autoscaling=False, wait=60)
         self.clock = Clock()
+        task = SimpleNamespace(floors=lambda _: None)
         launch = SimpleNamespace(study=study, plan=plan, interruption=Interruption(), clock=self.clock)
-        agenda = Agenda.of_search(launch, self.record, Sampler(study, {BERT_BASE: 12}))
-        agenda = replace(agenda, floors=None)
+        launch.task, launch.encoders = task, [BERT_BASE]
+        queue = TrialQueue([], Sampler(study, {BERT_BASE: 12}))
         self.recorder = Recorder(self.record)
         self.supervisor = Supervisor(
-            launch, self.record, agenda, Progress(study, every_step=True), self.recorder
+            launch, self.record, queue, Progress(study, every_step=True), self.recorder
         )
 
     def start(self):
@@ -81,6 +80,15 @@ def test_trials_finish_are_pruned_or_fail_one_at_a_time_until_the_budget_ends(tm
     assert loop.states() == ["finished", "pruned", "failed", "diverged"]
 
 
+def test_a_flat_start_or_a_breakthrough_never_ends_a_timed_search(tmp_path, monkeypatch):
+    monkeypatch.setattr(TimeBudget, "_needed", lambda *_: 1)
+    loop = Loop(tmp_path, trials=20, time="1h")
+    for score in [0.60, 0.61, 0.60, 0.62, 0.61, 0.85] * 3:
+        loop.report(loop.start(), [score, score], state="finished")
+    assert loop.start().config["number"] == 18
+    assert loop.states()[-1] == "running"
+
+
 def test_a_search_whose_first_four_trials_fail_is_halted(tmp_path):
     loop = Loop(tmp_path, trials=50)
     for _ in range(3):
@@ -109,8 +117,8 @@ def test_a_dead_workers_unwritten_step_is_taken_back_and_its_last_death_is_recor
 
 
 def test_the_time_budget_pauses_a_trial_and_starts_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(Timetable, "_step", lambda *_: 1)
-    monkeypatch.setattr(Timetable, "_closing", lambda *_: 10)
+    monkeypatch.setattr(TimeBudget, "_step", lambda *_: 1)
+    monkeypatch.setattr(TimeBudget, "_closing", lambda *_: 10)
     loop = Loop(tmp_path, trials=5, time="1m")
     running = loop.start()
     loop.clock.add(50)

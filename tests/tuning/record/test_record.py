@@ -38,7 +38,7 @@ def test_only_the_latest_resume_state_is_kept_and_none_after_the_end(record):
     assert folder.files().keys() == {"trial.json", "checkpoint-mine.safetensors"}
 
 
-@pytest.mark.parametrize(("content", "named"), [({"format": 4}, "has format 4"), ([], "is damaged")])
+@pytest.mark.parametrize(("content", "named"), [({"format": 5}, "has format 5"), ([], "is damaged")])
 def test_an_unreadable_entry_is_named(record, content, named):
     trial_folder(record.folder, 0).write("trial.json", json.dumps(content).encode())
     with pytest.raises(InputError, match=f"0000/trial.json {named}"):

@@ -64,7 +64,7 @@ def test_a_warm_started_search_on_marked_up_data_leaves_a_whole_report(
     for figure in ("curves", "compute", "importance", "parallel", "threshold", "embedding"):
         assert page.locator(f"#{figure} .trace path").count() > 0, figure
     assert page.inner_text("h1") == "<i>search"
-    assert f"test AUC {100 * record.search.winner.test['test_auc']:.2f}" in page.inner_text("#verdict")
+    assert f"AUC {record.search.winner.test['test_auc']:.1%}" in page.inner_text("#verdict")
     assert page.locator("#leaderboard tr").count() == 10
     assert "untrained encoder" in page.locator("#curves .legendtext").all_text_contents()
     assert page.inner_text("#mistakes td").startswith(MARKUP)

@@ -50,7 +50,7 @@ def test_a_file_as_people_save_it_is_the_same_study(tmp_path, saved):
         ("budgte: {}", "did you mean 'budget'"),
         ("budget: {trials: 0}", "budget.trials"),
         ("budget: {time: 90}", "budget.time: give a time with its unit"),
-        ("format: 4", "format"),
+        ("format: 5", "format"),
         ("asha: {min_steps: 5, max_steps: 2}", "min_steps, 5, is more than max_steps"),
         ("space: {lr: {log: [0, 1]}}", "space.lr: a log range must lie above 0"),
         ("space: {lr: {float: [2, 1]}}", "space.lr: the range's low end"),

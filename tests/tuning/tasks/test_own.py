@@ -20,18 +20,17 @@ from tests.vhaf.training.cases import KEYWORDS, judged_rows, keyword_rows, order
 from tuning.cluster.nodes import Cluster
 from tuning.cluster.plan import Plan
 from tuning.promotion import aliases
-from tuning.record.entries import ranked
+from tuning.record.entries import now, ranked
 from tuning.record.folder import Folder
 from tuning.record.record import Record
-from tuning.record.selection import Lead
-from tuning.record.weights import best_checkpoint
+from tuning.record.split import read_split
+from tuning.record.weights import best_checkpoint, read_predictions, selected
 from tuning.studies.study import Study
 from tuning.tasks.own import OwnTask
 from tuning.tasks.task import provenance_of
 from tuning.worker.worker import Worker
 from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
-from vhaf.metrics.estimates import Estimate
 from vhaf.prediction.manifest import read_manifest
 from vhaf.prediction.model_folder import read_fitted
 
@@ -43,26 +42,32 @@ def search(finished_own, store, tmp_path):
     return shutil.copytree(finished_own.machine.out, tmp_path / "search")
 
 
-def test_the_first_trial_wins_unless_another_leads_it_and_it_beats_the_untrained_encoder(finished_own):
-    summary, selection = finished_own.machine.summary(), finished_own.machine.record().search.selection
+def test_it_ends_in_five_lines_and_beats_the_untrained_encoder(finished_own):
+    summary = finished_own.machine.summary()
     best, first, untrained = summary["best"], summary["first"], summary["untrained"]
     assert [trial["role"] for trial in summary["trials"]] == ["search"] * 3
-    assert (first["number"], first["state"], selection.incumbent) == (0, "finished", 0)
-    assert best["number"] == selection.best
+    assert (first["number"], first["state"]) == (0, "finished")
     assert best["val_ap"] >= first["val_ap"] > untrained["val_ap"]
     assert best.keys() == first.keys() == untrained.keys()
-    gained = f"Training gained {100 * (first['test_f1'] - untrained['test_f1']):+.1f} points"
-    assert summary["verdict"][0].startswith(gained) and summary["verdict"][1].startswith("Searching gained")
-    assert all(sentence in finished_own.output for sentence in summary["verdict"])
     assert best["test_f1"] > untrained["test_f1"]
-    for said in (
-        "Untrained encoder, on the same rows",
-        "More labels",
-        "calibration error",
-        "train on all 150 rows",
-    ):
+    blank, *ending, step = finished_own.output.splitlines()[-6:]
+    assert (blank, ending) == ("", [f"{sentence}." for sentence in summary["verdict"]])
+    assert f"macro-F1 {best['test_f1']:.1%} ± " in ending[1]
+    assert f"gained {100 * (first['test_f1'] - untrained['test_f1']):.1f} points" in ending[2]
+    assert step == f"Next, promote it: vhaf promote {finished_own.machine.out}"
+    for said in (*ending[1:], "train on all 150 rows"):
         assert said in finished_own.output
         assert said in (finished_own.machine.out / "report.html").read_text()
+
+
+def test_the_choice_is_replayed_with_no_checkpoint(finished_own, search):
+    for path in search.glob("trials/*/checkpoint-*"):
+        path.unlink()
+    record = Record.open(Folder.at(search))
+    assert selected(record).number == record.winner.number
+    assert set(read_predictions(record.folder, record.first).left_out.keys_R) == set(
+        read_split(record.folder).others_R
+    )
 
 
 def test_the_shipped_model_has_all_rows_and_the_tested_one_no_test_row(finished_own):
@@ -148,7 +153,7 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
 
 
 @pytest.mark.journey
-def test_a_second_round_keeps_the_test_rows_and_ships_two_encoders_with_polarity(
+def test_a_second_round_keeps_the_test_rows_and_gives_each_encoder_a_trial_with_polarity(
     machine, tiny_bert, vhaf, tmp_path
 ):
     (labelled := tmp_path / "labelled").mkdir()
@@ -181,20 +186,31 @@ def test_a_second_round_keeps_the_test_rows_and_ships_two_encoders_with_polarity
     summary, record = machine.summary(), machine.record()
     assert summary["over_earlier"]["rows"] == 50 and "on 50 test rows that chose neither" in output
     assert summary["best"]["test_pair_f1"] > 0 < summary["best"]["val_polarity_accuracy"]
-    assert record.search.selection.partners
-    # Whether two copies of one encoder gain together is luck, so here they are made to.
-    shown = Lead(score=1, likelihood=Estimate(1, 0))
-    partners = dict.fromkeys(record.search.selection.partners, shown)
-    record.update_search(
-        selection=record.search.selection.model_copy(update={"partners": partners}), winner=None
-    )
+    assert {trial.params["encoder"] for trial in record.searched[:2]} == {str(tiny_bert), str(other)}
     first.rename(tmp_path / "moved")
-    output = machine.search("--trials", 6).finish()
-    assert "together against the first" in output and read_manifest(machine.out / "best").has_partner
-    assert machine.summary()["partner"]["number"] in partners
+    assert "Nothing is left to do" in machine.search("--trials", 6).finish()
     assert "loads and predicts in a fresh process" in vhaf("promote", machine.out).out
-    machine.search("--trials", 6, "--set", "prediction_cost=1").finish()
-    assert not (machine.summary()["partner"] or (machine.out / "best" / "partner" / "model.json").exists())
+
+
+@pytest.mark.journey
+def test_too_little_time_is_said_first_and_the_time_that_it_names_gives_a_whole_trial(
+    machine, tiny_bert, tmp_path
+):
+    study = tiny_own_study(tiny_bert, write_csv(tmp_path / "rows.csv", order_rows(150)))
+    study |= {
+        "split": {"folds": 1},
+        "budget": {"trials": 1},
+        "asha": {"episodes_per_step": 5, "max_steps": 9},
+    }
+    study["space"] |= {"m": 0}
+    machine.study.write_text(json.dumps(study))
+    said, *_, step = machine.search("--time", "1s").finish().splitlines()[-5:]
+    summary = machine.summary()
+    assert said.startswith("1s was too short for a whole trial")
+    assert summary["best"]["val_ap"] >= summary["untrained"]["val_ap"]
+    assert "--time counts all launches" in machine.search("--time", "2s").finish()
+    assert "too short" not in machine.search("--time", step.split()[-1]).finish()
+    assert machine.summary()["best"]["episodes"] == 45
 
 
 @pytest.mark.journey
@@ -203,7 +219,7 @@ def test_where_training_does_not_help_the_untrained_encoder_is_shipped(machine, 
     study = tiny_own_study(tiny_bert, write_csv(tmp_path / "rows.csv", keyword_rows(100)))
     study["space"] |= {"m": 0, "lr": 1.0, "head_lr": 100.0, "ridge_penalty": 1e6, "model": "class-vectors"}
     machine.study.write_text(json.dumps(study))
-    assert "Training did not help" in machine.search("--trials", 1).finish()
+    assert "Training gained nothing" in machine.search("--trials", 1).finish()
     summary = machine.summary()
     assert summary["best"]["role"] == summary["trials"][summary["best"]["number"]]["role"] == "untrained"
     assert summary["best"]["test_f1"] == summary["untrained"]["test_f1"]
@@ -222,13 +238,17 @@ def test_train_writes_a_model_that_knows_its_classes(finished_own, vhaf, tmp_pat
 def test_a_search_is_confirmed_on_further_seeds(finished_own, machine):
     shutil.copytree(finished_own.machine.out, machine.out)
     machine.study = finished_own.machine.study
+    started = now()
+    output = machine.search("--set", "top=2", "--set", "confirmation.seeds=2").finish()
+    record, (best, second) = machine.record(), machine.summary()["confirmation"]
+    assert "Over 2 further seeds" in output and best["ap"]["mean"] >= second["ap"]["mean"]
+    assert record.winner.number == selected(record).number
+    # Reruns lie outside the time budget.
+    before, rerunning = finished_own.machine.record().search, record.trials[3:]
+    launch = (record.search.ended - started) / 1000
     assert (
-        "Over 2 further seeds" in machine.search("--set", "top=2", "--set", "confirmation.seeds=2").finish()
+        record.search.seconds - before.seconds < launch - (rerunning[-1].ended - rerunning[0].started) / 1000
     )
-    summary = machine.summary()
-    best, second = summary["confirmation"]
-    assert best["ap"]["mean"] >= second["ap"]["mean"]
-    assert (summary["best"]["number"], summary["best"]["role"]) == (best["trials"][0], "rerun")
 
 
 @pytest.mark.journey

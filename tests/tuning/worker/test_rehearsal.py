@@ -4,13 +4,14 @@ from tests.tuning.launching import tiny_own_study, tiny_study
 from tests.vhaf.compute.simulated import Meter
 from tests.vhaf.training.cases import order_rows, write_csv
 from tuning.cluster.plan import Plan
+from tuning.driver.checkup import SavesAndPredicts
 from tuning.record.entries import Trial
 from tuning.record.folder import Folder
 from tuning.studies.inputs import PretrainedModels
 from tuning.studies.study import Study
 from tuning.tasks import task_type
 from tuning.worker import rehearsal
-from tuning.worker.rehearsal import RoundTrip, rehearse
+from tuning.worker.rehearsal import rehearse
 from tuning.worker.worker import Worker
 from vhaf.compute import memory
 from vhaf.errors import VhafError
@@ -26,7 +27,7 @@ def stage(tiny_bert, tmp_path, monkeypatch):
         rows = write_csv(tmp_path / "rows.csv", order_rows(300))
         written = tiny_study(tiny_bert) if task == "episodes" else tiny_own_study(tiny_bert, rows)
         study = Study.parse(written | {"space": written["space"] | space})
-        loaded, pretrained = task_type(study).load(study), PretrainedModels.fetch(study)
+        loaded, pretrained = task_type(study).load(study).settled(), PretrainedModels.fetch(study)
         worker = Worker(pretrained.sources.__getitem__, study.resources, Plan(1, 0, 1, False, 1))
         return worker, loaded, pretrained.heaviest(study)
 
@@ -56,7 +57,7 @@ def test_the_memory_estimate_covers_a_longer_trial_without_much_to_spare(stage, 
 @pytest.mark.parametrize("task", ["episodes", "own"])
 def test_a_round_trip_passes_and_finds_a_broken_resume(stage, task, tmp_path, monkeypatch):
     worker, loaded, heaviest = stage(task)
-    arguments = worker, loaded.training, heaviest, RoundTrip(loaded, Folder.at(tmp_path / "scratch"))
+    arguments = worker, loaded.training, heaviest, SavesAndPredicts(loaded, Folder.at(tmp_path / "scratch"))
     assert [pace.model for pace in rehearse(*arguments).paces] == loaded.study.kind.config.usual_models
     monkeypatch.setattr(Trainer, "load_state", lambda self, state: None)
     with pytest.raises(VhafError, match=r" fails on .* after a resume"):

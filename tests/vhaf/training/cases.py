@@ -1,6 +1,7 @@
 """A task that a tiny random encoder can learn: a row has a class if it has that class's keyword."""
 
 import csv
+import shutil
 from dataclasses import replace
 from functools import partial
 
@@ -13,9 +14,11 @@ from vhaf.data.rows import Rows
 from vhaf.encoder.source import resolve
 from vhaf.models.config import OwnConfig
 from vhaf.models.detector import Detector
+from vhaf.prediction.decider import PARTNER
 from vhaf.prediction.from_training import Fitted
-from vhaf.prediction.manifest import OwnClasses, Provenance
+from vhaf.prediction.manifest import MANIFEST, OwnClasses, Provenance, read_manifest
 from vhaf.prediction.model_folder import Own, save_model
+from vhaf.storage import hash_file
 from vhaf.training.own_classes import CrossValidation, evidence_of, start
 
 KEYWORDS = {"battery": "battery", "cost": "price", "display": "screen"}
@@ -91,7 +94,12 @@ def save_trained(encoder, folder, rows, episodes=60, accepts_int8=None, partner=
     split = split_of(rows, folds=1, val_share=0.5)
     trial, classes = cross_validation(encoder, split.folds, **params), split.test.classes
     fitted = Fitted.from_tensors(trial.checkpoint(trial.step(episodes)))
-    own = Own(OwnClasses(classes=classes, is_refitted=False), fitted, accepts_int8, partner)
+    own = Own(OwnClasses(classes=classes, is_refitted=False), fitted, accepts_int8)
     provenance = Provenance(seed=0, episodes=episodes, data_fingerprint="", classes={}, metrics={})
     save_model(own_detector(encoder, CPU, len(classes), **params), provenance, folder, own)
+    if partner:  # as a search of format 3 could ship it
+        copied = (path for path in shutil.copytree(partner, folder / PARTNER).rglob("*") if path.is_file())
+        manifest = read_manifest(folder)
+        manifest.files.update({path.relative_to(folder).as_posix(): hash_file(path) for path in copied})
+        (folder / MANIFEST).write_text(manifest.model_dump_json())
     return folder
