@@ -37,6 +37,7 @@ pip:
     - pyarrow>=21
     - pydantic>=2.12,<3
     - python-calamine>=0.5,<1
+    - regex>=2024.4
     - rich>=14
     - ruamel.yaml>=0.18
     - safetensors>=0.8

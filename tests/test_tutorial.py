@@ -22,4 +22,4 @@ def test_the_tutorials_commands_run_as_written(tmp_path, tiny_bert):
     assert "models:/vhaf@champion is now version 1" in output
     assert "UserWarning" not in output
     assert re.search(r".\tThe package came a week late\.$", output, re.MULTILINE)
-    assert "52 test rows that chose neither" in output and "160 rows of held-out.csv" in output
+    assert "52 test rows that neither was trained" in output and "160 rows of held-out.csv" in output

@@ -30,7 +30,7 @@ def upgraded_study(written: Fields, file: str = "") -> Fields:
             complain(f"note: {file} is read with {renamed}. For the papers' models, give it format: {FORMAT}")
     if isinstance(asked := written.get("confirmation"), dict):
         written["confirmation"] = {name: value for name, value in asked.items() if name != "playoff"}
-    if written.get("prediction_cost") == 3:  # the default of format 3, which limited no single encoder
+    if version == 3 and written.get("prediction_cost") == 3:  # its default, which limited no single encoder
         del written["prediction_cost"]
     return written
 

@@ -1,12 +1,14 @@
 """The choice of a winner, on simulated predictions."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from tests.tuning.records import make_record, make_trial
+from tuning.driver.winner import choose_winner
 from tuning.promotion.pruning import dispensable
 from tuning.record.entries import Links
 from tuning.record.folder import Folder
@@ -14,7 +16,9 @@ from tuning.record.record import trial_folder
 from tuning.record.weights import selected, write_weights
 from tuning.selection import Candidate, EpisodePredictions, RowPredictions, select
 from tuning.studies.study import Study
+from vhaf.errors import InputError
 from vhaf.metrics.estimates import Evaluation
+from vhaf.models.config import BERT_BASE
 from vhaf.prediction.from_training import LeftOut
 
 
@@ -113,3 +117,14 @@ def test_pruning_an_interrupted_search_keeps_the_first_trial_and_the_one_that_wo
     record.save_trial(record.trial(0).but(steps=[record.trial(0).best.model_copy(update={"val_auc": 0.1})]))
     record.links = Links(trial_runs=dict.fromkeys(range(4), "0" * 32))
     assert [trial.number for trial, _ in dispensable(record, store.client(), keep=1)] == [2]
+
+
+def test_the_fastest_model_survives_pruning_and_is_refused_where_it_was_never_trained(tmp_path, store):
+    record = recorded(tmp_path / "search", models(0, 3, 3, 2, 1), ["finished"] * 3)
+    record.links = Links(trial_runs=dict.fromkeys(range(3), "0" * 32))
+    record.update_search(costs={BERT_BASE: 2, "small": 1})
+    launch = SimpleNamespace(encoders=["small"], study=record.study, pretrained=None)
+    with pytest.raises(InputError, match="no trial of small"):
+        choose_winner(launch, record)
+    record.save_trial(record.trial(2).but(params=record.trial(2).params | {"encoder": "small"}))
+    assert [trial.number for trial, _ in dispensable(record, store.client(), keep=1)] == [1]

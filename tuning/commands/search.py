@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -56,20 +57,24 @@ def search(
     """Search hyperparameters. The same command again resumes the search; a larger budget extends it."""
     flags: dict[str, Any] = {"data": data, "added": added or None, "model": model_names(models)}
     flags |= {"budget.trials": trials, "budget.time": time}
+
+    def study_named(name: str) -> "Study":
+        from tuning.record.lookup import begun_study
+
+        return study_with_flags(name, assignments, read, begun_study(out, name), **flags)
+
     with (
         interruptible("Interrupted. The same command resumes the search") as interruption,
         redirect_stdout(sys.stderr if as_json else sys.stdout),
     ):
-        summary = _search(study_name, assignments, read, flags, out, warm_start, dry_run, interruption)
+        summary = _search(study_name, study_named, out, warm_start, dry_run, interruption)
     if as_json:
         print(json.dumps(summary))
 
 
 def _search(
     study_name: str | None,
-    assignments: list[str] | None,
-    read: ReadFlags,
-    flags: dict[str, Any],
+    study_named: Callable[[str], "Study"],
     out: str | None,
     warm_start: str | None,
     dry_run: bool,
@@ -78,16 +83,11 @@ def _search(
     clock = Clock()
 
     from tuning.cluster.nodes import Cluster
-    from tuning.record.lookup import begun_study, check_same_search
 
     # A named study is checked before any cluster is asked, so that a typing error shows at once.
     named = named_study(study_name)
     cluster = None if named else Cluster.find()
     name, reason = named or default_study(cluster is not None and cluster.offers_gpus())
-
-    def study_named(name: str) -> "Study":
-        return study_with_flags(name, assignments, read, begun_study(out, name), **flags)
-
     if named:
         study = study_named(name)
         say(f"Study:     {name}{reason}")
@@ -98,6 +98,7 @@ def _search(
     from tuning.driver.lifecycle import opened
     from tuning.driver.progress import print_outcome, print_plan, tally
     from tuning.driver.search import drive
+    from tuning.record.lookup import check_same_search
     from tuning.record.pinned import Pinned
     from tuning.record.summary import summarise
     from tuning.record.warm_start import best_configurations, earlier_search, earlier_split

@@ -13,6 +13,8 @@ from tuning.driver.launch import Launch, store_for_launch
 from tuning.driver.lifecycle import launched, mirrored, opened
 from tuning.driver.progress import print_plan
 from tuning.driver.signals import Interruption
+from tuning.driver.supervisor import TrialQueue
+from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
 from tuning.record.pinned import Pinned
 from tuning.studies.study import Study
@@ -54,7 +56,7 @@ def compare(
             with mirrored(record, store, interruption):
                 if record.search.state != "finished" or not all(map(runs.is_done, runs.by_seed(wanted()))):
                     with launched(launch, record) as launch:
-                        runs.train(launch, record, runs.by_seed(wanted()))
+                        run_trials(launch, record, TrialQueue(runs.by_seed(wanted())))
                         runs.score_on_test(launch, record, runs.by_seed(wanted()))
         scores = {name: runs.scores_by_seed(record, own) for name, own in wanted().items()}
         results += results_of(

@@ -5,8 +5,6 @@ from functools import partial
 
 from tuning.comparison.grid import Method, seeds_of
 from tuning.driver.launch import Launch
-from tuning.driver.supervisor import TrialQueue
-from tuning.driver.trials import run_trials
 from tuning.record.entries import Trial
 from tuning.record.record import Record
 from tuning.record.tables import read_scores, write_scores
@@ -39,11 +37,6 @@ def by_seed(wanted: Mapping[str, list[Trial]]) -> list[Trial]:
 
 def is_done(trial: Trial) -> bool:
     return bool(trial.test) or trial.has_failed
-
-
-def train(launch: Launch, record: Record, runs: list[Trial]) -> None:
-    if unfinished := [trial for trial in runs if not trial.has_ended]:
-        run_trials(launch, record, TrialQueue(unfinished))
 
 
 def score_on_test(launch: Launch, record: Record, runs: list[Trial]) -> None:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from tuning.cluster.plan import Plan
 from tuning.driver.launch import Launch
-from tuning.driver.rehearsing import measured, rehearse_without_starting
+from tuning.driver.rehearsing import measured, rehearse_for_launch
 from tuning.studies.duration import roughly
 from tuning.studies.study import Study
 from tuning.terminal import say
@@ -17,7 +17,7 @@ _HEAD_BYTES = 0.9  # for each byte of one encoder layer: VHAF's on BERT-base, at
 
 
 def print_estimates(launch: Launch, *, is_pruned: bool = True) -> None:
-    rehearsals = rehearse_without_starting(launch)
+    rehearsals = rehearse_for_launch(launch, is_dry=True)
     plan, study = measured(launch, rehearsals).plan, launch.study
     steps = likely_steps(study) if is_pruned else study.asha.max_steps
     longest = study.asha.max_steps * launch.task.models_per_trial  # with all folds
@@ -45,7 +45,7 @@ def _print_time(study: Study, at_once: int, paces: Sequence[Pace], steps: float,
     searching = step * max(longest, study.budget.trials * steps / at_once)
     confirming = step * longest * math.ceil(study.reruns / at_once)
     total = min(searching, study.budget.time or math.inf) + confirming
-    say(f"Time:      about {roughly(total)}, at the largest configurations' {roughly(step)} a step")
+    say(f"Time:      about {roughly(total)}, if a step takes {roughly(step)}, as the largest do")
     if study.budget.time and searching > study.budget.time:
         affordable = math.ceil(study.budget.trials * study.budget.time / searching)
         say(f"           the budget's time allows about {affordable} of the {study.budget.trials} trials")

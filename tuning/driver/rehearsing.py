@@ -32,16 +32,11 @@ def rehearse_on_nodes(launch: Launch, round_trip: RoundTrip | None = None) -> li
     return [found[position] for position in sorted(found)]
 
 
-def rehearse_for_launch(launch: Launch) -> list[Rehearsal]:
-    """One machine's CPU is tried here, which saves starting a worker. A GPU must be left to them."""
-    return rehearse_on_nodes(launch) if launch.cluster.address or launch.plan.gpus else _rehearse_here(launch)
-
-
-def rehearse_without_starting(launch: Launch) -> list[Rehearsal]:
-    """For a dry run, which starts neither Ray nor a node."""
-    if not launch.cluster.address:
+def rehearse_for_launch(launch: Launch, *, is_dry: bool = False) -> list[Rehearsal]:
+    """One machine's CPU is tried here, which saves starting a worker. A dry run starts no Ray and no node."""
+    if not launch.cluster.address and (is_dry or not launch.plan.gpus):
         return _rehearse_here(launch)
-    return rehearse_on_nodes(launch) if launch.plan.usable(launch.cluster.nodes) else []
+    return [] if is_dry and not launch.plan.usable(launch.cluster.nodes) else rehearse_on_nodes(launch)
 
 
 def _rehearse_here(launch: Launch) -> list[Rehearsal]:
@@ -62,7 +57,7 @@ def measured(launch: Launch, rehearsals: Sequence[Rehearsal]) -> Launch:
         if each.ran_out:
             models = " and ".join(each.ran_out)
             complain(
-                f"warning: the largest {models} runs out of memory on {each.host}, and will go in pieces"
+                f"warning: the largest {models} runs out of memory on {each.host}, so batches will be split"
             )
         elif plan.gpus:
             needed = f"{each.needed_bytes(cache_gb) / 1e9:.1f} of {each.total_bytes / 1e9:.0f} GB"

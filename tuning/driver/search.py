@@ -8,7 +8,7 @@ from tuning.driver.launch import Launch
 from tuning.driver.lifecycle import launched, mirrored
 from tuning.driver.sampler import Sampler
 from tuning.driver.supervisor import TrialQueue
-from tuning.driver.time_budget import TimeBudget
+from tuning.driver.time_budget import Params, TimeBudget
 from tuning.driver.trials import run_trials
 from tuning.driver.winner import choose_winner, is_shipped, rerun_the_best, ship_winner, test_baselines
 from tuning.record.entries import Selection, Trial, now
@@ -23,16 +23,17 @@ from tuning.tracking.store import Store
 def drive(launch: Launch, record: Record, store: Store) -> None:
     """Each part skips what an earlier launch has recorded."""
     sampler = Sampler(launch.study, launch.pretrained.depths, record.search.warm_start)
+    first = min(sampler.spared, key=lambda params: params["encoder"] not in launch.encoders)
     has_trials = _has_trials_left(launch, record, sampler)
     with mirrored(record, store, launch.interruption):
         if not has_trials and is_shipped(launch, record):
             say(f"Nothing is left to do. {_why_no_training(launch, record)}")
         else:
             with launched(launch, record) as launch:
+                launch = TimeBudget(launch, record.searched).planned(first)
+                _score_untrained(launch, record, sampler)
                 if has_trials:
-                    launch = TimeBudget(launch, record.searched).planned(sampler.spared[0])
-                    _score_untrained(launch, record, sampler)
-                    _search(launch, record, sampler)
+                    _search(launch, record, sampler, first)
                 record.interrupt_trials()
                 rerun_the_best(launch, record)
                 choose_winner(launch, record)
@@ -49,24 +50,22 @@ def _is_out_of_time(launch: Launch, record: Record) -> bool:
 
 
 def _has_trials_left(launch: Launch, record: Record, sampler: Sampler) -> bool:
-    trials = record.searched
-    has_room = len(trials) < launch.study.budget.trials and sampler.choose(trials, launch.encoders)
-    return bool(has_room or any(not trial.has_ended for trial in trials)) and not _is_out_of_time(
-        launch, record
-    )
+    trials, most = record.searched, launch.study.budget.trials
+    has_more = len(trials) < most and sampler.choose(trials, launch.encoders) is not None
+    return (has_more or not all(trial.has_ended for trial in trials)) and not _is_out_of_time(launch, record)
 
 
 def _why_no_training(launch: Launch, record: Record) -> str:
     if not _is_out_of_time(launch, record):
         return "A larger --trials extends the search"
     used = roughly(record.search.seconds)
-    return f"--time counts all launches, which have used {used}. No more training fits, so give a larger one"
+    return f"--time counts all launches, and they have used {used}. Give a larger --time to train more"
 
 
 def _score_untrained(launch: Launch, record: Record, sampler: Sampler) -> None:
     """Each encoder that the time affords, with and without refinement as the space has it."""
     study, new = launch.study, list[Trial]()
-    encoders = TimeBudget(launch, record.searched).encoders()
+    encoders = TimeBudget(launch, record.searched).encoders(sampler.spared)
     for encoder, refinement in product(encoders, study.choices("refinement") or [False]):
         like = sampler.spared[0] | {"encoder": encoder, "refinement": refinement}
         params = launch.task.untrained_params(like, launch.pretrained.depths[encoder])
@@ -78,15 +77,12 @@ def _score_untrained(launch: Launch, record: Record, sampler: Sampler) -> None:
         say(f"With no training, {name} has validation {scored.best.describe_scores()}")
 
 
-def _search(launch: Launch, record: Record, sampler: Sampler) -> None:
+def _search(launch: Launch, record: Record, sampler: Sampler, first: Params) -> None:
     record.update_search(selection=Selection(), used_up=0, shortfall=None)
-    start, before = (
-        launch.clock.seconds - record.search.seconds,
-        [trial.episodes for trial in record.searched],
-    )
+    start = launch.clock.seconds - record.search.seconds
+    before = [trial.episodes for trial in record.searched]
     run_trials(launch, record, TrialQueue(record.searched, sampler))
     if record.search.used_up:
-        first = next(params for params in sampler.spared if params["encoder"] in launch.encoders)
         record.update_search(shortfall=TimeBudget(launch, record.searched).shortfall(first, start))
     if [trial.episodes for trial in record.searched] == before:
         say(f"Nothing was trained. {_why_no_training(launch, record)}")

@@ -77,7 +77,7 @@ class Supervisor(tune.Callback):
         return TimeBudget(self._launch, [each for each in self._trials.values() if each.is_searched])
 
     def _goes_on(self, trial: Trial) -> bool:
-        is_timed = self._queue.sampler and self._launch.study.budget.time and not self._queue.is_repair
+        is_timed = self._queue.sampler and self._launch.study.budget.time
         return not is_timed or self._budget.goes_on(trial)
 
     def next_config(self) -> dict[str, Any] | str | None:
@@ -94,13 +94,13 @@ class Supervisor(tune.Callback):
         while self._waiting:
             if (trial := self._waiting.popleft()).number < 0:
                 return trial.but(number=len(self._trials), started=now())
-            if self._goes_on(trial):
+            if self._queue.is_repair or self._goes_on(trial):
                 return trial.but(state="running", ended=None, test={})
             self._recorder.add(trial.but(state="paused", ended=trial.ended or now()))
         study, sampler, budget = self._launch.study, self._queue.sampler, self._budget
         if self.end or not sampler or self._queue.is_repair or len(budget.trials) >= study.budget.trials:
             return None
-        encoders = budget.encoders()
+        encoders = budget.encoders(sampler.spared)
         if not (params := encoders and sampler.choose(budget.trials, encoders)):
             self.end = "space" if encoders == self._launch.encoders else "time"
             return None

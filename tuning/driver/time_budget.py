@@ -21,6 +21,8 @@ _OVERRUN = 0.05  # of the time, rather than waste a fold that has begun
 _UNTRAINED_VALIDATIONS = 6  # what scoring an untrained encoder costs, in validations
 _WORKER_SECONDS, _CAUTION = 20, 1.25  # to start one; by which advice errs on the long side
 
+Params = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class TimeBudget:
@@ -42,42 +44,50 @@ class TimeBudget:
         is_within_fold = steps > length and steps % length > 0
         return needed <= self.left + is_within_fold * _OVERRUN * (self.launch.study.budget.time or 0)
 
-    def encoders(self) -> list[str]:
+    def encoders(self, defaults: Sequence[Params]) -> list[str]:
         """Those of which a whole trial fits. A first trial begins anyway, with the smallest."""
-        names, is_timed = self.launch.encoders, self.launch.study.budget.time
-        fitting = [name for name in names if not is_timed or self._needed({"encoder": name}) <= self.left]
-        return fitting if fitting or self.trials else [min(names, key=self.launch.pretrained.size)]
+        names, tried = self.launch.encoders, [trial.params for trial in self.trials]
+        if not self.launch.study.budget.time:
+            return names
+        due = {each["encoder"]: each for each in reversed(defaults) if each not in tried}
+        fitting = [name for name in names if self._needed(due.get(name, {"encoder": name})) <= self.left]
+        return fitting if fitting or tried else [min(names, key=self.launch.pretrained.size)]
 
-    def planned(self, first: Mapping[str, Any]) -> Launch:
+    def planned(self, first: Params) -> Launch:
         """Where the first trial does not fit beside others, it gets all cores."""
         launch, asked = self.launch, self.launch.study.resources
-        is_fixed = (
-            launch.plan.gpus or launch.cluster.address or asked.concurrent_trials or asked.cpus_per_trial
-        )
-        untrained = _UNTRAINED_VALIDATIONS * self._validation(first)
-        if is_fixed or self._has_steps or self._needed(first) + untrained <= self.left:
+        is_set = launch.plan.gpus or launch.cluster.address or asked.concurrent_trials or asked.cpus_per_trial
+        before = 2 * _WORKER_SECONDS + _UNTRAINED_VALIDATIONS * self._validation(first)
+        if is_set or self._has_steps or before + self._needed(first) <= self.left:
             return launch
         say("Time:      there is too little for trials side by side, so one at a time gets all cores")
-        return replace(
-            launch, trains_alone=True, paces=[pace.faster(self._speed_up) for pace in launch.paces]
-        )
+        paces = [pace.faster(self._speed_up) for pace in launch.paces]
+        return replace(launch, trains_alone=True, paces=paces)
 
-    def shortfall(self, first: Mapping[str, Any], start: float) -> tuple[str, float] | None:
-        """If no trial is whole, or none with the `first` encoder. A launch takes `start` seconds to begin."""
-        length, begun = self.launch.study.asha.max_steps, ranked(self.trials)
-        whole = {trial.params["encoder"] for trial in begun if trial.is_whole(length)}
-        if first["encoder"] in whole or not begun:
+    def shortfall(self, first: Params, start: float) -> tuple[str, float] | None:
+        """What the `first` configuration lacks for a whole trial, if a launch takes `start` seconds."""
+        launch, length, begun = self.launch, self.launch.study.asha.max_steps, ranked(self.trials)
+        if len(self.trials) >= launch.study.budget.trials and begun:  # then no other can begin
+            first = self.trials[0].params
+        alike = [trial for trial in begun if trial.params["encoder"] == first["encoder"]]
+        if not begun or any(trial.has_ended or trial.is_whole(length) for trial in alike):
             return None
-        params = first if whole else min(begun, key=lambda trial: trial.number).params
-        done = max((len(trial.steps) for trial in begun if trial.params == params), default=0)
-        slower = self.launch.plan.cpus**_THREAD_GAIN if self.launch.trains_alone else 1  # beside others
-        return params["encoder"], _CAUTION * (start + _WORKER_SECONDS + slower * self._needed(params, done))
+        # Paused trials go on before a new one begins.
+        paused = (trial for trial in begun if not (trial.has_ended or alike))
+        ahead = sum(
+            (length * launch.task.models_per_trial - len(each.steps)) * self._step(each.params)
+            for each in paused
+        )
+        own = self._needed(first, max((len(trial.steps) for trial in alike), default=0))
+        slower = launch.plan.cpus**_THREAD_GAIN if launch.trains_alone else 1  # beside others
+        waits = len(begun) >= (launch.plan.cpus if launch.trains_alone else launch.plan.concurrent)
+        return first["encoder"], _CAUTION * (start + _WORKER_SECONDS + slower * (ahead * waits + own))
 
-    def _needed(self, params: Mapping[str, Any], done: int = 0) -> float:
+    def _needed(self, params: Params, done: int = 0) -> float:
         step, length = self._step(params), self.launch.study.asha.max_steps
         return (length - done) * step + self._closing(params, length * step)
 
-    def _step(self, params: Mapping[str, Any]) -> float:
+    def _step(self, params: Params) -> float:
         """As measured by the trials so far or else by the rehearsal, and scaled to the batch's work."""
         each = [step.seconds / self._work(trial.params) for trial in self.trials for step in trial.steps]
         if each:
@@ -86,16 +96,16 @@ class TimeBudget:
         rehearsed = [batches / pace.episodes_per_second / self._work(own) for pace, own in self._rehearsed]
         return fmean(rehearsed or [0]) * self._work(params) + self._validation(params)
 
-    def _work(self, params: Mapping[str, Any]) -> int:
+    def _work(self, params: Params) -> int:
         """Of a batch. A trial that is not drawn yet may have the largest."""
         rows = params.get("batch_rows") or max(self.launch.study.choices("batch_rows"), default=1)
         return rows * self._size(params)
 
-    def _validation(self, params: Mapping[str, Any]) -> float:
+    def _validation(self, params: Params) -> float:
         each = [pace.validation_seconds / self._size(own) for pace, own in self._rehearsed]
         return fmean(each or [0]) * self._size(params)
 
-    def _closing(self, params: Mapping[str, Any], training: float) -> float:
+    def _closing(self, params: Params, training: float) -> float:
         """For the costliest winner: a trial of so many seconds, or one that is still in the race."""
         length, task = self.launch.study.asha.max_steps, self.launch.task
         rivals = [
@@ -108,7 +118,7 @@ class TimeBudget:
             for own, seconds in [(params, training), *rivals]
         )
 
-    def _size(self, params: Mapping[str, Any]) -> int:
+    def _size(self, params: Params) -> int:
         return self.launch.pretrained.size(params["encoder"])
 
     @property
@@ -116,7 +126,7 @@ class TimeBudget:
         return any(trial.steps for trial in self.trials)
 
     @cached_property
-    def _rehearsed(self) -> list[tuple[Pace, Mapping[str, Any]]]:
+    def _rehearsed(self) -> list[tuple[Pace, Params]]:
         heaviest = {params["model"]: params for params in self.launch.heaviest}
         return [(pace, heaviest[pace.model]) for pace in self.launch.paces]
 

@@ -30,7 +30,8 @@ _TUNE_SETTINGS = {
 
 
 def run_trials(launch: Launch, record: Record, queue: TrialQueue) -> None:
-    if lost := _tune(launch, record, queue):
+    has_work = queue.sampler or not all(trial.has_ended for trial in queue.listed)
+    if has_work and (lost := _tune(launch, record, queue)):
         say(f"The last step of trial {', '.join(map(str, lost))} did not reach the folder, and runs again")
         if _tune(launch, record, replace(queue, listed=list(map(record.trial, lost)), is_repair=True)):
             raise VhafError(f"the workers' files do not appear in {record.folder}; {SHARED_STORAGE}")

@@ -8,10 +8,11 @@ from tuning.driver.supervisor import TrialQueue, all_failed
 from tuning.driver.trials import run_trials
 from tuning.record.entries import Selection, Trial, ranked
 from tuning.record.record import ANALYSIS, BEST, Record, trial_folder
-from tuning.record.weights import selected
+from tuning.record.weights import candidates, selected
 from tuning.tasks.jobs import on_checkpoint, ship
 from tuning.terminal import say
 from vhaf.data.notes import counted
+from vhaf.errors import InputError
 from vhaf.prediction.manifest import MANIFEST
 
 
@@ -59,7 +60,10 @@ def choose_winner(launch: Launch, record: Record) -> None:
         raise all_failed(record.trials)
     if _is_chosen(launch, record):
         return
-    study, best = launch.study, selected(record)
+    if not any(each.number >= 0 and each.params["encoder"] in launch.encoders for each in candidates(record)):
+        names = " or ".join(launch.encoders)
+        raise InputError(f"prediction_cost: no trial of {names} has a checkpoint; raise --trials and --time")
+    study, best = launch.study, selected(record, launch.study.prediction_cost)
     selection = Selection(
         trial=best.number if best.number >= 0 else _numbered(record, best),
         ships=study.ships,
@@ -96,7 +100,7 @@ def test_baselines(launch: Launch, record: Record) -> None:
 def ship_winner(launch: Launch, record: Record) -> None:
     if _is_written(record) or not (trial := record.leader):
         return
-    say(f"Trial {trial.number} was chosen on validation, and now meets the test {launch.study.kind.held_out}")
+    say(f"Trial {trial.number} won on validation, and is now scored on the test {launch.study.kind.held_out}")
     ((_, (winner, errors)),) = launch.run(record, partial(ship, launch.task, record.search), [trial])
     errors.but(winner_at=winner.at).write(record.folder, ANALYSIS)
     record.update_search(winner=winner)

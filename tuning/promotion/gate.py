@@ -161,7 +161,7 @@ def compare_on_rows(candidate: Side, holder: Side, given: GateRows) -> Verdict:
             + ", or search with --warm-start from the holder's search"
             * (not given.file)
         )
-    verdict = judged(answers_of(new, rows), answers_of(old, rows), f"{where} that chose neither model")
+    verdict = judged(answers_of(new, rows), answers_of(old, rows), f"{where} that are new to both models")
     if not given.file:
         verdict.lines.append(
             "Both answered as they did before their refit; --data scores them as they are served"

@@ -36,6 +36,7 @@ REQUIREMENTS = (
         "pandas",
         "pyarrow",
         "pydantic",
+        "regex",
     ),
     *("safetensors", "scikit-learn", "scipy", "sentencex", "tokenizers", "torch", "transformers"),
 )

@@ -18,8 +18,9 @@ def dispensable(record: Record, client: MlflowClient, keep: int) -> list[tuple[T
     ]
     top = ranked(trial for trial in ended if not trial.confirms)[:keep]
     protected = {trial.number for trial in top} | {each.trial for each in record.promotions()}
-    if record.first:  # a winner is tested against it, and until there is one, selection needs its choice
-        protected |= {record.first.number, (record.winner or selected(record)).number}
+    if record.first:  # a winner is tested against it, and selection may yet want the best or the fastest
+        chosen = (selected(record, cost) for cost in {None, 1, record.study.prediction_cost})
+        protected |= {trial.number for trial in (record.first, *chosen)}
     if winner := record.search.winner:
         protected |= {number for number in (winner.number, winner.partner) if number is not None}
     found = []

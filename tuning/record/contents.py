@@ -10,6 +10,7 @@ from tuning.record.folder import PARTIAL_NAME, Folder, StorageError
 from tuning.record.pinned import MODELS
 from tuning.record.record import Record
 from tuning.record.split import ROWS
+from tuning.record.tables import scores_files
 from vhaf.encoder.source import is_model_file
 from vhaf.prediction.manifest import MANIFEST
 
@@ -17,7 +18,6 @@ _AT_THE_TOP = (
     *(names.ANALYSIS, names.REPORT, names.SUMMARY, names.TRIALS_TABLE),
     *(names.VALIDATION, ROWS, names.LINKS),
 )
-_SCORES = re.compile(r"(?:test|confirmation)/(\d{4,})(?:-\d+)?\.parquet")
 _LABEL_WORDS = re.compile(r"label-words/\d+-\w+/[0-9a-f]{32}\.parquet")
 
 
@@ -45,11 +45,11 @@ def written_files(record: Record) -> list[str]:
         if (str(path.parent) in kept_models and is_model_file(path.name))
         or (str(path.parent) == names.PROMOTIONS and names.PROMOTION_NAME.fullmatch(path.name))
         or _LABEL_WORDS.fullmatch(str(path))
-        or ((scores := _SCORES.fullmatch(str(path))) and int(scores[1]) < len(record.trials))
         or PARTIAL_NAME.match(path.name)
     ]
     found += [name for trial in record.search.frozen for name in trial.files]
     for trial in record.trials:
+        found += scores_files(trial)
         own = (*trial.files, *record.strays(trial), names.TRIAL)
         found += [f"{names.trial_path(trial.number)}/{name}" for name in own]
     if names.IGNORE in present and folder.read(names.IGNORE).startswith(names.IGNORED.partition(b"\n")[0]):

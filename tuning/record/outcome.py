@@ -10,6 +10,8 @@ from tuning.studies.duration import format_duration
 from vhaf.data.notes import quoted, some
 from vhaf.metrics.diagnosis import FEWEST_EXAMPLES
 
+_FASTEST = "--set prediction_cost=1"
+
 Figures = Mapping[str, float]
 
 
@@ -39,18 +41,22 @@ def _winner(record: Record, winner: Winner) -> str:
     encoder = trial.params["encoder"]
     what = "with no training" if trial.role == "untrained" else f"trained as {trial.model}"
     said = f"Trial {trial.number} won: {_short(encoder)} {what}"
+    if record.first and record.first.best.val_pair_f1 is not None and trial.best.val_pair_f1 is None:
+        said += ", so it gives no polarities"
     if winner.partner is not None:
         return f"{said}, together with trial {winner.partner}"
     if (cost := costs.get(encoder, 1)) == 1:
         return said + ". No other encoder here predicts faster" * (len(costs) > 1)
     fastest = _short(min(costs, key=costs.__getitem__))
-    return (
-        f"{said}. It takes about {cost:.2g} times as long to predict as {fastest} (--set prediction_cost=1)"
-    )
+    return f"{said}. It takes {cost:.2g} times as long to predict as {fastest}, which {_FASTEST} would ship"
 
 
 def _f1_labels(record: Record) -> dict[str, str]:
-    labels = {"f1": record.study.kind.f1_label, "pair_f1": "pair F1", "served_f1": "macro-F1 as served"}
+    labels = {
+        "f1": record.study.kind.f1_label,
+        "pair_f1": "pair F1",
+        "served_f1": "macro-F1 on all classes at once",
+    }
     return {f"test_{name}": label for name, label in labels.items()}
 
 
@@ -80,7 +86,7 @@ def _change(record: Record, before: Figures, after: Figures) -> str:
 def _gains(record: Record, winner: Winner) -> Iterator[str]:
     untrained, first, first_test = record.search.untrained, record.first, record.first_test
     if record.trial(winner.number).role == "untrained":
-        yield "Training gained nothing: no trial was better than the untrained encoder on validation"
+        yield "Training gained nothing: no trial was clearly better than the untrained encoder on validation"
         yield "Searching gained nothing either"
         return
     if untrained and untrained.test and first_test:
@@ -90,7 +96,7 @@ def _gains(record: Record, winner: Winner) -> Iterator[str]:
     elif first_test is winner.test:
         yield "Searching gained nothing: no other trial was clearly better than the first on validation"
     elif first_test:
-        yield f"Searching beyond the first trial {_change(record, first_test, winner.test)}"
+        yield f"Searching {_change(record, first_test, winner.test)} against the first trial"
 
 
 def remarks(record: Record) -> Iterator[str]:
@@ -101,16 +107,16 @@ def remarks(record: Record) -> Iterator[str]:
     untested = sorted(set(record.search.classes["train"]) - set(record.search.classes["test"]))
     if untested and "test_all_classes_f1" in winner.test:
         names = some(map(quoted, untested), 20)
-        yield f"These classes have no test row, so they count with their validation F1, or 0: {names}"
+        yield f"These classes have no test row, so their validation F1 counts, if any, and else 0: {names}"
     if winner.scarce:
         named = (f"{quoted(name)} ({rows})" for name, rows in winner.scarce.items())
-        yield f"These classes have too few rows to work, and need {FEWEST_EXAMPLES}: {some(named, 20)}"
+        yield f"These classes need {FEWEST_EXAMPLES} labelled rows, and have fewer: {some(named, 20)}"
     if gain := winner.over_earlier:
         points = (
             f"{name}-F1 {100 * gain[f'{name}_f1']:+.1f} ± {100 * gain[f'{name}_f1_margin']:.1f}"
             for name in ("macro", "micro")
         )
-        rows = f"{gain['rows']:,.0f} test rows that chose neither"
+        rows = f"{gain['rows']:,.0f} test rows that neither was trained or chosen on"
         yield f"Against the winner of {record.search.earlier}, on {rows}: {', '.join(points)} points"
     if rows_in_all := winner.refitted_rows:
         yield f"After its test, the winner went on to train on all {rows_in_all:,} rows"

@@ -30,14 +30,16 @@ def is_of_a_search(folder: Folder, name: str) -> bool:
         return False
 
 
-def _scores_name(trial: Trial) -> str:
-    return f"test/{trial.number:04d}.parquet"
+def scores_files(trial: Trial) -> list[str]:
+    """A comparison's run has one. Another trial can have some from format 3 or before."""
+    stem = f"{'test' if trial.role == 'compared' else 'confirmation'}/{trial.number:04d}"
+    return [f"{stem}{f'-{step.episodes}' * (trial.role == 'search')}.parquet" for step in trial.steps]
 
 
 def write_scores(folder: Folder, trial: Trial, scored: Evaluation) -> None:
-    write_table(folder, _scores_name(trial), pa.table(scored.measures))
+    write_table(folder, scores_files(trial)[0], pa.table(scored.measures))
 
 
 def read_scores(folder: Folder, trial: Trial) -> Evaluation:
-    table = read_table(folder, _scores_name(trial))
+    table = read_table(folder, scores_files(trial)[0])
     return Evaluation(**{f"{name}_E": table[name].to_numpy() for name in table.column_names})

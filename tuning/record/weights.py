@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 
-from torch import Tensor, float64, tensor
+import numpy as np
+from torch import Tensor
 
 from tuning.record.entries import Trial, ranked
 from tuning.record.folder import Folder
 from tuning.record.record import Record, trial_folder
-from tuning.selection import Candidate, Predictions, predictions_from, predictions_in, select
+from tuning.selection import Candidate, EpisodePredictions, Predictions, predictions_from, select
 from vhaf.errors import InputError
+from vhaf.metrics.estimates import Evaluation
 from vhaf.models import checkpoints
 
 
@@ -30,13 +32,10 @@ def best_checkpoint(folder: Folder, trial: Trial) -> dict[str, Tensor]:
 
 def read_predictions(folder: Folder, trial: Trial) -> Predictions:
     """A trial that has not stored them apart has them in its checkpoint or, on episodes, only their means."""
-    best = trial.best
-    tensors = read_weights(trial_folder(folder, trial.number), str(best.predictions or best.checkpoint))
-    means = {
-        "left_out/auc_E": tensor([best.val_auc], dtype=float64),
-        "left_out/f1_E": tensor([best.val_f1], dtype=float64),
-    }
-    return predictions_from(predictions_in(tensors) or means)
+    if not (best := trial.best).predictions and best.val_ap is None:
+        return EpisodePredictions(Evaluation(np.array([best.val_auc]), np.array([best.val_f1])))
+    name = str(best.predictions or best.checkpoint)
+    return predictions_from(read_weights(trial_folder(folder, trial.number), name))
 
 
 def candidates(record: Record) -> list[Trial]:
@@ -47,10 +46,10 @@ def candidates(record: Record) -> list[Trial]:
     return sorted([*trained, *untrained], key=lambda trial: not trial.is_whole(study.asha.max_steps))
 
 
-def selected(record: Record) -> Trial:
+def selected(record: Record, prediction_cost: float | None = None) -> Trial:
     study, trials, costs = record.study, candidates(record), record.search.costs
     found = [
         Candidate(read_predictions(record.folder, each), costs.get(each.params["encoder"], 1))
         for each in trials
     ]
-    return trials[select(found, study.objective, study.prediction_cost)]
+    return trials[select(found, study.objective, prediction_cost)]

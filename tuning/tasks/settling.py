@@ -48,11 +48,11 @@ def default_task(
             own = named(OWN)
         if not own or own.episode != EpisodeShape():  # the flags are those of episodes, so those were wanted
             raise
-        say(f"Study:     {OWN} (the data has too few classes of their own for episodes)")
+        say(f"Study:     {OWN} (the data has too few classes with enough sentences for episodes)")
         return OWN, load(own)
     say(f"Study:     {name}{reason}")
     if study.data not in NAMES:
-        say(f"           It trains for new classes. For a classifier of these classes: vhaf search {OWN}")
+        say(f"           It trains for classes that come later. For this data's classes: vhaf search {OWN}")
     return name, task
 
 

@@ -30,7 +30,7 @@ def test_a_search_is_listed_from_the_storage_or_from_mlflow_and_a_dead_one_is_no
         "gone": "unreadable",
     }
     assert (found["here"]["trials"], found["here"]["best"]["val_auc"]) == ({"interrupted": 1}, 0.9)
-    assert "AUC 0.9000" in vhaf("list").out
+    assert "AUC 90.00%" in vhaf("list").out
     assert "not running" in vhaf("stop", home / "searches" / "here").out
     assert "not a search folder" in vhaf("stop", tmp_path, status=2).err
 

@@ -104,3 +104,8 @@ def test_a_free_worker_goes_to_the_newest_trial_unless_another_has_waited_long(m
     assert scheduler.choose_trial_to_run(None) is newer
     monkeypatch.setattr("tuning.driver.scheduler._START_SECONDS", 0)
     assert scheduler.choose_trial_to_run(None) is older
+
+
+def test_trials_shorter_than_the_first_rung_all_finish():
+    asha = Asha(episodes_per_step=10, min_steps=3, max_steps=2)
+    assert play([[0.9, 0.9], [0.9, 0.9], [0.1, 0.1]], resuming=False, asha=asha) == [2, 2, 2]

@@ -63,7 +63,7 @@ def test_the_untrained_encoder_and_the_served_score_stand_beside_the_winner(fini
     best, untrained = summary["best"], summary["untrained"]
     assert untrained.keys() == best.keys()
     assert (untrained["episodes"], untrained["params"]["frozen_layers"]) == (0, 2)
-    assert f"macro-F1 as served {best['test_served_f1']:.1%}" in finished.output
+    assert f"on all classes at once {best['test_served_f1']:.1%}" in finished.output
     assert (
         f"({untrained['test_served_f1']:.1%} to {summary['first']['test_served_f1']:.1%})" in finished.output
     )
@@ -91,7 +91,7 @@ def test_no_resume_state_is_left(finished):
 def test_the_log_is_plain_lines_of_our_own(finished):
     ours = r"$|(Study|Data|Budget|Resources|Folder|MLflow|Model|Report|Runs):|Trial \d"
     ours += r"|trial +model|─+$| +\d+ |6 trials:|The sample is|With no training| +- +prototypical"
-    ours += r"|On the test classes|Training the first|Searching |Next, promote"
+    ours += r"|On the test classes|Training|Searching|Next, promote"
     assert [line for line in finished.output.splitlines() if not re.match(ours, line)] == []
     assert "\x1b" not in finished.output
     assert finished.output.endswith(f"vhaf promote {finished.machine.out}\n")

@@ -51,7 +51,7 @@ def local(monkeypatch):
 @given(st.integers(50, 1500))
 def test_the_end_comes_in_time_and_every_trial_after_the_first_is_whole(seconds):
     launch, trials = launch_with(seconds, concurrent_trials=1, cpus_per_trial=1), []
-    while TimeBudget(launch, trials).encoders():
+    while TimeBudget(launch, trials).encoders([]):
         trial = with_steps(len(trials), 0)
         while len(trial.steps) < STEPS and TimeBudget(launch, trials).goes_on(trial):
             launch.clock.seconds += STEP
@@ -63,22 +63,32 @@ def test_the_end_comes_in_time_and_every_trial_after_the_first_is_whole(seconds)
 
 
 def test_a_larger_encoder_has_no_room_where_a_smaller_one_has_and_the_smallest_begins_anyway():
-    found = [TimeBudget(launch_with(each)).encoders() for each in (400, 200, 5)]
+    found = [TimeBudget(launch_with(each)).encoders([]) for each in (400, 200, 5)]
     assert found == [["large", "small"], ["small"], ["small"]]
 
 
-@pytest.mark.parametrize(("steps", "encoder"), [(1, "small"), (STEPS, "large")])
-def test_the_time_that_a_short_search_asks_for_is_enough(steps, encoder):
-    trials = [with_steps(0, steps, "paused")]
-    named, seconds = TimeBudget(launch_with(60), trials).shortfall(LARGE, start=15)
-    (again := launch_with(round(seconds))).clock.seconds = 15 + STEP * (STEPS - steps)
-    assert named == encoder
-    assert (
-        "large" in TimeBudget(again, trials).encoders()
-        if steps == STEPS
-        else TimeBudget(again, trials).goes_on(with_steps(0, STEPS - 1))
+def test_an_encoders_first_trial_is_priced_at_its_own_batch_and_a_later_one_at_the_largest():
+    launch = launch_with(400)
+    launch.task.study = launch.study.but(space=launch.study.space | {"batch_rows": [16, 32]})
+    launch = replace(launch, heaviest=[default := LARGE | {"batch_rows": 16}])
+    assert ["large" in TimeBudget(launch).encoders(each) for each in ([default], [])] == [True, False]
+
+
+@pytest.mark.parametrize("steps", [1, STEPS])
+def test_the_time_that_a_short_search_asks_for_is_enough_even_behind_a_paused_trial(steps):
+    short = launch_with(60, concurrent_trials=1)
+    short.task.models_per_trial = 3
+    named, seconds = TimeBudget(short, [with_steps(0, steps, "paused")]).shortfall(LARGE, start=15)
+    (again := launch_with(round(seconds), concurrent_trials=1)).clock.seconds = 15 + STEP * (
+        3 * STEPS - steps
     )
-    assert TimeBudget(again, [with_steps(0, STEPS, "paused")]).shortfall(SMALL, 15) is None
+    assert named in TimeBudget(again, [with_steps(0, 3 * STEPS, "finished")]).encoders([])
+    assert named == "large"
+
+
+@pytest.mark.parametrize(("steps", "state"), [(STEPS, "paused"), (3, "pruned")])
+def test_no_time_is_lacking_once_the_first_encoders_trial_is_whole_or_past_its_peak(steps, state):
+    assert TimeBudget(launch_with(60), [with_steps(0, steps, state)]).shortfall(SMALL, 15) is None
 
 
 def test_a_further_fold_begins_only_if_all_of_it_fits():

@@ -20,7 +20,7 @@ def test_a_default_study_searches_the_papers_parameters(name):
     study = load_study(name)
     searched = {name for model in ("vhaf", "proto-slwla") for name in study.search_space.searched(model)}
     assert searched >= {"lambda", "gamma", "alpha", "d3", "frozen_layers", "m", "tau", "lr", "head_lr"}
-    assert study.asha.min_steps * study.asha.reduction < study.asha.max_steps, "two rungs"
+    assert study.asha.rungs
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -51,7 +51,6 @@ def test_a_file_as_people_save_it_is_the_same_study(tmp_path, saved):
         ("budget: {trials: 0}", "budget.trials"),
         ("budget: {time: 90}", "budget.time: give a time with its unit"),
         ("format: 5", "format"),
-        ("asha: {min_steps: 5, max_steps: 2}", "min_steps, 5, is more than max_steps"),
         ("space: {lr: {log: [0, 1]}}", "space.lr: a log range must lie above 0"),
         ("space: {lr: {float: [2, 1]}}", "space.lr: the range's low end"),
         ("space: {lr: []}", "space.lr"),

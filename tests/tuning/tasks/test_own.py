@@ -141,7 +141,7 @@ def test_the_gate_uses_only_rows_that_neither_has_trained_on(
     vhaf("promote", search, "--trial", holder.number)
     monkeypatch.setattr("tuning.promotion.gate.decide", lambda *_: (False, "kept for the next case"))
     printed = vhaf("promote", search, status=1).out
-    assert "On 30 test rows that chose neither model" in printed and "before their refit" in printed
+    assert "On 30 test rows that are new to both models" in printed and "before their refit" in printed
     trained = finished_own.machine.folder / "rows.csv"
     assert "0 are new to both" in vhaf("promote", search, "--data", trained, status=1).err
     new = [row for row in FRESH if row not in order_rows(150)]
@@ -166,7 +166,7 @@ def test_a_second_round_keeps_the_test_rows_and_gives_each_encoder_a_trial_with_
     output = machine.search("--trials", 1).finish()
     assert (
         "over all 4 classes. Over the 3" in output
-        and "too few rows to work, and need 8: 'rare' (1)" in output
+        and "need 8 labelled rows, and have fewer: 'rare' (1)" in output
     )
     machine.out.rename(first)
     vhaf(
@@ -184,7 +184,7 @@ def test_a_second_round_keeps_the_test_rows_and_gives_each_encoder_a_trial_with_
     )
     output = machine.search("--trials", 6, "--warm-start", first).finish()
     summary, record = machine.summary(), machine.record()
-    assert summary["over_earlier"]["rows"] == 50 and "on 50 test rows that chose neither" in output
+    assert summary["over_earlier"]["rows"] == 50 and "on 50 test rows that neither was trained" in output
     assert summary["best"]["test_pair_f1"] > 0 < summary["best"]["val_polarity_accuracy"]
     assert {trial.params["encoder"] for trial in record.searched[:2]} == {str(tiny_bert), str(other)}
     first.rename(tmp_path / "moved")

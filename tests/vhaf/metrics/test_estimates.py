@@ -51,4 +51,4 @@ def test_the_margin_is_students_over_the_scored_episodes():
 
 
 def test_one_episode_has_no_margin():
-    assert str(Estimate.of(np.array([0.5]))) == "0.5000 ± 0.0000"
+    assert str(Estimate.of(np.array([0.5]))) == "50.00% ± 0.00"
