@@ -146,7 +146,7 @@ def test_a_search_whose_trials_all_fail_stops_early(machine, store):
 
 @pytest.mark.journey
 def test_time_ends_a_search_and_more_time_extends_it(machine, vhaf):
-    assert "it allows no trial" in machine.search("--time", "5s").finish()
+    assert "5s was too short for a whole trial" in machine.search("--time", "5s").finish()
     assert_mirrored(machine.record(), machine.record().links.tracking_uri)
     assert [(trial.state, trial.episodes) for trial in machine.record().trials] == [("paused", 2)]
     assert "Nothing is left to do" in vhaf("search", machine.study, "--out", machine.out, "--time", "5s").out

@@ -24,7 +24,7 @@ def test_refinement_alone_is_shipped_where_training_spoils_it(machine, cached_mo
     study["space"] |= {"frozen_layers": 5, "lr": 0.1, "model": {"vhaf": {"d3": 16, "refinement": True}}}
     machine.study.write_text(json.dumps(study))
     output = machine.search("--trials", 1).finish()
-    assert "Training did not help: the untrained encoder with refinement has" in output
+    assert "Training gained nothing" in output
     summary, manifest = machine.summary(), read_manifest(machine.out / "best")
     assert (manifest.provenance.episodes, manifest.params["refinement"]) == (0, True)
     scored = vhaf("evaluate", machine.out / "best", "--data", "sample", "--episodes", 6, "--json").out
