@@ -54,7 +54,7 @@ def test_a_comparison_survives_a_kill_grows_and_agrees_with_train_and_evaluate(m
     vhaf("promote", first, "--trial", 2)
     vhaf("report", first)
     vhaf("prune", first, "--keep", 1, "--yes")
-    assert {int(path.parent.name) for path in first.rglob("checkpoint-*")} == {2, record.leader.number}
+    assert {int(path.parent.name) for path in first.rglob("checkpoint-*")} == {0, 2, record.leader.number}
     assert vhaf(*arguments, "--format", "csv", "--against", "again").out == printed
 
 

@@ -125,7 +125,7 @@ def test_sigterm_to_every_process_ends_the_search_at_once(machine, during):
         "--trials", 1, "--set=test_episodes=100000", faults={"hold_at": 2 if during == "trial" else 99}
     )
     launched.wait_for(
-        lambda: ("with no training" if during == "test" else "at 2 episodes") in launched.output
+        lambda: ("is now scored on the test" if during == "test" else "at 2 episodes") in launched.output
     )
     time.sleep(2)
     for process in machine.processes():
