@@ -58,7 +58,12 @@ class TimeBudget:
         launch, asked = self.launch, self.launch.study.resources
         is_set = launch.plan.gpus or launch.cluster.address or asked.concurrent_trials or asked.cpus_per_trial
         before = 2 * _WORKER_SECONDS + _UNTRAINED_VALIDATIONS * self._validation(first)
-        if is_set or self._has_steps or before + self._needed(first) <= self.left:
+        if (
+            is_set
+            or launch.plan.concurrent == 1
+            or self._has_steps
+            or before + self._needed(first) <= self.left
+        ):
             return launch
         say("Time:      there is too little for trials side by side, so one at a time gets all cores")
         paces = [pace.faster(self._speed_up) for pace in launch.paces]

@@ -48,7 +48,7 @@ def _winner(record: Record, winner: Winner) -> str:
     if (cost := costs.get(encoder, 1)) == 1:
         return said + ". No other encoder here predicts faster" * (len(costs) > 1)
     fastest = _short(min(costs, key=costs.__getitem__))
-    return f"{said}. It takes {cost:.2g} times as long to predict as {fastest}, which {_FASTEST} would ship"
+    return f"{said}. It takes {cost:.2g} times as long to predict as {fastest}, which {_FASTEST} asks for"
 
 
 def _f1_labels(record: Record) -> dict[str, str]:

@@ -32,7 +32,7 @@ def won_by(record, number, f1):
 def test_it_says_what_won_at_which_cost_its_score_and_both_gains(record):
     assert won_by(record, 0, 0.7) == [
         "Trial 0 won: large trained as vhaf. It takes 2 times as long to predict as small, "
-        "which --set prediction_cost=1 would ship",
+        "which --set prediction_cost=1 asks for",
         "On the test classes, it has F1 70.0% ± 3.1",
         "Training the first trial gained 10.0 points of F1 (60.0% to 70.0%)",
         "Searching gained nothing: no other trial was clearly better than the first on validation",
