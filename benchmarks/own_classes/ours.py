@@ -73,7 +73,7 @@ def _baselines(folder: Path, won: Answers, scored: Rows) -> dict[str, float]:
     """On the `scored` rows: the search's first trial, and its whole trial of MiniLM at the defaults."""
     record = Record.open(Folder.at(folder))
     minilm = next((trial for trial in record.searched if trial.params["encoder"] == MINILM), None)
-    found = {}
+    found: dict[str, float] = {}
     for name, trial in ("first", record.first), ("minilm", minilm if minilm and minilm.has_ended else None):
         if trial:
             answers = won if trial is record.leader else _as_if_shipped(record, trial, scored)

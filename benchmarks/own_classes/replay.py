@@ -74,7 +74,7 @@ def main() -> None:
         trials = {name: dict(np.load(options.folder / f"{corpus}.{name}.npz")) for name in options.trials}
         draws = [_draw(trials, options.validation, seed) for seed in range(options.draws)]
         for way in draws[0]:
-            table[way].append(np.mean([each[way] for each in draws]))
+            table[way].append(float(np.mean([each[way] for each in draws])))
     print("| Way |", " | ".join(corpora), "| Mean |")
     for way, row in table.items():
         print(f"| {way} |", " | ".join(f"{each:.1f}" for each in [*row, np.mean(row)]), "|")
