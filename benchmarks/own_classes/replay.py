@@ -31,13 +31,15 @@ def _greedy(scores: dict[str, np.ndarray], labels_RN: np.ndarray) -> Counter[str
     return Counter(max((members[:count] for count in range(1, _ROUNDS + 1)), key=merit))
 
 
-def _draw(trials: dict[str, dict[str, np.ndarray]], validation: int, seed: int) -> dict[str, float]:
+def _draw(
+    trials: dict[str, dict[str, np.ndarray]], length: int, validation: int, seed: int
+) -> dict[str, float]:
     names, labels_RN, counts_N = (
         list(trials),
         *(next(iter(trials.values()))[key] for key in ("labels_RN", "counts_N")),
     )
     seen_V, fresh_F = np.split(np.random.default_rng(seed).permutation(len(labels_RN)), [validation])
-    evidence = {name: trial["evidence_LRN2"][-1] for name, trial in trials.items()}
+    evidence = {name: trial["evidence_LRN2"][length] for name, trial in trials.items()}
     scores = {
         name: Calibration.fit(own[seen_V], labels_RN[seen_V], counts_N)(own) for name, own in evidence.items()
     }
@@ -63,6 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--validation", type=int, default=240, help="rows; a search on 300 has 240")
+    parser.add_argument("--length", type=int, default=0, help="which of the recorded lengths, from 0")
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--trials", nargs="+", required=True, help="the most trusted first")
     options = parser.parse_args()
@@ -72,7 +75,7 @@ def main() -> None:
     )
     for corpus in corpora:
         trials = {name: dict(np.load(options.folder / f"{corpus}.{name}.npz")) for name in options.trials}
-        draws = [_draw(trials, options.validation, seed) for seed in range(options.draws)]
+        draws = [_draw(trials, options.length, options.validation, seed) for seed in range(options.draws)]
         for way in draws[0]:
             table[way].append(float(np.mean([each[way] for each in draws])))
     print("| Way |", " | ".join(corpora), "| Mean |")
