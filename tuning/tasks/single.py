@@ -2,20 +2,23 @@
 
 from pathlib import Path
 
-from tuning.record.entries import RecordedStep, Trial, now
+from tuning.record.entries import RecordedStep, Search, Trial, now
 from tuning.studies.inputs import PretrainedModels
-from tuning.tasks.task import Task
+from tuning.tasks.task import Task, provenance_of
 from tuning.terminal import complain, say
 from tuning.worker.worker import Worker
 from vhaf.compute import gpu
 from vhaf.encoder.cache import EncoderCache
 from vhaf.outputs import new_output
-from vhaf.prediction.manifest import Provenance, model_files
-from vhaf.training.steps import Step, best_index, is_complete, steps_since_best
+from vhaf.prediction.manifest import model_files
+from vhaf.training.steps import Step, is_complete, steps_since_best
 
 
-def train_one(task: Task, out: Path, force: bool = False) -> Step:
-    """Write the best step's weights to `out`, also when a later step diverges or is interrupted."""
+def train_one(task: Task, out: Path, force: bool = False, *, refit: bool = False) -> Step:
+    """Write the best step's weights to `out`, also when a later step diverges or is interrupted.
+
+    With `refit`, a trial that has ended is shipped as a search's winner is.
+    """
     study, space = task.study, task.study.search_space
     model = next(iter(space.models))
     encoder = space.first_encoder(model, study.episode)
@@ -30,7 +33,7 @@ def train_one(task: Task, out: Path, force: bool = False) -> Step:
     settings = ", ".join(f"{name}={value}" for name, value in study.acting(params).items())
     say(f"Training on {hardware}: {settings}")
     training, steps = task.training, list[RecordedStep]()
-    trainer = training.trainer(trial, worker)
+    trainer, ships = training.trainer(trial, worker), False
     try:
         while not steps or not is_complete(steps, study.asha.max_steps, params["patience"]):
             step = training.step(trainer, study.asha.episodes_per_step)
@@ -38,17 +41,28 @@ def train_one(task: Task, out: Path, force: bool = False) -> Step:
                 weights = {name: weight.detach().clone() for name, weight in trainer.checkpoint(step).items()}
             steps.append(RecordedStep(**step.model_dump(), at=now()))
             say(step.describe(study.kind.unit))
+        ships = refit
     finally:
         if steps:
-            best = steps[best_index(steps)]
-            provenance = Provenance(
-                episode=study.trained_shape,
-                seed=study.seed,
-                episodes=best.episodes,
-                data_fingerprint=task.fingerprint(),
-                classes=task.classes(),
-                metrics=best.figures(),
-            )
+            trial, search = trial.but(steps=steps), _unrecorded_search(task, pretrained)
             with new_output(out, force, model_files) as staged:
-                task.export(trial.but(steps=steps), weights, provenance, worker, staged, task.validation())
-    return best
+                if ships:
+                    say("Scoring it on the test rows, and then training on all rows")
+                    task.ship(search, trial, weights, worker, staged)
+                else:
+                    provenance = provenance_of(search, trial, {})
+                    task.export(trial, weights, provenance, worker, staged, task.validation())
+    return trial.best
+
+
+def _unrecorded_search(task: Task, pretrained: PretrainedModels) -> Search:
+    return Search(
+        id="",
+        name="",
+        study=task.study.model_dump(),
+        data_fingerprint=task.fingerprint(),
+        classes=task.classes(),
+        revisions=pretrained.revisions(),
+        versions={},
+        started=now(),
+    )

@@ -20,3 +20,7 @@ def test_a_trained_folder_scores_on_validation_as_training_said(machine, vhaf, t
     assert (
         "was trained on" in vhaf("evaluate", "model", "--data", "sample", "--split=train", "--episodes=1").err
     )
+
+
+def test_only_own_classes_are_refitted(machine, vhaf):
+    assert "trains on episodes" in vhaf("train", machine.study, "--refit", "--out", "model", status=2).err
