@@ -1,6 +1,6 @@
 """A model together with its classes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -14,7 +14,7 @@ from vhaf.encoder.reader import SHORT_SENTENCES, Passages
 from vhaf.errors import InputError
 from vhaf.prediction.decider import Classes, Decider, mean_by_class, without_partner
 from vhaf.prediction.junk import is_junk
-from vhaf.prediction.result import Prediction, WeightedWord, weighted_words
+from vhaf.prediction.result import Prediction, Predictions, WeightedWord, weighted_words
 from vhaf.prediction.text import BATCH_TEXTS, batches, is_blank, readable, text_column
 
 _SURE_POLARITY = 0.7
@@ -65,7 +65,8 @@ class Classifier:
         thresholds_N = (
             self._known.thresholds_N if threshold is None else np.full(len(self.classes), threshold)
         )
-        return (each for batch in batches(texts) for each in self._label(batch, explain, thresholds_N, top))
+        found = (each for batch in batches(texts) for each in self._label(batch, explain, thresholds_N, top))
+        return Predictions(found, len(texts)) if isinstance(texts, Sized) else found
 
     def _label(
         self, batch: list[str], explain: bool, thresholds_N: np.ndarray, top: int | None

@@ -13,6 +13,7 @@ import numpy as np
 from vhaf.augmentation.labels import plain_labels, plain_name
 from vhaf.compute.hardware import Hardware
 from vhaf.data.notes import quoted
+from vhaf.data.rows import Rows
 from vhaf.errors import InputError
 from vhaf.models.config import EpisodeConfig
 from vhaf.models.detector import Detector
@@ -25,6 +26,7 @@ from vhaf.prediction.from_support import support_decider
 from vhaf.prediction.from_training import Fitted, left_out_together
 from vhaf.prediction.manifest import INT8, MANIFEST, damaged, locate, read_manifest
 from vhaf.prediction.model_folder import load_model, read_fitted
+from vhaf.prediction.pickling import ModelFiles, Origin, as_support, reduced
 from vhaf.prediction.result import Prediction
 
 
@@ -42,14 +44,28 @@ class _OwnDeciders:
         return replace(self, exact=exact, alone=alone)
 
 
+class _ModelClassifier(Classifier):
+    def __init__(self, deciders: Sequence[Decider], origin: Origin | None) -> None:
+        super().__init__(deciders)
+        self._origin = origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self._origin, is_classifier=True)
+
+
 class Model:
     """Made by `vhaf.load`. Using it never changes it, so threads may share it."""
+
+    _origin: Origin | None = None
 
     def __init__(
         self, detector: Detector, own: Sequence[_OwnDeciders] = (), support: Mapping[str, Any] | None = None
     ) -> None:
         """`detector` reads support sets, and `own` may end in a partner. `support` was fixed at promotion."""
         self._detector, self._own, self._support = detector, own, support
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self._origin, is_classifier=False)
 
     @property
     def classes(self) -> list[str]:
@@ -77,7 +93,7 @@ class Model:
             return self.with_support(**self._support)
         if not self._own:
             raise InputError("this model was trained on episodes and knows no classes; give it a support set")
-        return Classifier([each.alone for each in self._own])
+        return _ModelClassifier([each.alone for each in self._own], self._origin)
 
     def with_support(
         self, examples: Iterable[Mapping[str, Any] | str], descriptions: Mapping[str, str] | None = None
@@ -88,10 +104,14 @@ class Model:
         A class may have only a description, or only a name, which is then given as a string.
         """
         parsed = parse_examples(examples, descriptions, known=self.classes)
+        origin = self._origin and replace(self._origin, support=as_support(parsed))
+        return _ModelClassifier(self._deciders(parsed), origin)
+
+    def _deciders(self, parsed: Rows) -> list[Decider]:
         if not self._own:
-            return Classifier([support_decider(self._detector, parsed)])
+            return [support_decider(self._detector, parsed)]
         if not parsed.classes:
-            return Classifier([each.alone for each in self._own])
+            return [each.alone for each in self._own]
         # The other classes' names show what the new ones are not.
         background = [plain_name(name) for name in self.classes]
         leading, *partner = (copy(each.exact) for each in self._own)
@@ -99,7 +119,7 @@ class Model:
         leading.polarity = polarity_reader(
             leading.detector, plain_labels(parsed.classes, parsed.descriptions), order
         )
-        return Classifier([leading, support_decider(self._detector, parsed, background), *partner])
+        return [leading, support_decider(self._detector, parsed, background), *partner]
 
     def with_target(self, *, precision: float | None = None, recall: float | None = None) -> "Model":
         """The same model, with thresholds at which each of its own classes should have this much."""
@@ -118,13 +138,28 @@ class Model:
             "recall" if precision is None else "precision", wanted, scores_RN, labels_RN
         )
         unpromised = list(compress(self.classes, ~is_shown_N))
-        return Model(self._detector, [each.at(thresholds_N, unpromised) for each in self._own], self._support)
+        aimed = Model(self._detector, [own.at(thresholds_N, unpromised) for own in self._own], self._support)
+        target = {"precision": precision, "recall": recall}
+        aimed._origin = self._origin and replace(self._origin, target=target)
+        return aimed
 
 
 def load(model: str | Path, *, exact: bool = False) -> Model:
     """Load a model folder, or a URI such as models:/vhaf@champion. `exact` never computes in int8."""
+    return load_folder(*locate(model), exact)
+
+
+def load_folder(folder: Path, support: Mapping[str, Any] | None, exact: bool) -> Model:
     # In bf16, a text's scores would visibly depend on the other texts of its batch.
-    return load_on(Hardware.detect("float32"), *locate(model), exact=exact)
+    model = load_on(Hardware.detect("float32"), folder, support, exact=exact)
+    model._origin = Origin(ModelFiles(folder), support, exact)
+    return model
+
+
+def origin_of(model: Model) -> Origin:
+    """For this package; a model's public face stays small."""
+    assert model._origin, "only `load` keeps a model's files"
+    return model._origin
 
 
 def load_on(

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -36,6 +36,21 @@ class Prediction:
         }
         line = {"text": self.text, "labels": self.labels, "scores": self.scores}
         return line | {key: value for key, value in more.items() if value is not None}
+
+
+class Predictions(Iterator[Prediction]):
+    """It knows how many are still to come, which pandas asks of a new column."""
+
+    def __init__(self, coming: Iterator[Prediction], count: int) -> None:
+        self._coming, self._count = coming, count
+
+    def __next__(self) -> Prediction:
+        found = next(self._coming)
+        self._count = max(self._count - 1, 0)
+        return found
+
+    def __len__(self) -> int:
+        return self._count
 
 
 MOST_WORDS = 5
