@@ -1,5 +1,6 @@
 """What a search prints: its plan, a live table or plain lines in a log, and its ending."""
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from vhaf.data.notes import WARNING, counted
 from vhaf.training.steps import LABELS
 
 _LEADERBOARD_ROWS = 10
+_IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 
 def print_plan(launch: Launch, store: Store) -> None:
@@ -103,8 +105,11 @@ def print_outcome(record: Record, store: Store) -> None:
         say(f"{sentence}.")
     if time := enough_time(record):
         say(f"Next, run the same command with --time {time}")
-    else:
-        say(f"Next, promote it: {shlex.join(['vhaf', 'promote', str(record.folder)])}")
+        return
+    promote = shlex.join(["promote", str(record.folder)])
+    say(f"Next, promote it: vhaf {promote}")
+    if _IN_A_JOB in os.environ:
+        say(f"If only the cluster reaches that folder: ray job submit -- python -m tuning {promote}")
 
 
 class Progress:

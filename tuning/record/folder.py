@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -22,10 +22,21 @@ from vhaf.storage import vhaf_home
 PARTIAL = ".partial-"
 PARTIAL_NAME = re.compile(rf"{re.escape(PARTIAL)}[0-9a-f]{{8}}-")  # the start of a half-written file's
 _SILENCE_SECONDS = 60
+_PATIENT_ATTEMPTS = 15  # over about three minutes; Ray gives up a silent node after one
 
 
 class StorageError(VhafError):
     """The search folder cannot be read or written. No trial is to blame."""
+
+
+class _PatientS3(fs.S3FileSystem):
+    """A class, because Arrow's own forgets how to retry when it is pickled."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        super().__init__(**options, retry_strategy=fs.AwsStandardS3RetryStrategy(_PATIENT_ATTEMPTS))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _PatientS3, super().__reduce__()[1]
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,12 @@ class Folder:
         return cls(
             filesystem, path.rstrip("/"), parts.scheme, redact(f"?{parts.query}") if parts.query else ""
         )
+
+    def patient(self) -> Self:
+        """For a worker, which waits out a lost link. A driver must not: its lease would run out meanwhile."""
+        if not isinstance(self.filesystem, fs.S3FileSystem):
+            return self
+        return replace(self, filesystem=_PatientS3(*self.filesystem.__reduce__()[1]))
 
     def __truediv__(self, name: str) -> Self:
         return replace(self, path=f"{self.path}/{name}")
