@@ -1,5 +1,7 @@
 """How much of a device's memory a process has, uses and may use."""
 
+import ctypes
+import platform
 import resource
 import sys
 
@@ -9,6 +11,7 @@ import torch
 from vhaf.compute.hardware import Hardware
 
 CONTEXT_BYTES = 0.6e9  # that CUDA and its libraries take for each process, outside PyTorch's count
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def total_bytes(hardware: Hardware) -> int:
@@ -26,6 +29,14 @@ def keep_to_share(hardware: Hardware, share: float) -> None:
     """Ray only counts shares of a GPU. Without this, a greedy trial would make its neighbours run out."""
     if hardware.is_gpu and share < 1:
         torch.cuda.set_per_process_memory_fraction(max(share - CONTEXT_BYTES / total_bytes(hardware), 0))
+
+
+def keep_freed_memory() -> None:
+    """Or glibc gives each batch's memory back, and the next spends a tenth of its time in page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        set_option = ctypes.CDLL(None).mallopt
+        set_option(_M_TRIM_THRESHOLD, 2**30)
+        set_option(_M_MMAP_THRESHOLD, 2**25)  # as high as it would rise, had no option been set
 
 
 def has_run_out(error: BaseException) -> bool:

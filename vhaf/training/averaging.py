@@ -19,8 +19,9 @@ class WeightAverage:
 
     @torch.no_grad()
     def update(self, new_episodes: int, all_episodes: int) -> None:
-        for name, average in self.tensors.items():
-            average.lerp_(self._weights[name], min(1, new_episodes / min(all_episodes, self._window)))
+        if self.tensors:
+            share = min(1, new_episodes / min(all_episodes, self._window))
+            torch._foreach_lerp_(list(self.tensors.values()), list(self._weights.values()), share)
 
     @contextmanager
     def applied(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vhaf.compute.memory import keep_freed_memory
 from vhaf.data.corpus import Corpus
 from vhaf.data.episodes import Episode
 from vhaf.errors import DivergedError
@@ -42,6 +43,7 @@ class Trainer:
         thresholds: Sequence[ThresholdSetting] = (),
     ) -> None:
         """A schedule runs over `horizon` batches. Each step keeps the best of the `thresholds`."""
+        keep_freed_memory()
         self.detector, self._batches, self._horizon, self.episodes = detector, batches, horizon, 0
         config, head, hardware = detector.config, detector.head, detector.hardware
         self._bank = head.threshold_bank(list(thresholds)).to(hardware.device) if thresholds else None
@@ -100,7 +102,7 @@ class Trainer:
         total = torch.zeros((), device=device)
         while self.episodes < end:
             size = min(self.detector.config.episodes_per_update, end - self.episodes)
-            total += size * self._update(size)
+            total.add_(self._update(size), alpha=size)
             self.episodes += size
             self._average.update(size, self.episodes)
             # Looking at the loss would stall a GPU, so there it waits for the end.
@@ -114,7 +116,7 @@ class Trainer:
         )
         output, labels = self._batches.run(self.detector, range(self.episodes, self.episodes + size))
         loss = self.detector.head.loss(output, labels) + output.polarity_loss
-        minimised = loss + (self._bank.loss(output, labels) if self._bank else 0)
+        minimised = loss + self._bank.loss(output, labels) if self._bank else loss
         if not minimised.requires_grad:  # a head without weights on a frozen encoder has nothing to learn
             return loss
         self._scaler.scale(minimised).backward()

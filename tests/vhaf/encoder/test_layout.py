@@ -11,7 +11,7 @@ HEADS, WIDTH = 2, 8
 LAYOUTS = {
     "grouped": partial(GroupedLayout, independent=False),
     "independent": partial(GroupedLayout, independent=True),
-    "scattered": partial(ScatteredLayout, device=torch.device("cpu")),
+    "scattered": partial(ScatteredLayout, like=torch.empty(0, WIDTH)),
 }
 
 
@@ -43,7 +43,7 @@ def one_at_a_time(query, key, value, lengths, by_distance):
 def test_each_sentence_attends_to_itself_alone(layout, lengths, by_distance):
     torch.manual_seed(0)
     inputs = [torch.randn(sum(lengths), WIDTH, requires_grad=True) for _ in range(3)]
-    found = layout(lengths, by_distance).attend(torch.cat(inputs, 1), HEADS, 0.0)
+    found = layout(lengths, HEADS, by_distance).attend(torch.cat(inputs, 1), 0.0)
     expected = one_at_a_time(*inputs, lengths, by_distance)
     assert_close(found, expected)
     direction = torch.randn_like(found)
@@ -56,7 +56,7 @@ def test_attention_dropout_is_noisy_and_unbiased(layout):
     torch.manual_seed(0)
     lengths = [5, 6, 7, 8] * 50
     query, key = torch.randn(2, sum(lengths), WIDTH)
-    context = layout(lengths).attend(torch.cat([query, key, torch.ones_like(key)], 1), HEADS, 0.3)
+    context = layout(lengths, HEADS).attend(torch.cat([query, key, torch.ones_like(key)], 1), 0.3)
     assert context.mean().item() == pytest.approx(1, abs=0.03)
     assert context.std() > 0.2
 
@@ -65,8 +65,8 @@ def test_an_independent_sentence_has_the_same_bits_alone_and_among_its_equals():
     torch.manual_seed(0)
     for length in range(1, 20):
         among = torch.randn(3 * length, 3 * 384)
-        alone = GroupedLayout([length], independent=True).attend(among[:length], 12, 0)
-        assert torch.equal(GroupedLayout([length] * 3, independent=True).attend(among, 12, 0)[:length], alone)
+        alone = GroupedLayout([length], 12, independent=True).attend(among[:length], 0)
+        assert torch.equal(GroupedLayout([length] * 3, 12, independent=True).attend(among, 0)[:length], alone)
 
 
 def test_the_gradient_under_dropout_is_the_slope_under_the_same_mask(layout):
@@ -74,7 +74,7 @@ def test_the_gradient_under_dropout_is_the_slope_under_the_same_mask(layout):
 
     def attend(projections):
         torch.manual_seed(1)
-        return layout(lengths).attend(projections, HEADS, 0.4)
+        return layout(lengths, HEADS).attend(projections, 0.4)
 
     torch.manual_seed(0)
     point, direction = torch.randn(2, sum(lengths), 3 * WIDTH)
