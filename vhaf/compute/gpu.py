@@ -50,8 +50,9 @@ def _run_kernel() -> None:
 
 
 def choose_kernels() -> None:
-    # PyTorch gives outer products to Triton, which fails on a machine without a C compiler.
-    torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]
+    # PyTorch gives outer products to Triton, which fails on a machine without a C compiler. 2.11 does not.
+    if native := getattr(torch.backends, "python_native", None):
+        native.triton.enabled = False
     # cuDNN's attention builds a plan for each new shape, and our batches' shapes keep changing.
     torch.backends.cuda.enable_cudnn_sdp(False)
 

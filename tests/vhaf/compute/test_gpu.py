@@ -1,5 +1,7 @@
 """The choice of a device, with PyTorch's answers as other machines give them."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -53,6 +55,12 @@ def test_each_generation_gets_its_fastest_precision_and_neither_triton_nor_cudnn
     torch.backends.cuda.enable_cudnn_sdp(True)
     assert str(Hardware.granted_gpu()) == f"cuda, {precision}"
     assert (disabled, torch.backends.cuda.cudnn_sdp_enabled()) == (["triton"], False)
+
+
+def test_a_pytorch_from_before_python_native_gets_its_gpu(machine, monkeypatch):
+    machine("13.0")
+    monkeypatch.setattr(torch, "backends", SimpleNamespace(cuda=torch.backends.cuda))
+    assert Hardware.granted_gpu().is_gpu
 
 
 def test_work_that_falls_back_to_the_cpu_can_say_why(machine, monkeypatch, tmp_path):
