@@ -1,20 +1,24 @@
-"""BERT-base with random weights, and random sentences in FewAsp's shape: the same work, with no download."""
+"""A BERT with random weights, and random sentences in FewAsp's shape: the same work, with no download."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import transformers
 
 from vhaf.data.corpus import Corpus
 
+E5_SMALL = {"hidden_size": 384, "intermediate_size": 1536}
 _WORDS = [f"w{number}" for number in range(30_000)]
 _MEAN_TOKENS, _SPREAD = 17, 0.55  # of a log-normal length
 
 
-def save_random_bert(folder: Path) -> Path:
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS]
+def save_random_bert(folder: Path, words: Sequence[str] = _WORDS, **sizes: Any) -> Path:
+    """BERT-base, but for the `sizes`."""
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     transformers.logging.disable_progress_bar()
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(tokens))).save_pretrained(folder)
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(tokens), **sizes)).save_pretrained(folder)
     transformers.BertTokenizer(vocab={token: at for at, token in enumerate(tokens)}).save_pretrained(folder)
     return folder
 

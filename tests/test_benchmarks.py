@@ -23,6 +23,9 @@ QUICK = {
     "threshold_cost.py": f"quick {ON_RAY} --set=m=0 --set=episodes_per_step=2 --set=val_episodes=2 --steps 1",
 }
 SLOW = {
+    "batch_cost.py": "--encoder {bert} --batches 2 --against .",
+    "card_sharing.py": "--encoder {bert} --cpu --seconds 0.2",
+    "gpu_acceptance.py": "--cpu",
     "folder_prediction.py": "{fitted} --rows 50 --cores 1",
     "prediction.py": "{model} {sample}/test.jsonl --sentences 20 40",
     "serving.py": "{model} {sample}/test.jsonl --support {sample}/val.jsonl --clients 2 --seconds 0.2",
@@ -30,7 +33,13 @@ SLOW = {
     "checkpoints.py": f"waiting {ON_RAY} --step-seconds 0.05 --json",
     "trial_speed.py": "--random --encoder {bert} --models vhaf --json",
 }
-IMPORTED = {"plain_procedure.py", "random_inputs.py", "stand_in_trials.py"}
+IMPORTED = {
+    "gpu_start.py",
+    "plain_procedure.py",
+    "random_inputs.py",
+    "simulated_gpu.py",
+    "stand_in_trials.py",
+}
 
 
 def run(*command):

@@ -1,7 +1,7 @@
 import pytest
 
+from benchmarks.simulated_gpu import Meter
 from tests.tuning.launching import tiny_own_study, tiny_study
-from tests.vhaf.compute.simulated import Meter
 from tests.vhaf.training.cases import order_rows, write_csv
 from tuning.cluster.plan import Plan
 from tuning.driver.checkup import SavesAndPredicts

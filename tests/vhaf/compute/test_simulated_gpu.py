@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from tests.vhaf.compute.simulated import META, simulated_gpu
+from benchmarks.simulated_gpu import META, simulated_gpu
 from tests.vhaf.helpers import METHODS, build_detector, sampler
 from tests.vhaf.training.cases import KEYWORDS, keyword_rows, row_trainer
 from vhaf.data.rows import Rows
@@ -32,7 +32,7 @@ def test_the_host_waits_twice_in_training_and_thrice_for_each_validation_batch(t
         assert waits_of(lambda: trainer.validate(validation), gpu) == 3
 
 
-@pytest.mark.parametrize("model", ["vhaf", "proto-slwla"])
+@pytest.mark.parametrize("model", ["class-vectors", "vhaf", "proto-slwla"])
 def test_the_host_waits_twice_in_training_on_rows(tiny_bert, model):
     with simulated_gpu() as gpu:
         trainer, _ = row_trainer(tiny_bert, Rows.of(keyword_rows(40), list(KEYWORDS)), META, model=model)
