@@ -37,10 +37,10 @@ def corrected(
         having = [path for path in said if text in said[path]]
         best = [path for path in having if ranks[path] == max(map(ranks.__getitem__, having))]
         for pair in combinations(best, 2):
-            if _differ(*(said[path][text] for path in pair)) and not _are_one_table(*pair):
+            if differ(*(said[path][text] for path in pair)) and not _are_one_table(*pair):
                 raise _question(sorted(pair, key=lambda path: len(files[path].texts)), text, said, stated)
         for path in (path for path in having if path not in best):
-            replaced[path].update([text] * _differ(said[path][text], said[best[0]][text]))
+            replaced[path].update([text] * differ(said[path][text], said[best[0]][text]))
     notes.add("sentences whose labels were corrected by another file", len(set().union(*replaced.values())))
     return {path: _without(file, replaced[path]) if replaced[path] else file for path, file in files.items()}
 
@@ -60,7 +60,7 @@ def _said(file: Sentences, texts: set[str], skips_blanks: bool) -> dict[str, _Sa
     return found
 
 
-def _differ(one: _Said, other: _Said) -> bool:
+def differ(one: _Said, other: _Said) -> bool:
     """To give a polarity where the other file has none is no disagreement."""
     return one.keys() != other.keys() or any(
         own and other[name] and own != other[name] for name, own in one.items()
@@ -78,7 +78,7 @@ def _question(
     pair: Sequence[Path], text: str, said: Mapping[Path, Mapping[str, _Said]], stated: str | None
 ) -> Question:
     first, second = (said[path] for path in pair)
-    count = sum(_differ(first[each], second[each]) for each in first.keys() & second.keys())
+    count = sum(differ(first[each], second[each]) for each in first.keys() & second.keys())
     names = [path.name if pair[0].name != pair[1].name else str(path) for path in pair]
     labels = [
         quoted("; ".join("#".join([name, *sorted(own)]) for name, own in each[text].items()) or "none")

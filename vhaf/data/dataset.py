@@ -16,7 +16,7 @@ from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.readers import Reader
 from vhaf.data.shapes import shape_error, small_classes
-from vhaf.data.sources import NAMES, SAMPLE, SPLITS, DataSource, locate
+from vhaf.data.sources import NAMES, SAMPLE, SPLITS, DataSource, audit_sheets, locate
 from vhaf.data.split import (
     Pools,
     assign_rows,
@@ -100,7 +100,10 @@ def naming_the_setting() -> Iterator[None]:
 def read_corpora(source: DataSource, reader: Reader) -> dict[str, Corpus]:
     """The splits that the source gives. Data without a split is all under `train`."""
     with naming_the_setting():
-        return _read(locate(source, reader.options, reader.notes), reader)
+        files = locate(source, reader.options, reader.notes)
+        sheets = [quoted(path.name) for path in audit_sheets(source, files, reader.options, reader.notes)]
+        reader.notes.add("sheets of an audit, which only `vhaf search own` takes", len(sheets), some(sheets))
+        return _read(files, reader)
 
 
 def _read(files: Mapping[str, list[Path]], reader: Reader) -> dict[str, Corpus]:

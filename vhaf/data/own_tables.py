@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from vhaf.data.audit_sheets import is_audit_table
 from vhaf.data.cells import folded
 from vhaf.data.class_names import with_names
 from vhaf.data.columns import LABELS, POLARITY, TEXT, Role
@@ -37,7 +38,11 @@ def read_together(
             if written and (labels := _own_labels(written, options)) is not None:
                 own[path] = written, labels
                 continue
-            table = open_table(path, options, roles(options))
+            if is_audit_table(table := open_table(path, options, roles(options))):
+                raise InputError(
+                    f"{path} has only rows that a model doubted, so it can neither train nor test by itself; "
+                    "put it beside the data that it corrects, and give that data"
+                )
             if (labels := _own_labels(table, options)) is None:
                 parsed[path] = table, read_sentences(table, options, notes)
             else:

@@ -29,7 +29,7 @@ from vhaf.data.questions import Options, asking
 from vhaf.data.rows import Rows
 from vhaf.data.sentences import Sentences
 from vhaf.data.slips import without_slips
-from vhaf.data.sources import SAMPLE
+from vhaf.data.sources import SAMPLE, stated_audit_sheets
 from vhaf.data.suggestions import AT_RANDOM
 from vhaf.data.suspicions import suspicions
 from vhaf.data.tools import TOOLS
@@ -192,6 +192,11 @@ def _rename(rows: list[Labels], names: Mapping[str, str]) -> list[Labels]:
 
 def read_rows(path: str | Path, options: ReadOptions = DEFAULTS) -> Rows:
     """With all that the file says of them."""
+    if sheets := stated_audit_sheets(options):
+        raise InputError(
+            f"--corrections: a model proposed those of {sheets[0].name}, so they would flatter it; "
+            "leave the flag out, or give rows that were labelled without a model"
+        )
     files = Reader(options).sentences([Path(path).expanduser()])
     labelled = merged_rows(files)
     rows = Rows.of(labelled, sorted({name for _, labels in labelled for name in labels}))

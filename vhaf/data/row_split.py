@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, field_validator
 
+from vhaf.data.audit_sheets import Judgement, read_corrections, with_corrections
 from vhaf.data.dataset import naming_the_setting
 from vhaf.data.limits import MAX_OWN_CLASSES, MAX_OWN_ROWS
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.readers import Reader, merged_rows, picked_texts, polarities_of, unknown_labels
 from vhaf.data.rows import Rows
-from vhaf.data.sources import DataSource, locate
+from vhaf.data.sources import DataSource, audit_sheets, locate
 from vhaf.data.stratify import stratified
 from vhaf.errors import InputError
 from vhaf.settings import Settings
@@ -87,9 +88,16 @@ class EarlierSplit(NamedTuple):
 
 @dataclass(frozen=True)
 class RowSplit:
+    """An audit's corrections move no row, and leave `test` as it was first labelled.
+
+    They mend only those mistakes that a model disagreed with. To mend these in the test, or to take their
+    rows out of it, would flatter that model and any that resembles it.
+    """
+
     folds: Folds
     test: Rows
     notes: list[str] = field(default_factory=list)  # what was left out or merged, a line each
+    corrections: Mapping[str, Judgement] = field(default_factory=dict)  # by sentence
 
     @classmethod
     def load(
@@ -113,9 +121,36 @@ class RowSplit:
         earlier: EarlierSplit | None = None,
     ) -> Self:
         with naming_the_setting():
-            return cls.of(
-                _read(source, added, reader), split, reader.options.split_seed, reader.notes, earlier
+            options, notes = reader.options, reader.notes
+            paths = locate(source, options, notes)
+            if "train" not in paths:
+                raise InputError(
+                    f"there is no train file, only {' and '.join(paths)}; add one, or pass --resplit"
+                )
+            paths["train"] = [*(Path(name).expanduser() for name in added), *paths["train"]]
+            sheets = audit_sheets(source, paths, options, notes)
+            found = cls.of(_read(paths, len(added), reader), split, options.split_seed, notes, earlier)
+            return found._corrected(sheets, options, notes) if sheets else found
+
+    def _corrected(self, sheets: Sequence[Path], options: ReadOptions, notes: Notes) -> Self:
+        corrections = read_corrections(sheets, self.all_rows, options, notes)
+        rows, test = with_corrections(self.folds.rows, corrections), self.test
+        mended = with_corrections(test, corrections)
+        differs_R = ((mended.labels_RN != test.labels_RN) | (mended.polarity_RN != test.polarity_RN)).any(1)
+        notes.add(
+            "corrected test rows, scored on their old labels and then trained on the new", differs_R.sum()
+        )
+        if gone := sorted(set(self.all_rows.present) - set((rows + mended).present)):
+            notes.add(
+                "classes that the corrections leave no row, dropped", len(gone), some(map(quoted, gone))
             )
+            rows, test = (
+                each.of_classes([name for name in rows.classes if name not in gone]) for each in (rows, test)
+            )
+        folds = replace(self.folds, rows=rows)
+        _check_can_be_scored(test, "test")
+        _check_can_be_scored(folds.validation, "validation")
+        return replace(self, folds=folds, test=test, notes=notes.lines(), corrections=corrections)
 
     @classmethod
     def of(
@@ -153,8 +188,13 @@ class RowSplit:
         return cls(folds, test, notes.lines())
 
     @property
+    def corrected_test(self) -> Rows:
+        """To learn from, once the test is over."""
+        return with_corrections(self.test, self.corrections)
+
+    @property
     def all_rows(self) -> Rows:
-        return self.folds.rows + self.test
+        return self.folds.rows + self.corrected_test
 
     def sizes(self) -> dict[str, int]:
         return {
@@ -165,26 +205,23 @@ class RowSplit:
         }
 
     def fingerprint(self) -> str:
-        return hash_json([self.folds.rows.fingerprint(), self.folds.fold_R.tolist(), self.test.fingerprint()])
+        tests = dict.fromkeys([self.test.fingerprint(), self.corrected_test.fingerprint()])
+        return hash_json([self.folds.rows.fingerprint(), self.folds.fold_R.tolist(), *tests])
 
     def __str__(self) -> str:
         form = "{train:,} in {folds} folds" if len(self.folds) > 1 else "{train:,} train, {val:,} val"
         return f"{len(self.test.classes)} classes; rows: " + f"{form}, {{test:,}} test".format(**self.sizes())
 
 
-def _read(source: DataSource, added: Sequence[str], reader: Reader) -> dict[str, Rows]:
-    options = reader.options
-    paths = locate(source, options, reader.notes)
-    if "train" not in paths:
-        raise InputError(f"there is no train file, only {' and '.join(paths)}; add one, or pass --resplit")
-    paths["train"] = [*(Path(name).expanduser() for name in added), *paths["train"]]
-    groups = [own[len(added) :] if part == "train" else own for part, own in paths.items()]
+def _read(paths: Mapping[str, list[Path]], added: int, reader: Reader) -> dict[str, Rows]:
+    """The first files of `train` are the `added` ones."""
+    groups = [own[added:] if part == "train" else own for part, own in paths.items()]
     files = iter(
         reader.sentences(list(chain.from_iterable(paths.values())), groups)
     )  # at once, for one spelling
     parts = {part: [next(files) for _ in own] for part, own in paths.items()}
-    apart, every = parts["train"][: len(added)], list(chain.from_iterable(parts.values()))
-    unknown = unknown_labels(every, [*([file] for file in apart), every[len(added) :]])
+    apart, every = parts["train"][:added], list(chain.from_iterable(parts.values()))
+    unknown = unknown_labels(every, [*([file] for file in apart), every[added:]])
     reader.notes.add("rows whose label is unknown for some class", len(unknown))
     labelled = {part: merged_rows(own) for part, own in parts.items()}
     names = {part: {name for _, labels in rows for name in labels} for part, rows in labelled.items()}

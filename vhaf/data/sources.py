@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from vhaf.data import fewasp, hub
+from vhaf.data.audit_sheets import is_audit_sheet
 from vhaf.data.corrections import correcting
 from vhaf.data.formats import OPENERS
 from vhaf.data.formats.marked_lines import SUFFIXES, open_marked_lines
@@ -61,6 +62,26 @@ def locate(
     return {split: files[split] for split in SPLITS if split in files}
 
 
+def audit_sheets(
+    source: DataSource, files: Mapping[str, list[Path]], options: ReadOptions, notes: Notes
+) -> list[Path]:
+    """Those that lie beside the source's `files`, and those that `--corrections` names."""
+    paths, stated = list(chain.from_iterable(files.values())), stated_audit_sheets(options)
+    is_used = stated or any(correcting(options.corrections, path) for path in paths)
+    if options.corrections not in (None, "none") and not is_used:
+        notes.warnings.append(f"--corrections: {options.corrections} is no file of the data or of an audit")
+    folders = {path.parent for path in paths}
+    if not isinstance(source, Mapping) and source not in NAMES:
+        folders.add(Path(source).expanduser())
+    beside = (path for folder in folders for path in folder.glob("[!.~]*") if is_audit_sheet(path))
+    return sorted({path.resolve() for path in (*beside, *stated)})
+
+
+def stated_audit_sheets(options: ReadOptions) -> list[Path]:
+    names = {options.corrections, *options.corrections.split(",")} if options.corrections else ()
+    return [path for name in names if is_audit_sheet(path := Path(name.strip()).expanduser())]
+
+
 def data_entries(folder: Path, options: ReadOptions) -> list[Path]:
     """A folder's data files and subfolders, without hidden files, Excel's locks and files about the data."""
     beside = [
@@ -68,7 +89,7 @@ def data_entries(folder: Path, options: ReadOptions) -> list[Path]:
     ]
 
     def is_data(path: Path) -> bool:
-        if path.resolve() in beside or hub.BOOKKEEPING.fullmatch(path.name):
+        if path.resolve() in beside or hub.BOOKKEEPING.fullmatch(path.name) or is_audit_sheet(path):
             return False
         if path.suffix.lower() in SUFFIXES:
             with suppress(InputError):
