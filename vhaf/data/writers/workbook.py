@@ -4,6 +4,7 @@ import datetime
 import math
 import zipfile
 import zlib
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
@@ -16,6 +17,7 @@ from vhaf.data.writers.sheet_extension import SheetExtension
 from vhaf.errors import InputError, first_line
 
 _EXACT_INTEGERS = 10**15
+_MEASURED_ROWS, _WIDEST_COLUMN = 100, 70
 
 
 def check_fits_a_sheet(table: Table, added_columns: int, *, in_pieces: bool = False) -> None:
@@ -65,13 +67,17 @@ def _write_copy(path: Path, output: OutputTable) -> None:
 def _write_new(path: Path, output: OutputTable) -> None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
     check_fits_a_sheet(output.source, len(output.added))
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet(output.source.sheet or "Sheet1")
     try:
-        sheet.append([_fill(WriteOnlyCell(sheet), name) for name in output.columns])
-        for _, cells in output.rows:
+        head = [cells for _, cells in islice(output.rows, _MEASURED_ROWS)]
+        for number, column in enumerate(zip(output.columns, *head, strict=False), 1):
+            width = min(max(map(len, map(as_text, column))) + 2, _WIDEST_COLUMN)
+            sheet.column_dimensions[get_column_letter(number)].width = width
+        for cells in chain([output.columns], head, (cells for _, cells in output.rows)):
             sheet.append([_fill(WriteOnlyCell(sheet), cell) for cell in cells])
     finally:
         sheet.close()
