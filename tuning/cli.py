@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tuning.commands import data
+from tuning.commands.audit import audit
 from tuning.commands.compare import compare
 from tuning.commands.delete import delete
 from tuning.commands.doctor import doctor
@@ -57,6 +58,7 @@ for command in (
     rollback,
     predict,
     score,
+    audit,
     suggest,
     summary,
     export,
