@@ -51,9 +51,9 @@ class VectorHead(Head[Tensor]):
     def attention(self, sentences: Tokens) -> Tensor:
         """[Q, N, T]."""
 
-    def values(self, states_QTD: Tensor) -> Tensor:
-        """What the attention averages."""
-        return states_QTD
+    def read(self, attention_QNT: Tensor, states_QTD: Tensor) -> Tensor:
+        """[Q, N, D]: what each class finds in each sentence."""
+        return attention_QNT @ states_QTD
 
     def polarity(self, attention_QNT: Tensor, sentences: Tokens) -> Tensor:
         """[Q, N, 3] logits."""
@@ -73,7 +73,7 @@ class VectorHead(Head[Tensor]):
 
     def classify(self, classes: Tensor, queries: Tokens) -> Output:
         attention_QNT = self.attention(queries)
-        read_QND = attention_QNT @ self.values(queries.states_BITD[0])
+        read_QND = self.read(attention_QNT, queries.states_BITD[0])
         cosine_QN = (read_QND * normalize(classes)).sum(-1) / read_QND.norm(dim=-1).clamp(min=1e-6)
         logits_1QN = (self.params.scale * cosine_QN + self.bias_N)[None]
         polarity_1QN3 = None if self.polarity_6D is None else self.polarity(attention_QNT, queries)[None]
@@ -127,9 +127,12 @@ class ClassVectors(VectorHead):
     def attention(self, sentences: Tokens) -> Tensor:
         return attend(self.aspect_ND[None], sentences.states_BITD, sentences.mask_BIT)[0]
 
-    def values(self, states_QTD: Tensor) -> Tensor:
-        # The layers are linear, so they are applied to the tokens, which are fewer than the classes.
-        return states_QTD + self.w_mean(self.w3(states_QTD))
+    def read(self, attention_QNT: Tensor, states_QTD: Tensor) -> Tensor:
+        # The layers are linear, so they go to the tokens or the classes, whichever are fewer.
+        if torch.jit.is_tracing() or attention_QNT.shape[1] > attention_QNT.shape[2]:
+            return attention_QNT @ (states_QTD + self.w_mean(self.w3(states_QTD)))
+        read_QND = attention_QNT @ states_QTD
+        return read_QND + self.w_mean(self.w3(read_QND))
 
     def loss(self, output: Output, labels_BQN: Tensor) -> Tensor:
         focal = focal_loss(output.scores_BQN, labels_BQN, gamma=self.params.gamma, alpha=self.params.alpha)
