@@ -76,7 +76,7 @@ class Launch:
     def worker(self) -> Worker:
         """Ray must be running."""
         models = Shipment.of(self.pretrained.sources)
-        return Worker(models.__getitem__, self.study.resources, self.plan, self.folder)
+        return Worker(models.__getitem__, self.study.resources, self.plan, self.folder.patient())
 
     def run(self, record: Record, job: Job, trials: Sequence[Trial]) -> Iterator[tuple[Trial, Any]]:
         """Each trial with the job's result for it, as it ends. The driver's own node may have no GPU."""
