@@ -14,7 +14,7 @@ import typer
 from tuning.commands.options import Added, Force, study_with_flags
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import interruptible
-from tuning.terminal import say
+from tuning.terminal import complain, say
 from vhaf.data.notes import Notes, counted, quoted, some
 from vhaf.errors import InputError
 
@@ -49,7 +49,7 @@ def audit(
     read: ReadFlags,
 ) -> None:
     """List the rows whose labels may be wrong, surest first, in a sheet that the next search learns from."""
-    from vhaf.data.audit_sheets import CORRECTED, PROPOSED
+    from vhaf.data.audit_sheets import CORRECTED, MOST_BYTES, PROPOSED
     from vhaf.data.origins import origins
     from vhaf.data.readers import Reader
     from vhaf.data.row_split import RowSplit
@@ -82,6 +82,10 @@ def audit(
     )
     flag = shlex.join(["--corrections", str(out)])
     say(f"The next search takes the sheet if it lies beside the data, and otherwise with {flag}")
+    if target.stat().st_size > MOST_BYTES:
+        complain(
+            f"warning: a search takes no sheet over {MOST_BYTES:,} bytes; delete the rows you leave blank"
+        )
 
 
 @contextmanager

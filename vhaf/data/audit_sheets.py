@@ -14,6 +14,7 @@ from vhaf.data.columns import Role, plain_name
 from vhaf.data.corrections import differ
 from vhaf.data.formats import open_table
 from vhaf.data.formats.table import Table
+from vhaf.data.keys import sentence_keys
 from vhaf.data.label_cells import printed_labels
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
@@ -62,14 +63,17 @@ def read_corrections(
     sheets: Sequence[Path], rows: Rows, options: ReadOptions, notes: Notes
 ) -> dict[str, Judgement]:
     """By sentence. A correction lapses once the data no longer has the labels that it was made for."""
-    position = {text: row for row, text in enumerate(rows.texts)} if sheets else {}
+    position = {text: row for row, text in enumerate(rows.texts)}
+    by_key = {key: row for row, key in enumerate(rows.keys_R.tolist())}  # a spreadsheet may curl the quotes
     cells, found, places = _Cells(rows.classes, options), dict[str, Judgement](), dict[str, str]()
     for path in sheets:
         table, before = _open(path, options), len(found)
         for number, text, present, typed in _filled_rows(table):
             place = f"{path.name}, {table.unit} {number}"
             # A CSV file has an apostrophe before text that looks like a formula.
-            row = position.get(text, position.get(text.removeprefix("'")))
+            row = position.get(
+                text, position.get(text.removeprefix("'"), by_key.get(sentence_keys([text])[0]))
+            )
             if row is None or not cells.agrees(present, old := judgement_of(rows, row)):
                 if typed or row is not None:
                     kind = f"audited rows whose {TEXT} or {PRESENT} are not those of the data, left out"

@@ -73,8 +73,8 @@ def audit_sheets(
     folders = {path.parent for path in paths}
     if not isinstance(source, Mapping) and source not in NAMES:
         folders.add(Path(source).expanduser())
-    beside = (path for folder in folders for path in folder.glob("[!.~]*") if is_audit_sheet(path))
-    return sorted({path.resolve() for path in (*beside, *stated)})
+    others = {path for folder in folders for path in folder.glob("[!.~]*")}.difference(paths)
+    return sorted({path.resolve() for path in (*filter(is_audit_sheet, others), *stated)})
 
 
 def stated_audit_sheets(options: ReadOptions) -> list[Path]:

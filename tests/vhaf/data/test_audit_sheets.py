@@ -59,6 +59,11 @@ def test_a_correction_replaces_the_labels_of_its_row_alone(data, typed, meant):
         assert labels(split(source).all_rows) == before | {TEXT: meant}
 
 
+def test_the_text_may_have_other_punctuation(data):
+    write_sheet(data.with_name("doubts.csv"), [("“Café is slow…”", PRESENT, "none")])
+    assert labels(split(data).all_rows)[TEXT] == {}
+
+
 @pytest.mark.parametrize("typed", ["", " ", "?", "-", PRESENT])
 def test_an_untouched_or_confirmed_row_changes_nothing(data, typed):
     before = split(data.parent)

@@ -75,7 +75,8 @@ def _write_new(path: Path, output: OutputTable) -> None:
     try:
         head = [cells for _, cells in islice(output.rows, _MEASURED_ROWS)]
         for number, column in enumerate(zip(output.columns, *head, strict=False), 1):
-            width = min(max(map(len, map(as_text, column))) + 2, _WIDEST_COLUMN)
+            usual = sorted(map(len, map(as_text, column)))[3 * len(column) // 4]
+            width = min(max(usual, len(column[0])) + 2, _WIDEST_COLUMN)
             sheet.column_dimensions[get_column_letter(number)].width = width
         for cells in chain([output.columns], head, (cells for _, cells in output.rows)):
             sheet.append([_fill(WriteOnlyCell(sheet), cell) for cell in cells])
