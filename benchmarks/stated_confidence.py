@@ -17,8 +17,8 @@ from scipy.special import expit, logit
 from tuning.promotion.gate import judged
 from vhaf.metrics.answers import Answers
 from vhaf.metrics.estimates import Estimate
+from vhaf.metrics.shares import Share
 from vhaf.prediction.calibration import Calibration, thresholds, thresholds_for
-from vhaf.prediction.opinions import _share
 
 ROWS, CLASSES = (60, 200, 1000), (3, 12, 40)
 SEPARATIONS = {"good": 3.8, "poor": 2.0}  # of a class's rows from the others, in standard deviations
@@ -99,8 +99,8 @@ def intervals(world: World, rows: int, draws: int) -> Found:
         for name in "f1", "ap", "auc", "micro_f1", "pair_f1", "polarity_accuracy":
             found[name].append(_covers(Estimate(figures[name], figures[f"{name}_margin"]), truths[name]))
         found["f1 of all classes"].append(_covers(sample.macro_f1, f1_N.mean()))
-        for count, truth in zip(sample.counts_N.tolist(), whole.counts_N / _POPULATION, strict=True):
-            found["summary's shares"].append((share := _share(count, rows))["low"] <= truth <= share["high"])
+        share, truth_N = Share.of(sample.counts_N, np.array(rows)), whole.counts_N / _POPULATION
+        found["summary's shares"].extend((share.low <= truth_N) & (truth_N <= share.high))
         for name in "f1", "ap":
             found[f"{name} margin"].append(figures[f"{name}_margin"])
     return found

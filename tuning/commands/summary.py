@@ -1,17 +1,19 @@
 """`vhaf summary`."""
 
 import json
-from collections.abc import Iterator
+import shutil
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from tuning.commands.options import Force, Json
 from tuning.commands.reading import ReadFlags, with_read_flags
-from tuning.terminal import one_line
-from vhaf.data.notes import quoted
 from vhaf.errors import InputError
+
+if TYPE_CHECKING:
+    from vhaf.data.rows import Rows
+    from vhaf.prediction.opinions import Opinions
 
 
 @with_read_flags
@@ -19,11 +21,23 @@ def summary(
     source: Annotated[Path, typer.Argument(metavar="TABLE", help="What `vhaf predict --out` wrote.")],
     *,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also count for each of its values.")
+        str | None, typer.Option(metavar="COLUMN", help="Compare the groups that this column names.")
     ] = None,
     per: Annotated[
         Literal["day", "week", "month", "quarter", "year"] | None,
-        typer.Option(help="Also count for each period."),
+        typer.Option(help="Look for changes from one period to the next."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="MODEL", help="The model that tagged TABLE. Its errors correct the shares."
+        ),
+    ] = None,
+    labelled: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Labelled rows that the model has not learnt from. They correct the shares."
+        ),
     ] = None,
     date_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The column of the dates for --per.")
@@ -41,12 +55,15 @@ def summary(
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
-    """Count the rows that praise and criticise each aspect, and write a page with a chart and examples."""
-    from tuning.report.pages import rendered
+    """Say what changed in the complaints about each aspect, and write a page with trends and examples."""
+    from tuning.report.opinions import Report
+    from tuning.report.opinions_screen import screen
     from vhaf.data.options import ReadOptions
     from vhaf.data.questions import asking
+    from vhaf.data.readers import read_rows
+    from vhaf.metrics.opinion_summary import Counts
     from vhaf.outputs import check_free, new_output
-    from vhaf.prediction.opinions import count_opinions
+    from vhaf.prediction.opinions import read_opinions
 
     if out and not (out.suffix.lower() == ".html" and out.expanduser().parent.is_dir()):
         raise InputError(f"--out: {out} must end in .html, and lie in a folder that exists")
@@ -55,30 +72,22 @@ def summary(
     if page := out or (None if as_json else source.with_suffix(".summary.html")):
         check_free(page.expanduser(), force)
 
-    def count(more: Any) -> dict[str, Any]:
+    def files(more: Any) -> tuple["Opinions", "Rows | None"]:
         flags = {"by": by, "date_column": date_column, "date_format": date_format} | read | more
         group, dates = flags.pop("by"), (flags.pop("date_column"), flags.pop("date_format"))
-        return count_opinions(source.expanduser(), ReadOptions.parse(flags, "read"), group, per, *dates)
+        options = ReadOptions.parse(flags, "read")
+        opinions = read_opinions(source.expanduser(), options, group, per, *dates)
+        return opinions, read_rows(labelled, options) if labelled else None
 
-    found = asking(count)
+    opinions, rows = asking(files)
+    errors = None
+    if model or labelled:
+        from vhaf.metrics.tag_errors import tag_errors
+
+        errors = tag_errors(opinions, model, rows)
+    found = {"by": by, "per": per} | Counts(opinions, errors).summary()
+    report = Report(source.name, found)
     if page:
         with new_output(page.expanduser(), force) as partial:
-            partial.write_bytes(rendered("opinions.html", name=source.name, **found).encode(errors="replace"))
-    print(json.dumps(found) if as_json else "\n".join(map(one_line, [*_report(found), f"Page: {page}"])))
-
-
-def _report(found: dict[str, Any]) -> Iterator[str]:
-    def share(own: dict[str, float]) -> str:
-        return f"{own['share']:6.1%} ({100 * own['low']:.1f}–{100 * own['high']:.1f})".ljust(20)
-
-    taken = (f"the {role} from {quoted(name)}" for role, name in found["columns"].items())
-    yield from (f"Took {', '.join(taken)}.", "")
-    for part in found, *found["groups"]:
-        title = ", ".join(part[key] for key in ("group", "period") if key in part) or "All"
-        yield from (f"{title}: {part['rows']:,} rows", f"  {'criticised':20}{'praised':20}aspect")
-        for name, own in part["aspects"].items():
-            if own["mentioned"]["rows"]:
-                yield f"  {share(own['criticised'])}{share(own['praised'])}{name}"
-        yield ""
-    yield from found["notes"]
-    yield "Each share is of the rows in its group. The 95% intervals leave out the model's own errors."
+            partial.write_bytes(report.page().encode(errors="replace"))
+    print(json.dumps(found) if as_json else "\n".join(screen(report, page, *shutil.get_terminal_size())))

@@ -1,5 +1,6 @@
 """Finds a table's column of dates by what it holds, and the period that each row falls in."""
 
+import calendar
 import datetime
 import re
 from collections import defaultdict
@@ -56,6 +57,16 @@ def read_periods(
         if not others:
             raise
     raise table.which(_DATE, [first, *others])
+
+
+def period_name(period: str) -> str:
+    """As a sentence has it."""
+    first, is_week, _ = period.partition("/")
+    if not (parts := re.fullmatch(r"(\d+)-(\d\d)(?:-(\d\d))?", first)):
+        return period.replace("Q", " Q")
+    year, month, day = parts.groups()
+    name = f"{int(day) if day else ''} {calendar.month_name[int(month)]} {year}".strip()
+    return f"the week of {name}" if is_week else name
 
 
 def _candidates(table: Table) -> list[int]:

@@ -1,13 +1,17 @@
-"""Counts, in a table that `predict` wrote, the rows that praise and criticise each aspect."""
+"""Reads, from a table that `predict` wrote, what each row says of each aspect, and where and when."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property
 from heapq import nsmallest
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+
+import numpy as np
 
 from vhaf.data.cells import cell_text, plain_word
 from vhaf.data.columns import LABELS, TEXT, Role
@@ -17,7 +21,7 @@ from vhaf.data.layouts import text_position
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import ReadOptions
 from vhaf.data.periods import Period, read_periods
-from vhaf.data.polarity import MIXED, polarity_of
+from vhaf.data.polarity import MIXED, POLARITIES, polarity_of
 from vhaf.data.predicted import (
     POLARITY_PREFIX,
     TAKEN_PREFIX,
@@ -26,120 +30,145 @@ from vhaf.data.predicted import (
     polarity_columns,
     read_predicted,
 )
+from vhaf.data.words import words
 from vhaf.data.writers.output import as_text
 from vhaf.errors import InputError
 
-Group = tuple[str, ...]
-
-MOST_GROUPS = 200
+TAGS = (*POLARITIES, MIXED, "")  # an array holds a tag's position here, or ABSENT
+ABSENT = -1
+_TAGS_OF = {"mentioned": TAGS, "praised": ("positive", MIXED), "criticised": ("negative", MIXED)}
+KINDS = tuple(_TAGS_OF)
 BLANK = "(blank)"
-_EXAMPLES, _EXAMPLE_CHARACTERS = 3, 300
-_KINDS = {"positive": ["praised"], "negative": ["criticised"], MIXED: ["praised", "criticised"]}
+MOST_GROUPS, MOST_PERIODS, MOST_CELLS = 200, 400, 5_000
+_EXAMPLES, _EXAMPLE_CHARACTERS, _LINE = 3, 300, range(30, 120)
+_CANDIDATES, _USUAL_ROWS = 300, 2_000
 _REASONS = re.compile(f"(?:{TAKEN_PREFIX})*(sentences|explanation)")
 _GROUP = Role("group", re.compile(""), "by")
 _NO_POLARITY = "Labels that have no polarity, and so neither praise nor criticise"
 _NO_LABEL = "Polarities that are not counted, because the row's labels lack their class"
 
 
-class _Opinions:
-    """Which rows say what of each aspect. A mixed row both praises and criticises."""
-
-    def __init__(self, table: Table, options: ReadOptions) -> None:
-        columns = polarity_columns(table)
-        if not columns:
-            raise InputError(
-                f"{table.path} has no column {POLARITY_PREFIX}…; write it with `vhaf predict --out`, from a "
-                "model whose labelled rows had polarities"
-            )
-        self.numbers: list[int] = []  # of the rows that have text
-        self.rows: dict[str, dict[str, list[int]]] = {}
-        self.examples: dict[str, dict[str, list[str]]] = {}
-        self.notes = Notes()
-        for name in columns:
-            self._begin(name)
-        text, behind = _text_columns(table, options)
-        labels = labels_column(table)
-        if options.labels_column:  # `read_predicted` knows that column by its name
-            labels = table.position(LABELS.stating(options.labels_column))
-        self.columns = {"text": table.columns[text]}
-        if labels is not None:
-            self.columns["labels"] = table.columns[labels]
-            names = (name if at in columns.values() else "" for at, name in enumerate(table.columns))
-            table = replace(
-                table, columns=["labels" if at == labels else name for at, name in enumerate(names)]
-            )
-        label_starts = re.compile(f"(?:^|; )({'|'.join(map(re.escape, columns))}): ")
-        rows = zip(table.rows([text, behind, *columns.values()]), _labelled(table, options), strict=True)
-        for (number, (cell, reasons, *cells)), found in rows:
-            if not (whole := cell_text(cell).strip()):
-                continue
-            parts = label_starts.split(cell_text(reasons)) if behind != text else []
-            sentences = dict(zip(parts[1::2], parts[2::2], strict=True))
-            place = f"first in {table.unit} {number}"
-            for name, polarity in found.items():
-                self._add(name, polarity, sentences.get(name, whole))
-                self.notes.add(_NO_POLARITY, not polarity, place)
-            for name, word in zip(columns, cells, strict=True):
-                if word and name not in found:
-                    self.notes.add(_NO_LABEL, bool(polarity_of(word)), place)
-            self.numbers.append(number)
-        if not self.numbers:
-            raise InputError(f"{table.path} has no row with text")
-
-    def _begin(self, name: str) -> None:
-        self.rows[name] = {kind: [] for kind in ("mentioned", *_KINDS[MIXED])}
-        self.examples[name] = {kind: [] for kind in _KINDS[MIXED]}
-
-    def _add(self, name: str, polarity: str, text: str) -> None:
-        if name not in self.rows:
-            self._begin(name)
-        for kind in "mentioned", *_KINDS.get(polarity, ()):
-            self.rows[name][kind].append(len(self.numbers))
-        for kind in _KINDS.get(polarity, ()) if polarity != MIXED else ():
-            texts = {*self.examples[name][kind], text[:_EXAMPLE_CHARACTERS]}
-            # One of about a line says it most plainly.
-            self.examples[name][kind] = nsmallest(_EXAMPLES, texts, lambda each: (abs(len(each) - 70), each))
-
-    def shares(self, group_of: Sequence[Group]) -> dict[Group, dict[str, Any]]:
-        """Given each row's group. The most criticised aspect comes first."""
-        sizes = dict(sorted(Counter(group_of).items()))
-        found: dict[Group, dict[str, Any]] = {
-            group: {"rows": size, "aspects": {}} for group, size in sizes.items()
-        }
-        for name, kinds in sorted(self.rows.items(), key=lambda each: (-len(each[1]["criticised"]), each[0])):
-            counts = {kind: Counter(group_of[row] for row in rows) for kind, rows in kinds.items()}
-            for group, size in sizes.items():
-                found[group]["aspects"][name] = {
-                    kind: _share(own[group], size) for kind, own in counts.items()
-                }
-        return found
+def is_kind(tags: np.ndarray, kind: str) -> np.ndarray:
+    """A mixed row both praises and criticises."""
+    return np.array([*(tag in _TAGS_OF[kind] for tag in TAGS), False])[tags]
 
 
-def count_opinions(
+def tags_of(rows: Sequence[Mapping[str, str]], aspects: Sequence[str]) -> np.ndarray:
+    """[R, N], given each row's aspects with their polarities."""
+    tags_RN = np.full((len(rows), len(aspects)), ABSENT, np.int8)
+    column = {name: n for n, name in enumerate(aspects)}
+    for row, own in enumerate(rows):
+        for name in own.keys() & column.keys():
+            tags_RN[row, column[name]] = TAGS.index(own[name])
+    return tags_RN
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """R rows that have text, N aspects."""
+
+    texts: Sequence[str]
+    aspects: list[str]
+    tags_RN: np.ndarray
+    groups: Sequence[str] | None = None  # of each row
+    periods: Sequence[str] | None = None
+    sentences: Mapping[tuple[int, str], str] = field(default_factory=dict)  # behind a row's aspect
+    columns: Mapping[str, str] = field(default_factory=dict)  # by their role
+    notes: Sequence[str] = ()
+
+    def examples(self, aspect: str, kind: str, among_R: np.ndarray | bool = True) -> list[str]:
+        """Of about a line, in the words that set such rows apart. Those are more often tagged rightly."""
+        tags_R = self.tags_RN[:, self.aspects.index(aspect)]
+        rows = np.flatnonzero(is_kind(tags_R, kind) & (tags_R != TAGS.index(MIXED)) & among_R).tolist()
+        sample = rows[:: len(rows) // _CANDIDATES + 1]
+        texts = (self.sentences.get((row, aspect), self.texts[row])[:_EXAMPLE_CHARACTERS] for row in sample)
+        words_of = {text: set(words(text.casefold())) for text in texts}
+        counts = Counter(chain.from_iterable(words_of.values()))
+
+        def rank(text: str) -> tuple[bool, float, str]:
+            shares = [
+                (counts[word] - 1) / (counts[word] + self._usual_words[word]) for word in words_of[text]
+            ]
+            return len(text.encode(errors="replace")) not in _LINE, -fmean(shares or [0]), text
+
+        return nsmallest(_EXAMPLES, words_of, rank)
+
+    @cached_property
+    def _usual_words(self) -> Counter[str]:
+        sample = self.texts[:: len(self.texts) // _USUAL_ROWS + 1]
+        return Counter(word for text in sample for word in set(words(text[:_EXAMPLE_CHARACTERS].casefold())))
+
+
+def read_opinions(
     path: Path,
     options: ReadOptions,
     by: str | None = None,
     per: Period | None = None,
     date_column: str | None = None,
     date_format: str | None = None,
-) -> dict[str, Any]:
+) -> Opinions:
     table = open_table(path, options, [TEXT.stating(options.text_column)])
-    opinions = _Opinions(table, options)
-    columns, notes = opinions.columns, opinions.notes
-    keys = {"group": _one_spelling(_cells(table, _GROUP.stating(by), opinions.numbers))} if by else {}
+    found, numbers = _tagged_rows(table, options)
+    if by:
+        groups = _one_spelling(_cells(table, _GROUP.stating(by), numbers))
+        _check_at_most(MOST_GROUPS, groups, "groups", "--by")
+        found = replace(found, groups=groups)
     if per:
-        columns["dates"], periods = read_periods(table, opinions.numbers, per, date_column, date_format)
-        keys["period"] = [period or BLANK for period in periods]
-    group_of = list(zip(*keys.values(), strict=True))
-    if (count := len(set(group_of))) > MOST_GROUPS:
+        column, periods = read_periods(table, numbers, per, date_column, date_format)
+        _check_at_most(MOST_PERIODS, periods, "periods", "--per")
+        periods = [period or BLANK for period in periods]
+        found = replace(found, periods=periods, columns={**found.columns, "dates": column})
+    if found.groups and found.periods:
+        cells = list(zip(found.groups, found.periods, strict=True))
+        _check_at_most(MOST_CELLS, cells, "pairs of a group and a period", "--by or --per")
+    return found
+
+
+def _check_at_most(limit: int, keys: Sequence[object], what: str, flag: str) -> None:
+    if (count := len(set(keys))) > limit:
+        raise InputError(f"{count:,} {what} is over the limit of {limit:,}; choose a coarser {flag}")
+
+
+def _tagged_rows(table: Table, options: ReadOptions) -> tuple[Opinions, list[int]]:
+    """With their numbers in the table."""
+    columns = polarity_columns(table)
+    if not columns:
         raise InputError(
-            f"{count:,} groups is over the limit of {MOST_GROUPS}; choose a coarser --by or --per"
+            f"{table.path} has no column {POLARITY_PREFIX}…; write it with `vhaf predict --out`, from a "
+            "model whose labelled rows had polarities"
         )
-    parts = opinions.shares(group_of) if keys else {}
-    groups = [dict(zip(keys, group, strict=True)) | own for group, own in parts.items()]
-    whole = opinions.shares([()] * len(opinions.numbers))[()]
-    about = {"by": by, "per": per, "columns": columns, "notes": notes.lines()}
-    return whole | about | {"groups": groups, "examples": opinions.examples}
+    text, behind = _text_columns(table, options)
+    labels = labels_column(table)
+    if options.labels_column:  # `read_predicted` knows that column by its name
+        labels = table.position(LABELS.stating(options.labels_column))
+    taken = {"text": table.columns[text]}
+    if labels is not None:
+        taken["labels"] = table.columns[labels]
+        names = (name if at in columns.values() else "" for at, name in enumerate(table.columns))
+        table = replace(table, columns=["labels" if at == labels else name for at, name in enumerate(names)])
+    label_starts = re.compile(f"(?:^|; )({'|'.join(map(re.escape, columns))}): ")
+    numbers, texts, tagged, notes = list[int](), [], [], Notes()
+    sentences: dict[tuple[int, str], str] = {}
+    rows = zip(table.rows([text, behind, *columns.values()]), _labelled(table, options), strict=True)
+    for (number, (cell, reasons, *cells)), found in rows:
+        if not (whole := cell_text(cell).strip()):
+            continue
+        parts = label_starts.split(cell_text(reasons)) if behind != text else []
+        sentences |= {(len(numbers), name): own for name, own in zip(parts[1::2], parts[2::2], strict=True)}
+        place = f"first in {table.unit} {number}"
+        for polarity in found.values():
+            notes.add(_NO_POLARITY, not polarity, place)
+        for name, word in zip(columns, cells, strict=True):
+            if word and name not in found:
+                notes.add(_NO_LABEL, bool(polarity_of(word)), place)
+        numbers.append(number)
+        texts.append(whole)
+        tagged.append(found)
+    if not numbers:
+        raise InputError(f"{table.path} has no row with text")
+    aspects = sorted(set(columns).union(*tagged))
+    tags_RN = tags_of(tagged, aspects)
+    return Opinions(texts, aspects, tags_RN, sentences=sentences, columns=taken, notes=notes.lines()), numbers
 
 
 def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, str]]:
@@ -169,13 +198,6 @@ def _text_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     else:
         text = text_position(replace(table, columns=names), options)
     return text, next((at for at in reversed(reasons) if table.columns[at].endswith("sentences")), text)
-
-
-def _share(count: int, rows: int) -> dict[str, float]:
-    """With Wilson's 95% interval."""
-    centre, spread = count + 1.92, 1.96 * (count * (rows - count) / rows + 0.96) ** 0.5
-    low, high = ((centre + sign * spread) / (rows + 3.84) for sign in (-1, 1))
-    return {"rows": count, "share": count / rows, "low": max(low, 0), "high": min(high, 1)}
 
 
 def _cells(table: Table, role: Role, numbers: list[int]) -> list[str]:

@@ -1,11 +1,20 @@
 import json
+import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from rich.cells import cell_len
 
+from tests.tuning.launching import ROOT
 from tests.vhaf.training.cases import judged_rows, write_csv
+from vhaf.data.keys import sentence_keys
+from vhaf.metrics.serving import left_out_answers
+from vhaf.prediction.model_folder import read_fitted
 
 TABLE = {
     "text": ["<script>alert(1)</script>", "b", "c", "d", ""],
@@ -38,7 +47,7 @@ def test_mixed_counts_on_both_sides_and_text_stays_text(vhaf):
     assert [own["rows"] for own in found["aspects"]["size"].values()] == [3, 1, 3]
     assert found["aspects"]["size"]["criticised"]["low"] == pytest.approx(0.3006, abs=1e-3)
     assert [(each["group"], each["rows"]) for each in found["groups"]] == [("(blank)", 1), ("x", 2), ("y", 1)]
-    assert "75.0%" in vhaf("summary", "labelled.csv", "--by", "shop").out
+    assert "75%" in vhaf("summary", "labelled.csv", "--by", "shop").out
     page = Path("labelled.summary.html").read_text()
     assert "&lt;script&gt;alert" in page and "<script" not in page and "<b>fit" not in page
 
@@ -178,3 +187,108 @@ def test_the_examples_are_the_sentences_behind_the_labels(vhaf, judging_model):
     vhaf("predict", judging_model, source, "--sentences", "--out", "labelled.csv")
     examples = json.loads(vhaf("summary", "labelled.csv", "--json").out)["examples"]
     assert examples["cost"] == {"praised": [], "criticised": ["we is for so bad price"]}
+
+
+def export(aspects=1, branches=("Airport", "Centre", "Harbour"), rise=0.3, recall=1):
+    """From November, the first branch has more complaints of the first aspect. Returns the true table."""
+    generator, rows = np.random.default_rng(0), 3000
+    month, branch = generator.integers(1, 13, rows), generator.choice(branches, rows)
+    is_risen = (month >= 11) & (branch == branches[0])
+    table = pd.DataFrame({"date": [f"2026-{each:02}-05" for each in month], "branch": branch})
+    table["text"] = [f"{'risen' if each else 'usual'} row {row}" for row, each in enumerate(is_risen)]
+    tagged = table.copy()
+    for name in ["cleanliness", *(f"aspect {each}" for each in range(1, aspects))]:
+        draw, share = generator.random(rows), np.where(is_risen & (name == "cleanliness"), rise, 0.04)
+        table[f"polarity_{name}"] = true = np.select([draw < share, draw > 0.8], ["negative", "positive"], "")
+        is_missed = (true == "negative") & (generator.random(rows) >= recall)
+        tagged[f"polarity_{name}"] = np.where(is_missed, "positive", true)
+    tagged.to_csv("export.csv", index=False)
+    return table
+
+
+def labelled(table, **more):
+    labels = [f"cleanliness#{each}" if each else "none" for each in table["polarity_cleanliness"]]
+    pd.DataFrame({"text": table["text"], "labels": labels, **more}).to_csv("checked.csv", index=False)
+    return "--labelled", "checked.csv"
+
+
+MONTHLY = ("summary", "export.csv", "--by", "branch", "--per", "month", "--force")
+
+
+def test_a_rise_comes_first_with_its_examples(vhaf):
+    export()
+    found = json.loads(vhaf(*MONTHLY, "--json").out)
+    (change,) = found["changes"]
+    assert [change[key] for key in ("group", "since", "until")] == ["Airport", "2026-11", None]
+    assert [len(found[key]) for key in ("by_group", "by_period", "groups")] == [3, 12, 36]
+    first, second, *rest = vhaf(*MONTHLY).out.splitlines()
+    assert re.fullmatch(r"▲ Airport, cleanliness: tagged complaints \d% → \d\d% since November 2026", first)
+    assert "risen row" in second and "not shares of complaints" in "".join(rest)
+    page = Path("export.summary.html").read_text()
+    assert page.index("since November 2026") < page.index("by aspect") < page.index("by branch")
+
+
+def test_a_steady_export_says_so_on_one_screen(vhaf, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("LINES", "24")
+    export(aspects=25, branches=[f"支店 {each}" for each in range(20)], rise=0.04)
+    lines = vhaf(*MONTHLY).out.splitlines()
+    assert lines[0] == "No change stands out from chance."
+    assert len(lines) < 24 and max(map(cell_len, lines)) <= 80 and "more aspects" in "".join(lines)
+
+
+def test_labelled_rows_correct_the_shares(vhaf):
+    true = export(recall=0.4)
+    share = (true["polarity_cleanliness"] == "negative").mean()
+    tags, corrected = (
+        json.loads(vhaf(*MONTHLY, "--json", *flags).out)["aspects"]["cleanliness"]["criticised"]
+        for flags in ((), labelled(pd.concat([true[:600], true[true["polarity_cleanliness"] == "negative"]])))
+    )
+    assert tags["high"] < corrected["low"] < share < corrected["high"] and tags["rows"] == corrected["rows"]
+
+
+def test_a_model_that_finds_no_complaints_is_never_good_news(vhaf):
+    true = export(recall=0, rise=0.5)
+    assert vhaf(*MONTHLY).out.startswith("No row is tagged as a complaint")
+    flags = labelled(pd.concat([true[:600], true[true["polarity_cleanliness"] == "negative"]]))
+    printed = vhaf(*MONTHLY, *flags).out
+    assert printed.startswith("The model found none of") and "Airport, cleanliness: mentions" in printed
+    assert not re.search(r"\b0%", printed + Path("export.summary.html").read_text().partition("<body>")[2])
+    own = json.loads(vhaf(*MONTHLY, *flags, "--json").out)["aspects"]["cleanliness"]["criticised"]
+    assert own["share"] is None and own["high"] > 0.2
+
+
+def test_rows_that_would_misstate_the_errors_are_not_used(vhaf):
+    true = export()[:400]
+    assert "had learnt from them" in vhaf(*MONTHLY, *labelled(true), status=2).err
+    reasons = ["drawn at random"] * 100 + ["near the threshold of cleanliness"] * 300
+    found = json.loads(vhaf(*MONTHLY, *labelled(true, suggested_because=reasons), "--json").out)
+    assert found["model_errors"]["rows"] == 100
+    assert "not in the table" in vhaf(*MONTHLY, *labelled(true.assign(text=true["text"] + "x")), status=2).err
+
+
+def test_the_model_lends_its_left_out_errors_to_its_own_tags_alone(vhaf, judging_model):
+    source = write_csv(Path("rows.csv"), judged_rows(60, seed=2))
+    vhaf("predict", judging_model, source, "--out", "a.csv")
+    command = ["summary", "a.csv", "--json", "--model", judging_model]
+    answers = left_out_answers(fitted := read_fitted(judging_model))
+    errors = json.loads(vhaf(*command).out)["model_errors"]
+    complaints = [own["criticised"] for own in errors["aspects"].values()]
+    assert sum(own["rows"] for own in complaints) == (answers.polarity_RN == 0).sum() > 0
+    assert errors["rows"] == len(answers.labels_RN)
+    rows = judged_rows(40, seed=3) + judged_rows(20)
+    known = np.union1d(fitted.seen.keys_R, fitted.left_out.keys_R)
+    new = (~np.isin(sentence_keys(text for text, _ in rows), known)).sum()
+    more = json.loads(vhaf(*command, "--labelled", write_csv(Path("more.csv"), rows)).out)["model_errors"]
+    assert more["rows"] == errors["rows"] + new and 40 <= new < 60
+    vhaf("predict", judging_model, source, "--out", "a.csv", "--force", "--threshold", "0")
+    assert "are not what it says" in vhaf(*command, status=2).err
+
+
+@pytest.mark.long
+def test_its_benchmark_runs(shared, tiny_bert, tmp_path):
+    settings = (f"--set={each}" for each in (f"encoder={tiny_bert}", "episodes_per_step=2", "max_steps=3"))
+    command = ["benchmarks.own_classes.summaries", shared / "data/semeval16-restaurants/test.xml", *settings]
+    flags = ["--out", tmp_path, "--runs", "1"]
+    printed = subprocess.check_output([sys.executable, "-m", *command, *flags], cwd=ROOT, text=True)
+    assert "false alarms" in printed and "the risen branch" in printed

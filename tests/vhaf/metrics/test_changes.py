@@ -1,0 +1,73 @@
+import math
+
+import numpy as np
+import pytest
+from scipy.stats import fisher_exact
+
+from vhaf.metrics.changes import _log_fisher, design_effect, find_changes
+
+ROWS = np.full((4, 12), 200)
+
+
+def changes(shares, rows=ROWS, dated=12):
+    tags = np.random.default_rng(0).binomial(rows, shares)
+    return {(each.group, each.periods) for each in find_changes(tags, rows, dated, series=20)}
+
+
+def planted(*places):
+    shares = np.full(ROWS.shape, 0.04)
+    for place in places:
+        shares[place] = 0.3
+    return shares
+
+
+@pytest.mark.parametrize(
+    ("places", "told"),
+    [
+        ([], set()),
+        ([np.s_[2, 10:]], {(2, range(10, 12))}),
+        ([np.s_[2, 2:]], {(2, range(2, 12))}),
+        ([np.s_[2, :5]], {(2, range(5, 12))}),
+        ([np.s_[:, 7:]], {(None, range(7, 12))}),
+        ([np.s_[1]], {(1, None)}),
+        ([np.s_[0, 3:6]], {(0, range(3, 6))}),
+        ([np.s_[0, 2:6], np.s_[0, 11:]], {(0, range(2, 6)), (0, range(11, 12))}),
+        ([np.s_[0, 10:], np.s_[3, 4:5]], {(0, range(10, 12)), (3, range(4, 5))}),
+    ],
+)
+def test_each_change_is_told_once(places, told):
+    assert changes(planted(*places)) == told
+
+
+def test_a_new_branch_that_is_worse_is_no_change_in_the_whole():
+    rows = ROWS.copy()
+    rows[1, :8] = 0
+    assert changes(planted(np.s_[1]), rows) == {(1, None)}
+
+
+def test_rows_without_a_date_are_no_period():
+    assert changes(planted(np.s_[:, 11]), dated=11) == set()
+
+
+def test_of_two_groups_the_higher_is_named():
+    for group in 0, 1:
+        assert changes(planted(np.s_[group])[:2], ROWS[:2]) == {(group, None)}
+
+
+def test_steady_tables_seldom_raise_an_alarm():
+    generator = np.random.default_rng(0)
+    tables = ((generator.integers(1, 200, (3, 6)), generator.uniform(0, 0.5)) for _ in range(200))
+    assert sum(bool(list(find_changes(generator.binomial(rows, p), rows, 6))) for rows, p in tables) < 20
+
+
+def test_the_chances_are_fishers():
+    for a, b, c, d in np.random.default_rng(0).integers(1, 60, (20, 4)):
+        exact = min(fisher_exact([[a, b], [c, d]], side).pvalue for side in ("less", "greater"))
+        assert math.exp(_log_fisher(a, a + b, a + c, a + b + c + d)) == pytest.approx(2 * exact)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_rows_that_repeat_their_neighbours_count_for_less(copies):
+    cells = np.arange(1000).repeat(12)
+    is_tagged = np.random.default_rng(0).random(len(cells) // copies).repeat(copies) < 0.1
+    assert design_effect(is_tagged, cells // 10) == pytest.approx(copies, rel=0.15)
