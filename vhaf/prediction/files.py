@@ -1,6 +1,7 @@
 """A support set from a user's files."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from vhaf.prediction.examples import parse_examples
 
 SupportFile = Sentences | dict[str, str]  # examples, or only names, each with its description or ""
 
+_BULLET = re.compile(r"^([-*•–]|\d+[.)])\s+")
+_BEFORE_DESCRIPTION = re.compile(r"\t|:\s|:$|：|\s[-–—=]\s")
+
 
 def read_support_file(path: Path, options: ReadOptions) -> SupportFile:
     try:
@@ -34,8 +38,7 @@ def _names_alone(path: Path, options: ReadOptions) -> dict[str, str]:
     """A name on each line, a table of names with no sentence, or a file of descriptions."""
     if path.suffix.lower() not in OPENERS:
         check_file(path)
-        lines = [tidy_text(line) for line in read_lines(path, options.encoding) if "\t" not in line]
-        return dict.fromkeys(filter(None, lines[len(CLASS.matches(lines[:1])) :]), "")
+        return _listed(read_lines(path, options.encoding))
     options = options.but({"text_column": None, "labels_column": None})  # such a table has neither
     table = open_table(path, options, roles(options))
     if path.suffix.lower() == ".json" and not (TEXT.matches(table.columns) or CLASS.matches(table.columns)):
@@ -53,6 +56,22 @@ def _names_alone(path: Path, options: ReadOptions) -> dict[str, str]:
         for _, cells in table.rows([name, *about])
         for found in listed_labels(cells[0])
     }
+
+
+def _listed(lines: Iterable[str]) -> dict[str, str]:
+    """A list as people type it: `food`, `- food` or `food: the dishes and how they taste`."""
+    entries = list(dict.fromkeys(filter(None, (_BULLET.sub("", line.strip()) for line in lines))))
+    pairs = [[*map(tidy_text, _BEFORE_DESCRIPTION.split(entry, 1)), ""][:2] for entry in entries]
+    if pairs and CLASS.matches(pairs[0][:1]) and (not pairs[0][1] or DESCRIPTION.matches(pairs[0][1:])):
+        entries, pairs = entries[1:], pairs[1:]
+    # What is repeated is no name: a group, as in `billing: refund`, or the label of a sentence.
+    are_described = len(dict(pairs)) == len(pairs) and all(name for name, _ in pairs)
+    if tabbed := [pair for entry, pair in zip(entries, pairs, strict=True) if "\t" in entry]:
+        # Sentences before their labels are a table that could not be read.
+        return (
+            dict(pairs) if are_described and sum(len(text) - len(name) for name, text in tabbed) > 0 else {}
+        )
+    return dict(pairs) if are_described else dict.fromkeys(map(tidy_text, entries), "")
 
 
 def support_of(
