@@ -3,9 +3,10 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self, TextIO
 
@@ -18,16 +19,30 @@ from vhaf.errors import InputError
 
 if TYPE_CHECKING:
     from vhaf.data.options import ReadOptions
+    from vhaf.models.detector import Detector
     from vhaf.prediction.classifier import Classifier
     from vhaf.prediction.export.recipe import ClassifierRecipe
     from vhaf.prediction.files import SupportFile
     from vhaf.prediction.result import Prediction
 
+_LANGUAGE_ROWS = 20_000
+
 Support = Annotated[
     list[str] | None,
     typer.Option(
+        "--support",
+        "--classes",
         metavar="FILE",
         help="Examples or names of new classes. A further file says nothing of the other's classes.",
+    ),
+]
+# A list, because only that can be left out before another argument.
+OptionalModel = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="MODEL",
+        help="A model folder, or a URI such as models:/vhaf@champion. Without one, an untrained encoder.",
+        show_default=False,
     ),
 ]
 Precision = Annotated[
@@ -126,6 +141,14 @@ def check_is_no_input(
             )
 
 
+def only_model(given: Sequence[str] | None) -> str | None:
+    if given and len(given) > 1:
+        raise InputError(
+            f"expected a model and one input, but {some(map(quoted, given))} stand before the input"
+        )
+    return given[0] if given else None
+
+
 def recipe_for(
     model: str, files: Files, precision: float | None, recall: float | None, *, needs_classes: bool = True
 ) -> "ClassifierRecipe":
@@ -155,6 +178,28 @@ def fastest(recipe: "ClassifierRecipe", *, exact: bool, explain: bool = False) -
 
     classifier = recipe.fastest(exact=exact, explain=explain, on_wait=tell)
     warn_of_unpromised(recipe, classifier.unpromised)
+    return classifier
+
+
+def untrained(texts: Iterable[str]) -> "Detector":
+    """In place of a model: the encoder for the language of these texts."""
+    from vhaf.prediction.untrained import encoder_for, untrained_detector
+
+    encoder = encoder_for(list(islice(texts, _LANGUAGE_ROWS)))
+    complain(f"With no model, the rows are read by {encoder}, untrained.")
+    return untrained_detector(encoder)
+
+
+def untrained_classifier(detector: "Detector", support: dict[str, Any]) -> "Classifier":
+    from vhaf.prediction.classifier import parts_of
+    from vhaf.prediction.model import Model
+
+    classifier = Model(detector).with_support(**support)
+    if not parts_of(classifier)[1].examples_N.all():
+        complain(  # as benchmarks/own_classes/first_rows.py measures it
+            "warning: tags from names alone are rough. On seven public corpora, about one in three was wrong, "
+            "and they missed three in four of the true labels."
+        )
     return classifier
 
 

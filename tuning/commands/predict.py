@@ -14,15 +14,19 @@ import typer
 from tuning.commands.classifying import (
     Exact,
     Files,
+    OptionalModel,
     Precision,
     Recall,
     Support,
     check_is_no_input,
     fastest,
+    only_model,
     recipe_for,
+    untrained,
+    untrained_classifier,
     with_progress,
 )
-from tuning.commands.options import Force, Json, Model
+from tuning.commands.options import Force, Json
 from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.signals import interruptible
 from tuning.terminal import complain, printable, say
@@ -32,6 +36,7 @@ from vhaf.errors import InputError
 if TYPE_CHECKING:
     from vhaf.data.inputs import Input
     from vhaf.data.options import ReadOptions
+    from vhaf.prediction.classifier import Classifier
     from vhaf.prediction.export.recipe import ClassifierRecipe
     from vhaf.prediction.result import Prediction
     from vhaf.prediction.tables import Labelling
@@ -47,9 +52,9 @@ def _switch(name: str, purpose: str) -> Any:
 
 @with_read_flags
 def predict(
-    model: Model,
-    source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT_HELP)],
     *,
+    models: OptionalModel = None,
+    source: Annotated[str, typer.Argument(metavar="INPUT", help=_INPUT_HELP)],
     support: Support = None,
     out: Annotated[
         str | None,
@@ -76,12 +81,20 @@ def predict(
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
-    """Label each row of INPUT with the model's classes and those of --support: any number, or none."""
+    """Label each row of INPUT with the model's classes and those of --support: any number, or none.
+
+    With no model yet, name your classes in a file: vhaf predict --classes classes.txt INPUT
+    """
     from vhaf.data.writers import check_target, write_table
     from vhaf.prediction.classifier import check_choice
     from vhaf.prediction.tables import Labelling
 
     check_choice(threshold, top)
+    if not (model := only_model(models)):
+        if not (support or "descriptions" in read):
+            raise InputError("give a MODEL and an INPUT; or, with no model yet, an INPUT and --classes FILE")
+        if precision is not None or recall is not None:
+            raise InputError("a precision or a recall needs a model of your own classes; try --threshold")
     if threshold is not None and (precision is not None or recall is not None):
         raise InputError(
             "--threshold replaces the thresholds that --precision or --recall would set; give one"
@@ -90,6 +103,8 @@ def predict(
         raise InputError("--json prints, and --out writes; for JSON in a file, end --out in .jsonl")
     labelling = Labelling(threshold, top, explain, scores, sentences)
     if _is_distributed(source, out):
+        if not model:
+            raise InputError("a folder or a bucket needs a MODEL; without one, label one file into another")
         describe = partial(recipe_for, model, precision=precision, recall=recall)
         reader = partial(Files.read, read, support)
         _distribute(source, out, f".{kind}", reader, describe, labelling, exact=exact, force=force)
@@ -105,16 +120,24 @@ def predict(
         complain(f"note: the first row, {column}, is taken as a header")
     elif not (target or given.is_plain):
         complain(f"Took the text from {column}.")
-    classifier = fastest(recipe_for(model, files, precision, recall), exact=exact, explain=explain)
+    is_typed, is_to_a_sheet = (
+        source == "-" and sys.stdin.isatty(),
+        target and target.suffix.lower() == ".xlsx",
+    )
+    # A stream is kept where it is read twice: to check that it fits a sheet, or to find its language.
+    if given.is_a_stream and (is_to_a_sheet or not (model or is_typed)):
+        given = given.holding(list(given.table.whole_rows()))
+    if model:
+        classifier = fastest(recipe_for(model, files, precision, recall), exact=exact, explain=explain)
+    else:
+        classifier = _without_model(files, None if is_typed else given)
     if target:
-        if given.is_a_stream and target.suffix.lower() == ".xlsx":  # its rows are checked, and then labelled
-            given = given.holding(list(given.table.whole_rows()))
         with interruptible(f"Interrupted. {target} was not written"):
             write_table(
                 target, labelling.table(classifier, given, partial(_watched, is_printed=False)), force
             )
         say(f"{'' if given.is_plain else f'Took the text from {column}. '}The labelled rows are in {out}")
-    elif source == "-" and sys.stdin.isatty():
+    elif is_typed:
         # Someone who types wants an answer after each line, not after a batch.
         _print(
             chain.from_iterable(labelling.predict(classifier, [text]) for text in given.texts()),
@@ -123,6 +146,15 @@ def predict(
         )
     else:
         _print(_watched(labelling.predict(classifier, given.texts()), is_printed=True), labelling, as_json)
+
+
+def _without_model(files: Files, given: "Input | None") -> "Classifier":
+    """Before any text is `given`, the language is that of the classes."""
+    support = files.support(())
+    assert support
+    own = (text for row in support["examples"] for text in (row["text"], *row["labels"]))
+    detector = untrained(given.texts() if given else chain(own, support["descriptions"].values()))
+    return untrained_classifier(detector, support)
 
 
 def _open(source: str, options: "ReadOptions", *, has_support: bool) -> "Input":

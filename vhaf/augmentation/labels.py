@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, compress, islice
 
 import numpy as np
@@ -53,29 +53,29 @@ def label_texts(
 
 
 def labels_with_typical_words(rows: Rows, m: int) -> list[str]:
-    """Each label, and the m words that best tell its rows from the others. It suits any language."""
+    """Each label, and the m words that best tell its rows from the others."""
     labels = plain_labels(rows.classes, rows.descriptions)
     if not m:
         return labels
-    of_row = [
-        {word for word in topic_words(text.casefold()) if len(word) <= _LONGEST_WORD} for text in rows.texts
-    ]
-    everywhere = Counter(chain.from_iterable(of_row))
-
-    def typical(label: str, has_R: np.ndarray) -> list[str]:
-        own, size = Counter(chain.from_iterable(compress(of_row, has_R))), int(has_R.sum())
-        # The F1 of taking the word for the class. A word must be at least twice as common there as usual.
-        f1 = {
-            word: count / (everywhere[word] + size)
-            for word, count in own.items()
-            if count > 1 and count * len(rows) >= 2 * everywhere[word] * size and word not in label.casefold()
-        }
-        return sorted(f1, key=lambda word: (-f1[word], word))[:m]
-
     return [
-        " ".join([label, *typical(label, has_R)])
-        for label, has_R in zip(labels, rows.labels_RN.T, strict=True)
+        " ".join([label, *islice((word for word in words if word not in label.casefold()), m)])
+        for label, words in zip(labels, typical_words(rows.texts, rows.labels_RN), strict=True)
     ]
+
+
+def typical_words(texts: Sequence[str], groups_RN: np.ndarray) -> Iterator[list[str]]:
+    """For each group, the words that tell its texts from the others, best first. It suits any language."""
+    of_row = [{word for word in topic_words(text.casefold()) if len(word) <= _LONGEST_WORD} for text in texts]
+    everywhere = Counter(chain.from_iterable(of_row))
+    for has_R in groups_RN.T:
+        own, size = Counter(chain.from_iterable(compress(of_row, has_R))), int(has_R.sum())
+        # The F1 of taking the word for the group. A word must be at least twice as common there as usual.
+        ranked = sorted(
+            (-count / (everywhere[word] + size), word)
+            for word, count in own.items()
+            if count > 1 and count * len(texts) >= 2 * everywhere[word] * size
+        )
+        yield [word for _, word in ranked]
 
 
 class LabelWriter:

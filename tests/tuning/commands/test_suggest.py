@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.vhaf.training.cases import KEYWORDS, keyword_rows, write_csv
+from tests.vhaf.training.cases import KEYWORDS, judged_rows, keyword_rows, write_csv
 from vhaf.data.readers import read_rows
 from vhaf.data.row_split import ALWAYS_TRAINED, EarlierSplit, RowSplit, SplitOptions
 from vhaf.prediction.suggesting import PoolRow, candidates
@@ -81,6 +81,17 @@ def test_picked_rows_only_train_and_test_rows_stay(vhaf, fitted_model, pool):
     )
     assert resumed.fingerprint() == second.fingerprint()
     assert picked.isdisjoint(RowSplit.load("labelled", SplitOptions()).test.texts)
+
+
+@pytest.mark.parametrize("rarer", ["negative", "positive"])
+def test_it_looks_for_the_rarer_polarity(vhaf, judging_model, rarer):
+    rows = judged_rows(600, seed=5)
+    rare = [text for text, (label,) in rows if label.endswith(rarer)][:20]
+    Path("pool.txt").write_text("\n".join(rare + [text for text, (label,) in rows if rarer not in label]))
+    vhaf("suggest", judging_model, "pool.txt", "--rows", 40, "--out", "next.csv")
+    sheet = pd.read_csv("next.csv")
+    sought = sheet[sheet.suggested_because == f"may be {rarer}"]
+    assert len(sought) == 10 and sought.text.isin(rare).all() and sought.model_guess.nunique() >= 3
 
 
 def test_a_large_pool_is_sampled_evenly_whatever_its_order():
