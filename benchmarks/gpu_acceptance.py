@@ -21,7 +21,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SHARES = {"start": 2, "tests": 6, "sharing": 5, "search": 7}  # of the time
+SHARES = {"start": 4, "tests": 5, "sharing": 5, "search": 6}  # of the time; a first import can take a minute
 _GRACE = 3  # seconds that a stage has to end its own processes
 _FOR_SEARCH = {"mlflow", "openpyxl", "optuna", "plotly", "ray", "ruamel-yaml", "starlette", "uvicorn"}
 
@@ -43,22 +43,17 @@ def commands(scratch: Path, *, on_cpu: bool) -> dict[str, list[str]]:
     tests = [
         path for path in sorted(ROOT.glob("tests/vhaf/**/test_*.py")) if b"mark.gpu" in path.read_bytes()
     ]
-    if on_cpu:
-        tests = [ROOT / "tests/vhaf/compute/test_devices.py"]
+    # A rehearsal collects them all, and runs those that take either device.
+    chosen = ["-k", "test_devices and cpu"] if on_cpu else ["-m", "gpu"]
     processes = min(6, max(1, (os.cpu_count() or 1) // 2))
     pytest = f"-m pytest -q --numprocesses {processes}".split()
     # Short trials, enough of them to share a card, which are stopped, tested and shipped as in any search.
     search = f"-m tuning search own --trials {2 if on_cpu else 8} --out".split()
-    settings = f"gpus_per_trial={0 if on_cpu else 'fit'} gpu_encoders=[] folds=1".split()
-    settings += [
-        f"episodes_per_step={1 if on_cpu else 10}",
-        "min_steps=1",
-        "max_steps=3",
-        f"encoder={encoder}",
-    ]
+    settings = [f"encoder={encoder}", "gpu_encoders=[]", "folds=1", "min_steps=1", "max_steps=3"]
+    settings += [f"gpus_per_trial={0 if on_cpu else 'fit'}", f"episodes_per_step={1 if on_cpu else 10}"]
     return {
         "start": ["benchmarks/gpu_start.py", encoder, *cpu],
-        "tests": [*pytest, "-m", "not gpu" if on_cpu else "gpu", *map(str, tests)],
+        "tests": [*pytest, *chosen, *map(str, tests)],
         "sharing": ["benchmarks/card_sharing.py", "--encoder", encoder, *cpu],
         "search": [*search, str(scratch / "search"), *(f"--set={setting}" for setting in settings)],
     }
@@ -104,11 +99,8 @@ def main() -> None:
     stages = [
         name for name in SHARES if name in ("start", *options.stages) and not (name == "search" and missing)
     ]
-    share_seconds, deadline, outcomes = (
-        60 * options.minutes / sum(map(SHARES.__getitem__, stages)),
-        started,
-        {},
-    )
+    share_seconds = 60 * options.minutes / sum(SHARES[name] for name in stages)
+    deadline, outcomes = started, {}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="vhaf-gpu-") as scratch:
         # The user's own cluster, MLflow and searches stay out of it.

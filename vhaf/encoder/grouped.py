@@ -81,12 +81,11 @@ class GroupedLayout:
 
     def _order(self, parts: int) -> tuple[Tensor, Tensor]:
         """Of the heads' vectors: from token, part, head to part, sentence, head, token, and back."""
-        places = np.arange(sum(self._sizes) * parts)
+        ends = parts * np.cumsum(self._sizes)
+        places = np.arange(ends[-1])
         by_group = [
             own.reshape(group.count, group.length, parts, -1).transpose(2, 0, 3, 1).reshape(parts, -1)
-            for group, own in zip(
-                self.groups, np.split(places, parts * np.cumsum(self._sizes[:-1], dtype=int)), strict=True
-            )
+            for group, own in zip(self.groups, np.split(places, ends[:-1]), strict=True)
         ]
         there, back = np.concatenate(by_group, 1).ravel(), np.empty_like(places)
         back[there] = places
@@ -102,15 +101,15 @@ class _Attention(torch.autograd.Function):
         inputs[0].mul_(inputs.shape[2] ** -0.5)
         context, saved = torch.empty_like(inputs[:1]), []
         sizes = [group.count * heads * group.length**2 for group in layout.groups]
-        masks = survivors(sum(sizes), drop, torch.float32).div_(1 - drop).split(sizes) if drop else sizes
-        for group, (q, k, v), (out,), mask in zip(
-            layout.groups, layout.by_group(inputs), layout.by_group(context), masks, strict=True
+        masks = iter(survivors(sum(sizes), drop, torch.float32).div_(1 - drop).split(sizes) if drop else ())
+        for group, (q, k, v), (out,) in zip(
+            layout.groups, layout.by_group(inputs), layout.by_group(context), strict=True
         ):
             scores = torch.bmm(q, k.mT)
             if group.bias is not None:
                 scores.unflatten(0, (group.count, heads)).add_(group.bias)
             weights = scores.softmax(-1)
-            kept = mask.view_as(weights).mul_(weights) if drop else weights
+            kept = next(masks).view_as(weights).mul_(weights) if drop else weights
             torch.bmm(kept, v, out=out)
             if ctx.needs_input_grad[0]:
                 saved += [weights, kept]
