@@ -19,7 +19,9 @@ _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "mpnet")
 _BLOCK_ROWS = 192
 # oneDNN compiles and keeps kernels for each new number of rows, and the heap grows around them.
 _ROW_MULTIPLE = 16
-_LAYERS_CAST_AT_ONCE = 6  # more would save few calls, and hold more gradients twice
+# On a CPU, or not. A CPU uses the weights while they are in its cache. Elsewhere, more layers would save
+# few calls, and hold more gradients twice.
+_LAYERS_CAST_AT_ONCE = {True: 1, False: 6}
 
 Projection = Callable[[Tensor, Tensor, Tensor], Tensor]  # of inputs, a weight and a bias
 
@@ -105,7 +107,7 @@ class _Parts(NamedTuple):
 
 
 def _run(layers: Sequence[nn.Module], states: Tensor, layout: Layout, project: Projection) -> Tensor:
-    step = 1 if states.is_cpu else _LAYERS_CAST_AT_ONCE  # a CPU uses the weights while they are in its cache
+    step = _LAYERS_CAST_AT_ONCE[states.is_cpu]
     for first in range(0, len(layers), step):
         some = [_Parts.of(layer) for layer in layers[first : first + step]]
         weights = iter(joined_weights([each for parts in some for each in parts.projections], states.dtype))

@@ -9,6 +9,7 @@ from vhaf.compute.hardware import Hardware
 from vhaf.encoder import packed
 from vhaf.encoder.cache import EncoderCache
 from vhaf.encoder.encoder import Encoder
+from vhaf.encoder.layout import ScatteredLayout
 from vhaf.encoder.pretrained import layers_of, load_encoder
 from vhaf.encoder.source import resolve
 from vhaf.errors import InputError
@@ -84,6 +85,16 @@ def test_real_minilm_equals_its_stock_forward(cached_model):
 def test_sentences_in_several_batches_equal_the_stock_forward(bert, monkeypatch):
     monkeypatch.setattr(Encoder, "_batch_tokens", lambda _: 30)
     assert_equals_stock(build(bert))
+
+
+@pytest.mark.parametrize("name", ["bert", "mpnet"])
+def test_a_gpus_way_through_the_layers_gives_the_same_on_the_cpu(name, tiny_bert, tmp_path, monkeypatch):
+    source = tiny_network(name, tiny_bert, tmp_path)
+    reduced = states(build(source, CPU_BF16, frozen_layers=0))
+    monkeypatch.setitem(packed._LAYERS_CAST_AT_ONCE, True, 2)
+    assert torch.equal(states(build(source, CPU_BF16, frozen_layers=0)), reduced)
+    monkeypatch.setattr(packed, "layout_for", lambda *given, **_: ScatteredLayout(*given[:3], like=given[3]))
+    assert_equals_stock(build(source, frozen_layers=0))
 
 
 def test_only_the_layers_above_the_frozen_ones_train(family):
