@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -61,7 +61,8 @@ def audit(
         if not read_manifest(model).own:
             raise InputError(f"{location} was trained on episodes and knows no classes; use vhaf search own")
         study = _study(searched, data, added, read)
-        reader = Reader(study.read, keeps_unlabelled=True, parsed=(parsed := {}))
+        parsed: dict[Path, Any] = {}
+        reader = Reader(study.read, keeps_unlabelled=True, parsed=parsed)
         split = RowSplit.read(study.data, study.split, reader, study.added)
         _check_is_no_input(target, parsed)
         doubts = [each for each in _doubts(model, study, split) if each.text not in split.corrections]
