@@ -12,6 +12,8 @@ from ray._private import ray_constants
 from ray._private.node import Node as RayNode
 from ray._private.utils import get_num_cpus, read_ray_address
 
+from vhaf.errors import VhafError, first_line
+
 
 def address_of_local_head() -> str | None:
     """What `ray start` last wrote on this machine. A dead head leaves it behind."""
@@ -43,5 +45,10 @@ def start(**options: Any) -> None:
     RayNode.start_api_server = lambda *arguments, **named: None  # type: ignore[method-assign]
     try:
         ray.init("local", num_cpus=_cores(), include_dashboard=False, object_store_memory=2**30, **options)
+    except Exception as error:  # a bare one, if its agents take over 15 s; no setting gives them longer
+        raise VhafError(
+            f"Ray did not start on this machine ({first_line(error).partition('. ')[0]}). "
+            "It may be too busy or short of memory; run the same command again"
+        ) from None
     finally:
         RayNode.start_api_server = start_api_server  # type: ignore[method-assign]
