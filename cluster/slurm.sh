@@ -61,6 +61,11 @@ until ray job list >/dev/null 2>&1; do
     sleep 2
 done
 
+# Ray would take the whole node's memory for its own, which is right only for --mem=0. The object store, the
+# head and the driver need their part of the job's.
+megabytes=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * SLURM_CPUS_PER_TASK))}
+((megabytes == 0)) || node+=(--memory=$(((megabytes > 7168 ? megabytes - 6144 : 1024) * 2 ** 20)))
+
 # A worker on every node, this one too. Each finds its GPUs in CUDA_VISIBLE_DEVICES.
 srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" \
     ray start "${node[@]}" --address="$head" --num-cpus="$SLURM_CPUS_PER_TASK" --temp-dir="$RAY_TMPDIR/worker" &

@@ -1,6 +1,7 @@
 """The Slurm script's own logic, with stand-ins for Slurm and Ray."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -70,6 +71,21 @@ def test_everything_starts_in_the_project_with_a_token_and_the_settings(sbatch, 
     assert {"--dashboard-host=127.0.0.1", "--port=20021"} <= set(head.split())
     assert any("--address=first:20021" in command for command in commands)
     assert "secret" not in " ".join(commands), "other users can read arguments"
+
+
+@pytest.mark.parametrize(
+    ("granted", "gigabytes"),
+    [
+        ({"SLURM_MEM_PER_NODE": "49152"}, [42]),
+        ({"SLURM_MEM_PER_CPU": "2048"}, [10]),
+        ({"SLURM_MEM_PER_NODE": "4096"}, [1]),
+        ({"SLURM_MEM_PER_NODE": "0"}, []),
+    ],
+)
+def test_a_worker_has_the_memory_of_the_job_and_not_of_the_node(sbatch, log, granted, gigabytes):
+    assert outcome(sbatch(**granted)) == (0, "")
+    (worker,) = (line for line in log.read_text().splitlines() if "--address" in line)
+    assert [int(size) / 2**30 for size in re.findall(r" --memory=(\d+)", worker)] == gigabytes
 
 
 def test_a_failed_search_fails_the_job_without_a_requeue(sbatch, log):

@@ -25,6 +25,7 @@ from tuning.commands.reading import ReadFlags, with_read_flags
 from tuning.driver.clock import Clock
 from tuning.driver.signals import Interruption, interruptible
 from tuning.terminal import complain, say
+from vhaf.errors import InputError
 
 if TYPE_CHECKING:
     from tuning.studies.study import Study
@@ -70,6 +71,18 @@ def search(
         summary = _search(study_name, study_named, out, warm_start, dry_run, interruption)
     if as_json:
         print(json.dumps(summary))
+
+
+def _fetch_for_gpus(study: "Study") -> None:
+    """A login node has no GPU, but its dry run is what fills the cache for compute nodes that are offline."""
+    from vhaf.encoder.source import resolve
+
+    for name in study.gpu_encoders:
+        try:
+            resolve(name)
+            say(f"Fetched:   {name}, which a search on GPUs adds")
+        except InputError as error:
+            complain(f"warning: a search on GPUs also needs gpu_encoders, but {error}")
 
 
 def _search(
@@ -129,6 +142,8 @@ def _search(
         complain(f"note: {warm_start} has no record of its test rows, so these are drawn anew")
     if dry_run:
         print_estimates(launch)
+        if study.resources.gpus_per_trial == 0:
+            _fetch_for_gpus(study)
         say(f"\n{to_yaml(study)}")
         return {"folder": str(folder), "study": study.model_dump()}
     with opened(launch, name, str(before.folder) if before and tested else None) as record:

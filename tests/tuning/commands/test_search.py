@@ -30,6 +30,15 @@ def test_a_dry_run_shows_the_resolved_study_and_writes_nothing(machine, vhaf, tm
     assert not (machine.vhaf_home / "searches").exists()
 
 
+def test_a_dry_run_on_a_login_node_fetches_the_encoders_that_gpus_add(machine, vhaf, monkeypatch):
+    fetched = []
+    monkeypatch.setattr("vhaf.encoder.source._download", lambda name, revision: fetched.append(name))
+    command = "search", machine.study, "--dry-run", "--models=vhaf", "--set=gpu_encoders=[someone/large]"
+    printed = vhaf(*command, "--set=gpus_per_trial=0")
+    assert fetched == ["someone/large"]
+    assert "a search on GPUs also needs gpu_encoders, but 'someone/large'" in printed.err
+
+
 def test_the_folder_is_named_by_what_decides_the_search(machine, vhaf, monkeypatch, tmp_path):
     monkeypatch.setenv("VHAF_STUDY", str(machine.study))
     monkeypatch.setenv("VHAF_STORAGE", str(tmp_path / "storage"))
