@@ -33,11 +33,11 @@ class Nodes:
         head = ["--head", f"--port={self._port}", "--include-dashboard=false"]
         self._await(self._start("head", ["ray"], *head, "--num-cpus=4", "--num-gpus=0"))
 
-    def add_gpu_nodes(self, names, hidden):
-        """Each has a declared GPU, a VHAF_HOME of its own, and an empty disk in place of `hidden`."""
+    def add_gpu_nodes(self, names, hidden, gpus=1):
+        """Each has declared GPUs, a VHAF_HOME of its own, and an empty disk in place of `hidden`."""
         hide = [*PRIVATE_MOUNTS, "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden]
         ray = [*hide, sys.executable, "-c", _RAY_ON_LOOPBACK]
-        options = [f"--address=127.0.0.1:{self._port}", "--num-cpus=4", "--num-gpus=1"]
+        options = [f"--address=127.0.0.1:{self._port}", "--num-cpus=4", f"--num-gpus={gpus}"]
         options += ['--resources={"accelerator_type:T4": 1}', "--labels=pool=training"]
         for name in names:  # nodes that start together may choose the same name for their sockets
             self._await(self._start(name, ray, *options))

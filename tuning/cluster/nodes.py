@@ -5,7 +5,6 @@ import os
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ from vhaf.data.notes import counted
 from vhaf.errors import VhafError, first_line
 
 GPU_TYPE = "accelerator_type:"  # the start of a resource's name
-_HEAD, _AUTOSCALED_GROUP = "node:__internal_head__", "ray.io/node-group"
+_HEAD, _GROUP = "node:__internal_head__", "ray.io/node-group"
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 
 
@@ -53,7 +52,7 @@ def live_nodes() -> list[Node]:
 class Cluster:
     address: str | None  # None for this machine alone
     nodes: list[Node]
-    most_gpus: float | None = None  # that its autoscaler may add, where it says
+    has_autoscaler: bool = False
 
     @classmethod
     def find(cls) -> Self:
@@ -66,21 +65,20 @@ class Cluster:
             ray.init(address, **_QUIET)
         except Exception as error:  # refusals, tokens and versions each have their own
             raise VhafError(f"cannot join the Ray cluster at {address}: {first_line(error)}") from None
-        return cls(address, live_nodes(), _most_gpus())
+        nodes = live_nodes()
+        return cls(address, nodes, _has_autoscaler(nodes))
 
     @property
     def gpus(self) -> float:
         return sum(node.gpus for node in self.nodes)
 
     def grows(self, said: bool | None = None) -> bool:
-        """Under KubeRay or Ray's launcher, unless the study has `said` otherwise."""
-        is_managed = any(_AUTOSCALED_GROUP in node.labels for node in self.nodes)
-        return bool(self.address) and (is_managed if said is None else said)
+        """If it has an autoscaler, unless the study has `said` otherwise."""
+        return bool(self.address) and (self.has_autoscaler if said is None else said)
 
     def offers_gpus(self, autoscaling: bool | None = None) -> bool:
-        """Now or on demand. A lone head whose autoscaler keeps silent is taken to be waiting for GPU work."""
-        may_come = all(node.is_head for node in self.nodes) if self.most_gpus is None else self.most_gpus > 0
-        return self.gpus > 0 or (self.grows(autoscaling) and may_come)
+        """Now or on demand. An autoscaler's lone head is taken to be waiting for GPU work."""
+        return self.gpus > 0 or (self.grows(autoscaling) and all(node.is_head for node in self.nodes))
 
     def start(self) -> None:
         if not ray.is_initialized():
@@ -97,13 +95,13 @@ class Cluster:
         )
 
 
-def _most_gpus() -> float | None:
-    """Only Ray's internals have this. It is a hint, so a Ray without them does no harm."""
-    try:
-        most = import_module("ray._private.state").state.get_max_resources_from_cluster_config()
-    except (ImportError, AttributeError):
-        return None
-    return most.get("GPU", 0) if most else None
+def _has_autoscaler(nodes: list[Node]) -> bool:
+    """Ray does not say. Its launcher always runs one, and gives each node a group.
+
+    KubeRay gives groups in a fixed cluster too. Only for an autoscaler does it turn the head's monitor off.
+    """
+    command = os.environ.get("KUBERAY_GEN_RAY_START_CMD", "")  # of the pod in which the driver runs
+    return "--no-monitor" in command if "--head" in command else any(_GROUP in node.labels for node in nodes)
 
 
 def _running_address() -> str | None:

@@ -19,7 +19,7 @@ _AUTOSCALED_TRIALS = 16
 @dataclass(frozen=True)
 class Plan:
     cpus: int
-    gpus: float
+    gpus: float  # the least; a trial gets more where a card would idle
     concurrent: int
     autoscaling: bool
     wait: float  # seconds for which to wait for resources
@@ -46,14 +46,14 @@ class Plan:
         if cluster.address:  # one machine leaves nothing to choose from
             plan = replace(plan, gpu_type=asked.gpu_type if share else None, labels=asked.node_labels)
         nodes = plan.usable(cluster.nodes)
-        if not nodes and (not autoscaling or (share and cluster.most_gpus == 0)):
+        if not (nodes or autoscaling):
             raise InputError(plan._shortage(cluster))
         concurrent = min(asked.concurrent_trials or study.budget.trials, 1 if alone else study.budget.trials)
         if share == "fit":
             # Sharing slows each trial, so it is only for trials that would otherwise wait.
             crowding = math.ceil(concurrent / max(1, sum(node.gpus for node in nodes)))
             sharing = max(1, min(fit_on_gpu or 1, crowding, MOST_TRIALS_PER_GPU))
-            plan = replace(plan, gpus=100 // sharing / 100, awaits_measurement=fit_on_gpu is None)
+            plan = replace(plan, gpus=one_in(sharing), awaits_measurement=fit_on_gpu is None)
         if asked.concurrent_trials is None and autoscaling:
             concurrent = min(concurrent, max(plan.slots(nodes), _AUTOSCALED_TRIALS))
         elif asked.concurrent_trials is None:
@@ -78,15 +78,19 @@ class Plan:
     def usable(self, nodes: list[Node]) -> list[Node]:
         return [node for node in nodes if self.slots([node])]
 
+    def room(self, nodes: list[Node]) -> int:
+        """For live trials. More would only wait, and be chosen before their time."""
+        return max(1, min(self.concurrent, self.slots(nodes)))
+
     def live_limit(self, nodes: list[Node]) -> int:
-        """Waiting trials make an autoscaler add nodes. Elsewhere they would only be chosen too early."""
-        return self.concurrent if self.autoscaling else max(1, min(self.concurrent, self.slots(nodes)))
+        """Once an autoscaler has added what it is asked for."""
+        return self.concurrent if self.autoscaling else self.room(nodes)
 
     def for_one_task(self, nodes: list[Node]) -> Self:
         """On one machine, a task that runs alone gets the cores that the trials had between them."""
         if self.gpus or len(nodes) != 1:
             return self
-        return replace(self, cpus=self.cpus * min(self.live_limit(nodes), self.slots(nodes) or 1))
+        return replace(self, cpus=self.cpus * self.room(nodes))
 
     def with_whole_gpu(self) -> Self:
         return replace(self, gpus=math.ceil(self.gpus))
@@ -116,6 +120,11 @@ class Plan:
         may_come = cluster.address and not self.autoscaling
         later = "; if nodes are still to come, --set autoscaling=true" if may_come else ""
         return f"resources.{setting}: a trial needs {self.need}, which {cluster} cannot give; {remedy}{later}"
+
+
+def one_in(count: int) -> float:
+    """The share of which so many fit on a GPU."""
+    return 100 // count / 100
 
 
 def _most_threads(nodes: list[Node], trials: int) -> int:

@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ray
 
+from tuning.cluster.cards import Cards
 from tuning.cluster.nodes import Node, live_nodes
 from tuning.cluster.plan import Plan
 from tuning.cluster.waiting import Starvation
@@ -31,18 +32,18 @@ def run_calls(
     """
     # A process keeps its GPU memory until it ends, and Ray sees to that only for GPUs named in `ray.remote`.
     task: Any = ray.remote(max_calls=1 if plan.gpus else 0)(_announced)
-    options = {
-        "num_cpus": plan.cpus,
-        "num_gpus": plan.gpus,
-        "resources": plan.custom_resources,
-    }
+    cards, nodes = Cards(plan), live_nodes()
+    cards.recount(nodes)
     waiting, sent, begun = list(enumerate(calls)), dict[Any, int](), set[Any]()
     starvation, deadline = Starvation(plan), math.inf
     has_node, counted = True, time.monotonic()
     while waiting or sent:
         while waiting and len(sent) < plan.concurrent:
             position, call = waiting.pop(0)
-            placed = task.options(max_retries=retries, label_selector=_selector(call, plan), **options)
+            at_once = min(plan.room(nodes), len(sent) + 1 + len(waiting))
+            cards.shares[position] = cards.due(position, at_once)
+            needs = _needs(replace(plan, gpus=cards.shares[position]), call.among)
+            placed = task.options(max_retries=retries, **needs)
             sent[placed.remote(call.work)] = position
         ready, _ = ray.wait(list(sent), timeout=0.5)
         guard()
@@ -51,6 +52,7 @@ def run_calls(
             begun ^= {stream}
             if stream not in begun:
                 deadline = time.monotonic() + patience
+                cards.release(sent[stream])
                 yield sent.pop(stream), result
         if not begun and time.monotonic() > deadline:
             for stream in sent:
@@ -61,15 +63,41 @@ def run_calls(
         starvation.check(starved=bool(sent) and not (ready or (begun and has_node)))
 
 
+class Demand:
+    """Tasks that do nothing. While they wait, an autoscaler adds nodes for them.
+
+    Ray's `request_resources` would outlive a driver that is killed, and keep the nodes up for good.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._waiting = plan, list[Any]()
+
+    def ask_for(self, places: int, nodes: list[Node]) -> None:
+        """So many in all, of which these nodes have some."""
+        lacking = max(0, places - self._plan.slots(nodes)) if self._plan.autoscaling else 0
+        if self._waiting:
+            _, self._waiting = ray.wait(self._waiting, num_returns=len(self._waiting), timeout=0)
+        while len(self._waiting) > lacking:
+            ray.cancel(self._waiting.pop())
+        if more := lacking - len(self._waiting):
+            task: Any = ray.remote(lambda: None).options(**_needs(self._plan))
+            self._waiting += [task.remote() for _ in range(more)]
+
+
 def _announced(work: Callable[[], Any]) -> Iterator[Any]:
     """Its first word tells a task that runs from one that waits for resources."""
     yield None
     yield work()
 
 
-def _selector(call: Call, plan: Plan) -> dict[str, str]:
-    among = {"ray.io/node-id": f"in({','.join(node.id for node in call.among)})"} if call.among else {}
-    return {**plan.labels, **among}
+def _needs(plan: Plan, among: Sequence[Node] = ()) -> dict[str, Any]:
+    nodes = {"ray.io/node-id": f"in({','.join(node.id for node in among)})"} if among else {}
+    return {
+        "num_cpus": plan.cpus,
+        "num_gpus": plan.gpus,
+        "resources": plan.custom_resources,
+        "label_selector": {**plan.labels, **nodes},
+    }
 
 
 def _next_of(stream: Any) -> Any:

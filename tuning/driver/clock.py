@@ -1,4 +1,4 @@
-"""The time that `--time` counts: the whole command over all launches, but for downloads and reruns."""
+"""The time that `--time` counts: all launches, but for downloads, the wait for a first node, and reruns."""
 
 import time
 from collections.abc import Iterator

@@ -41,6 +41,10 @@ class Recorder:
             self.latest[number] = kept[-1] if kept else self._safe[number]
         return self.latest[number]
 
+    def is_written(self, number: int) -> bool:
+        """Whether all files of its latest version have arrived."""
+        return number not in self._waiting
+
     def check(self) -> None:
         if self._error:
             raise self._error

@@ -1,7 +1,7 @@
 """Has each kind of node rehearse a study, and plans by what they measure."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,15 +18,24 @@ from vhaf.encoder.pretrained import load_encoder
 _PATIENCE_SECONDS = 60  # for a kind of node that other work holds
 
 
+def _rehearsal(launch: Launch, worker: Worker, then: RoundTrip | None = None) -> Callable[[], Rehearsal]:
+    return partial(
+        rehearse, worker, launch.task.training, launch.heaviest, then, launch.task.models_per_trial
+    )
+
+
 def rehearse_on_nodes(launch: Launch, round_trip: RoundTrip | None = None) -> list[Rehearsal]:
     """Ray must be running. Where no node is up yet, this makes an autoscaler add one."""
     plan, kinds = launch.plan, defaultdict[object, list[Node]](list)
+    guard, retries = launch.interruption.check, launch.study.resources.retries
+    if not plan.usable(live_nodes()):
+        with launch.clock.stopped():
+            list(run_calls([Call(lambda: None)], plan, retries, guard))
     for node in plan.usable(live_nodes()):
         kinds[node.kind].append(node)
-    work = partial(rehearse, launch.worker, launch.task.training, launch.heaviest, round_trip)
+    work = _rehearsal(launch, launch.worker, round_trip)
     calls = [Call(work, nodes) for nodes in kinds.values()] if len(kinds) > 1 else [Call(work)]
-    at_once, retries = replace(plan, concurrent=len(calls)), launch.study.resources.retries
-    found = dict(run_calls(calls, at_once, retries, launch.interruption.check, _PATIENCE_SECONDS))
+    found = dict(run_calls(calls, replace(plan, concurrent=len(calls)), retries, guard, _PATIENCE_SECONDS))
     for position in sorted(set(range(len(calls))) - found.keys()):
         complain(f"warning: the nodes like {calls[position].among[0].host} are busy, and were not tried")
     return [found[position] for position in sorted(found)]
@@ -43,7 +52,7 @@ def _rehearse_here(launch: Launch) -> list[Rehearsal]:
     threads = torch.get_num_threads()
     worker = Worker(launch.pretrained.sources.__getitem__, launch.study.resources, launch.plan)
     try:
-        return [rehearse(worker, launch.task.training, launch.heaviest)]
+        return [_rehearsal(launch, worker)()]
     finally:
         load_encoder.cache_clear()
         torch.set_num_threads(threads)

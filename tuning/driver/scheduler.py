@@ -28,17 +28,22 @@ class Scheduler(ASHAScheduler):
     With the untrained encoder's scores as `floors`, by refinement, to stop the hopeless trials, ASHA can
     afford to be sure of the rest. Where models compete, each one's best trial is never stopped for a rival,
     and nor is one of the `spared` configurations.
+
+    The driver has reasons of its own for which it `stops` a trial after a step, or `withdraws` one that is
+    still waiting for a worker.
     """
 
     def __init__(
         self,
         asha: Asha,
         history: Iterable[Trial],
-        is_out_of_time: Callable[[dict[str, Any]], bool],
+        stops: Callable[[dict[str, Any]], bool],
         floors: Mapping[bool, float] | None = None,
         *,
         spared: Sequence[Mapping[str, Any]] = (),
         spares_each_model: bool = False,
+        prunes: bool = True,
+        withdraws: Callable[[Any], bool] = lambda _: False,
     ) -> None:
         super().__init__(
             time_attr="episodes",
@@ -50,7 +55,8 @@ class Scheduler(ASHAScheduler):
             stop_last_trials=False,  # the worker ends a complete trial itself
         )
         self.pruned: set[int] = set()
-        self._asha, self._floors, self._is_out_of_time = asha, floors, is_out_of_time
+        self._asha, self._floors, self._prunes = asha, floors, prunes
+        self._stops, self._withdraws = stops, withdraws
         self._spared, self._spares_each_model = spared, spares_each_model
         self._params: dict[int, Mapping[str, Any]] = {}
         self._bests: dict[int, dict[int, float]] = defaultdict(dict)  # episodes → trial → best score so far
@@ -77,6 +83,11 @@ class Scheduler(ASHAScheduler):
         Tune would give it to a trial whose own worker is still starting, and end that one. Where trials are
         shorter than a start, no new worker would ever finish starting.
         """
+        for trial in self._pending:
+            if trial.status == trial.PENDING and self._withdraws(trial):
+                tune_controller.stop_trial(trial)
+                if trial in tune_controller._staged_trials:  # Tune would go on keeping a worker for it
+                    tune_controller._unstage_trial_with_resources(trial)
         self._pending = {
             trial: since for trial, since in self._pending.items() if trial.status == trial.PENDING
         }
@@ -87,10 +98,10 @@ class Scheduler(ASHAScheduler):
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         number = trial.config["number"]
-        if self._should_stop(number, result):
+        if self._prunes and self._should_stop(number, result):
             self.pruned.add(number)
             return self.STOP
-        return self.STOP if self._is_out_of_time(result) else self.CONTINUE
+        return self.STOP if self._stops(result) else self.CONTINUE
 
     def _should_stop(self, number: int, result: dict[str, Any]) -> bool:
         controller: Any = None

@@ -11,7 +11,9 @@ from typing import Any, Literal
 from ray import tune
 from ray.tune.search import Searcher
 
+from tuning.cluster.cards import Cards
 from tuning.cluster.nodes import live_nodes
+from tuning.cluster.remote import Demand
 from tuning.cluster.waiting import Starvation
 from tuning.driver.launch import Launch
 from tuning.driver.progress import Progress
@@ -29,6 +31,7 @@ from vhaf.errors import VhafError
 
 _FAILURES_TO_GIVE_UP = 4
 _RECOUNT_SECONDS = 5
+_WRITING_SECONDS = 120  # after which a trial that moves goes on from an earlier state
 _NODE_RAN_OUT = "running low on memory"  # in the words of Ray's memory monitor
 
 
@@ -56,16 +59,22 @@ class Supervisor(tune.Callback):
         self.scheduler = Scheduler(
             launch.study.asha,
             record.searched,
-            lambda result: not self._goes_on(result["report"].trial),
+            self._stops,
             launch.task.floors(record.search.frozen),
             spared=queue.sampler.spared if queue.sampler else (),
             spares_each_model=len(launch.study.search_space.models) > 1,
+            prunes=bool(queue.sampler),
+            withdraws=self._withdraws,
         )
         self.end: Literal["time", "space"] | None = None  # why no further trial begins
         self._count_at_launch = len(self._trials)
         self._waiting = deque(trial for trial in queue.listed if not trial.has_ended)
         self._live: dict[int, Any] = {}  # number → Tune's trial, once it has a worker
-        self._starvation = Starvation(self._plan)
+        self._moving: dict[int, float] = {}  # to an idle card: number → when it left its own
+        self._starvation, self._cards = Starvation(self._plan), Cards(self._plan)
+        # Trials share a GPU for lack of others, unless the study has stated their share.
+        is_stated = launch.study.resources.gpus_per_trial not in (None, "fit")
+        self._demand = Demand(self._plan if is_stated else self._plan.with_whole_gpu())
         self._crowded = 0  # how often a node has run out of memory
         self._recount()
 
@@ -80,15 +89,62 @@ class Supervisor(tune.Callback):
         is_timed = self._queue.sampler and self._launch.study.budget.time
         return not is_timed or self._budget.goes_on(trial)
 
+    @property
+    def _unfinished(self) -> int:
+        """The trials that live or are still to come."""
+        count, queue = len(self._live) + len(self._waiting), self._queue
+        if self.end or not queue.sampler or queue.is_repair:
+            return count
+        return count + max(0, self._launch.study.budget.trials - len(self._budget.trials))
+
+    def _share(self, trial: Trial) -> float:
+        """Of a GPU, for a live trial if it began now."""
+        due = self._cards.due(trial.number, min(self._limit, self._unfinished)) if self._plan.gpus else 0
+        return max(due, plan_for(trial, self._plan).gpus)
+
+    def _stops(self, result: dict[str, Any]) -> bool:
+        """For lack of time, or to move. It moves after a step that saved its state, and so loses nothing."""
+        trial: Trial = result["report"].trial
+        if not self._goes_on(trial):
+            return True
+        if card := result.get("card"):
+            self._cards.places[trial.number] = card
+            has_saved = trial.resume != self._trials[trial.number].resume
+            if has_saved and self._cards.should_move(trial.number, min(self._limit, self._unfinished)):
+                self._moving[trial.number] = time.monotonic()
+        return trial.number in self._moving
+
+    def _withdraws(self, pending: Any) -> bool:
+        """While it waited for a worker, its time may have run out, or the card for its share have gone."""
+        trial = self._trials[pending.config["number"]]
+        is_in_time = self._queue.is_repair or self._goes_on(trial)
+        if is_in_time and self._share(trial) >= pending.config["start"].gpus:
+            return False
+        self._queue_again(trial)
+        return True
+
+    def _queue_again(self, trial: Trial) -> None:
+        self._waiting.appendleft(trial)
+        self._release(trial.number)
+
+    def _release(self, number: int) -> None:
+        del self._live[number]
+        self._cards.release(number)
+
     def next_config(self) -> dict[str, Any] | str | None:
         """None asks Tune to come back later. While a trial lives, it may yet ask to start again."""
+        for number, since in list(self._moving.items()):
+            if self._recorder.is_written(number) or time.monotonic() - since > _WRITING_SECONDS:
+                del self._moving[number]
+                self._queue_again(self._recorder.rewind(number))
         if len(self._live) >= self._limit:
             return None
         if not (trial := self._next_trial()):
             return None if self._live else Searcher.FINISHED
         self._recorder.add(trial)
         self._live[trial.number] = None
-        return {"number": trial.number, "start": Start(trial)}
+        share = self._cards.shares[trial.number] = self._share(trial)
+        return {"number": trial.number, "start": Start(trial, share)}
 
     def _next_trial(self) -> Trial | None:
         while self._waiting:
@@ -118,8 +174,11 @@ class Supervisor(tune.Callback):
             raise Halt(VhafError(str(report.problem)))
         if report.wants_restart:
             self._after_running_out(updated)
-            self._waiting.appendleft(updated)
-            del self._live[updated.number]
+            self._queue_again(updated)
+        elif updated.number in self._moving:
+            self._accept(updated)
+            del self._cards.places[updated.number]
+            say(f"Trial {updated.number} moves to a GPU that has come free")
         elif result["done"] and not updated.has_ended:
             self._accept(updated.but(state="pruned" if updated.number in self.scheduler.pruned else "paused"))
         else:
@@ -132,7 +191,8 @@ class Supervisor(tune.Callback):
             self._after_running_out(safe := safe.but(ran_out=min(safe.ran_out + 1, len(PIECE_TOKENS))))
         else:
             say(f"Trial {safe.number} lost its worker, and goes on from its last step")
-        trial.config["start"] = Start(safe)
+        self._cards.places.pop(safe.number, None)
+        trial.config["start"] = Start(safe, self._cards.shares[safe.number])
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         text = _last_failure(trial)
@@ -157,8 +217,14 @@ class Supervisor(tune.Callback):
         except VhafError as error:
             raise Halt(error) from None
 
+    def ask_for_no_nodes(self) -> None:
+        self._demand.ask_for(0, [])
+
     def _recount(self) -> None:
-        self._limit = max(1, self._plan.live_limit(live_nodes()) - self._crowded)
+        nodes = live_nodes()
+        self._limit = max(1, self._plan.room(nodes) - self._crowded)
+        self._cards.recount(nodes)
+        self._demand.ask_for(min(self._plan.concurrent, self._unfinished), nodes)
         self._recorder.seconds, self._recounted = self._launch.clock.seconds, time.monotonic()
 
     def _after_running_out(self, trial: Trial) -> None:
@@ -169,7 +235,7 @@ class Supervisor(tune.Callback):
     def _accept(self, trial: Trial) -> None:
         if trial.state != "running":
             trial = trial.but(ended=now())
-            del self._live[trial.number]
+            self._release(trial.number)
         self._recorder.add(trial)
         self._progress.advanced(trial)
         if trial.has_failed and not ranked(trials := list(self._trials.values())):

@@ -56,7 +56,7 @@ def _tune(launch: Launch, record: Record, queue: TrialQueue) -> list[int]:
             tune.with_resources(trainable, partial(resources_for, launch.plan)),
             tune_config=tune.TuneConfig(
                 search_alg=NextTrial(supervisor),
-                scheduler=supervisor.scheduler if queue.sampler else None,
+                scheduler=supervisor.scheduler,
                 num_samples=-1,
                 reuse_actors=True,
             ),
@@ -79,6 +79,7 @@ def _tune(launch: Launch, record: Record, queue: TrialQueue) -> list[int]:
         finally:
             recorder.seconds = launch.clock.seconds
             lost = recorder.close()
+    supervisor.ask_for_no_nodes()
     recorder.check()
     is_paused = any(trial.state == "paused" for trial in record.trials)
     if supervisor.end == "space":

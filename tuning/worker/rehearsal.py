@@ -58,6 +58,7 @@ def rehearse(
     training: Training,
     configurations: Sequence[Mapping[str, Any]],
     round_trip: RoundTrip | None = None,
+    folds: int = 1,
 ) -> Rehearsal:
     trials = [Trial(number=0, params={**params, **_HARMLESS}, started=0) for params in configurations]
     worker, hardware, host = (
@@ -71,7 +72,7 @@ def rehearse(
         try:
             if round_trip and uses_mlm(params):
                 CandidateModel(worker.find(params["mlm"]), hardware)([Prompt("The soup was cold.", "food")])
-            paces.append(_pace(short, scale, trial, worker, round_trip))
+            paces.append(_pace(short, scale, trial, worker, round_trip, folds))
         except InputError:
             raise
         except Exception as error:
@@ -83,14 +84,19 @@ def rehearse(
     return Rehearsal(host, hardware.device_name, hardware.precision, paces, ran_out, peak, total)
 
 
-def _pace(training: Training, scale: float, trial: Trial, worker: Worker, then: RoundTrip | None) -> Pace:
+def _pace(
+    training: Training, scale: float, trial: Trial, worker: Worker, then: RoundTrip | None, folds: int
+) -> Pace:
     episodes = _UPDATES[worker.hardware(trial).is_gpu] * trial.params["episodes_per_update"]
     trainer = training.trainer(trial, worker)
     trainer.train(episodes)
+    # While a trial trains its last fold, it keeps the weights and the optimiser of each earlier one.
+    earlier_folds = [tensor.detach().clone() for _ in range(folds - 1) for tensor in trainer.state().values()]
     started = time.perf_counter()
     trainer.train(episodes)
     seconds = time.perf_counter() - started
     step = training.step(trainer, 0)
+    del earlier_folds
     if then:
         then(trial, worker, trainer, step)
     return Pace(trial.model, episodes / seconds, scale * step.seconds)

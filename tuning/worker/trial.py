@@ -7,6 +7,7 @@ import traceback
 from dataclasses import dataclass, replace
 from typing import Any
 
+import ray
 import torch
 from ray import tune
 
@@ -18,7 +19,7 @@ from tuning.record.weights import read_weights
 from tuning.selection import predictions_in
 from tuning.terminal import redact
 from tuning.worker.saving import MOST_HELD, Saver
-from tuning.worker.worker import Run, Training, Worker, plan_for
+from tuning.worker.worker import Run, Training, Worker
 from vhaf.compute import gpu, memory
 from vhaf.encoder.cache import EncoderCache
 from vhaf.errors import DivergedError, VhafError, first_line
@@ -32,6 +33,7 @@ class Start:
     """The trial as the driver has it. Tune would take a mapping apart, and put it into file names."""
 
     trial: Trial
+    gpus: float = 0  # its share
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,7 @@ class Report:
 
 
 def resources_for(plan: Plan, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-    plan = plan_for(config["start"].trial, plan)
-    bundle = {"CPU": plan.cpus, "GPU": plan.gpus, **plan.custom_resources}
+    bundle = {"CPU": plan.cpus, "GPU": config["start"].gpus, **plan.custom_resources}
     return tune.PlacementGroupFactory(
         [bundle], bundle_label_selector=[dict(plan.labels)] if plan.labels else None
     )
@@ -87,7 +88,11 @@ class TrialWorker(tune.Trainable):
         gc.freeze()  # or the collection between two trials would walk all that was imported, for 0.3 s
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._trial: Trial = self.config.pop("start").trial
+        start: Start = self.config.pop("start")
+        self._trial, self._card = start.trial, None
+        if start.gpus and (plan := self._worker.plan):
+            self._worker = replace(self._worker, plan=replace(plan, gpus=start.gpus))
+            self._card = ray.get_runtime_context().get_node_id(), *ray.get_gpu_ids()
         self._state_saved = time.monotonic()
         if self._running:
             self._running = None
@@ -115,6 +120,7 @@ class TrialWorker(tune.Trainable):
             "episodes": trial.episodes,
             "score": trial.steps[-1].score,
             "best_score": trial.best.score,
+            "card": self._card,
         }
 
     def _attempt(self) -> Report:

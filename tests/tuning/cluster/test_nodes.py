@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 from collections import Counter
 
 import pytest
@@ -71,6 +72,31 @@ def test_fractional_trials_share_the_gpus_and_survive_a_lost_node(machine, priva
     written = [output.encode(), (machine.vhaf_home / "mlflow" / "mlflow.db").read_bytes()]
     written += [record.folder.read(name) for name in record.folder.files()]
     assert not [content for content in written if bucket.secret.encode() in content]
+
+
+@pytest.mark.long
+def test_no_card_idles_while_another_is_shared(machine, private):
+    """Three trials begin on the only GPU. Two more come, and then there are three reruns."""
+    nodes = Nodes(machine)
+    nodes.add_gpu_nodes("a", private)
+    settings = ["gpus_per_trial=0.25", "save_every=0.01s", "top=1", "confirmation.seeds=3"]
+    settings += ["min_steps=5", "max_steps=5"]
+    launched = machine.search(
+        "--trials=3", *(f"--set={each}" for each in settings), faults={"hold_at": 2, "gpus": T4}
+    )
+    launched.wait_for(lambda: sum(event["episodes"] == 2 for event in machine.events()) == 3)
+    nodes.add_gpu_nodes("b", private, gpus=2)
+    time.sleep(6)  # the driver counts the nodes every 5 s
+    machine.release_trials()
+    assert launched.finish().count("moves to a GPU that has come free") == 2
+
+    cards = {event["trial"]: (event["node"], *map(int, event["gpus"])) for event in machine.events()}
+    for numbers in (range(3), range(3, 6)):
+        assert sorted(cards[number] for number in numbers) == [("a", 0), ("b", 0), ("b", 1)]
+    for number in range(3):
+        steps = [event["episodes"] for event in machine.events() if event["trial"] == number]
+        assert steps == [0, 2, 4, 6, 8]
+        assert_as_if_uninterrupted(machine.record(), number)
 
 
 @pytest.mark.long

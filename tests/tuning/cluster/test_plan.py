@@ -10,12 +10,12 @@ from tuning.studies.study import Study
 from vhaf.errors import InputError
 
 
-def plan(nodes, trials=64, managed=False, most_gpus=None, fit=None, **resources):
+def plan(nodes, trials=64, managed=False, fit=None, **resources):
     """A node is its CPUs, GPUs, memory, and maybe its GPU type and labels. The first is the head."""
     listed = [Node("", "", cpus, gpus, gb * 1e9, *more) for cpus, gpus, gb, *more in nodes]
-    listed[0] = replace(listed[0], is_head=True, labels={"ray.io/node-group": "head"} if managed else {})
+    listed[0] = replace(listed[0], is_head=True)
     cluster, study = (
-        Cluster("head:6379", listed, most_gpus),
+        Cluster("head:6379", listed, managed),
         {"budget": {"trials": trials}, "resources": resources},
     )
     made = Plan.make(Study.parse(study), cluster, 10**8, fit)
@@ -56,12 +56,28 @@ def test_an_autoscaler_is_asked_for_every_trial_at_once():
     assert plan([(0, 0, 8)], managed=True, gpus_per_trial=0.5, concurrent_trials=12) == (12, 1, 0.5)
 
 
-def test_a_cluster_that_scales_from_zero_plans_gpus_unless_it_can_get_none():
+def test_a_cluster_that_scales_from_zero_plans_gpus_unless_its_workers_have_none():
     assert plan([(0, 0, 8)], managed=True) == (16, 1, 1)
-    assert plan([(4, 0, 8), (4, 0, 8)], managed=True, most_gpus=8, fit=2) == (16, 1, 0.5)
-    assert plan([(0, 0, 8)], managed=True, most_gpus=0) == (16, 1, 0)
-    with pytest.raises(InputError, match="add a GPU node"):
-        plan([(0, 0, 8)], managed=True, most_gpus=0, gpus_per_trial="fit")
+    assert plan([(0, 0, 8), (4, 0, 8)], managed=True) == (16, 1, 0)
+    assert plan([(0, 0, 8), (4, 0, 8)], managed=True, gpus_per_trial="fit", fit=2) == (16, 1, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("group", "kuberay_command", "grows"),
+    [
+        ("", "", False),
+        ("head", "", True),  # Ray's launcher
+        ("headgroup", "ray start --head  --block  --num-cpus=0 ", False),
+        ("headgroup", "ray start --head  --block  --no-monitor  --num-cpus=0 ", True),
+    ],
+)
+def test_a_kuberay_cluster_grows_only_with_an_autoscaler(monkeypatch, group, kuberay_command, grows):
+    head = Node("", "", 0, 0, 8e9, labels={"ray.io/node-group": group} if group else {}, is_head=True)
+    monkeypatch.setenv("KUBERAY_GEN_RAY_START_CMD", kuberay_command)
+    monkeypatch.setattr("tuning.cluster.nodes._running_address", lambda: "head:6379")
+    monkeypatch.setattr("tuning.cluster.nodes.live_nodes", lambda: [head])
+    monkeypatch.setattr("ray.init", lambda *_, **__: None)
+    assert (Cluster.find().grows(), Cluster.find().offers_gpus()) == (grows, grows)
 
 
 @pytest.mark.parametrize(
