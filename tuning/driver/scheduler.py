@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +21,13 @@ _LEAST_ERROR = 0.005  # below this, errors are mostly noise
 
 def _numbered(number: int) -> Any:
     return SimpleNamespace(trial_id=number)
+
+
+def _stop_pending(tune_controller: Any, trial: Any) -> None:
+    with redirect_stdout(None):  # Tune announces this even when told to be silent
+        tune_controller.stop_trial(trial)
+    if trial in tune_controller._staged_trials:  # it would go on keeping a worker for the trial
+        tune_controller._unstage_trial_with_resources(trial)
 
 
 class Scheduler(ASHAScheduler):
@@ -85,12 +93,12 @@ class Scheduler(ASHAScheduler):
         """
         for trial in self._pending:
             if trial.status == trial.PENDING and self._withdraws(trial):
-                tune_controller.stop_trial(trial)
-                if trial in tune_controller._staged_trials:  # Tune would go on keeping a worker for it
-                    tune_controller._unstage_trial_with_resources(trial)
+                _stop_pending(tune_controller, trial)
         self._pending = {
             trial: since for trial, since in self._pending.items() if trial.status == trial.PENDING
         }
+        if not self._pending:  # Tune would keep a spare worker, whose card no other trial could move to
+            tune_controller._cleanup_cached_actors(force_all=True)
         overdue = (
             trial for trial, since in self._pending.items() if time.monotonic() - since > _START_SECONDS
         )
