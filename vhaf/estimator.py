@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from vhaf.data.cells import cell_text
-from vhaf.data.frames import as_file, class_name, labelled
+from vhaf.data.frames import Labelled, as_file, class_name, labelled
 from vhaf.data.options import ReadOptions
 from vhaf.data.readers import read_rows
 from vhaf.errors import InputError
@@ -76,7 +76,7 @@ class AspectClassifier(ClassifierMixin, BaseEstimator):
         if self.out is not None and not searches:
             raise InputError("out is the folder of a search, which needs a time; to keep a model, call save")
         settings = {**(self.settings or {}), **({} if self.encoder is None else {"encoder": self.encoder})}
-        settings |= {f"read.{name}": value for name, value in given.options.items()}
+        settings |= {f"read.{name}": value for name, value in self._reading(given).items()}
         with tempfile.TemporaryDirectory(prefix="vhaf-model-", ignore_cleanup_errors=True) as scratch:
             folder, summary = Path(scratch, "model"), None
             if searches:
@@ -111,10 +111,9 @@ class AspectClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         is_unnamed = self.is_indicator_ and not hasattr(y, "columns")
         given = labelled(_texts(X), y, list(self.classes_) if is_unnamed else self.classes)
-        stated = {key.removeprefix("read."): value for key, value in (self.settings or {}).items()}
-        options = stated.get("read", {}) | {key: stated[key] for key in ReadOptions.names() if key in stated}
+        options = ReadOptions.parse(self._reading(given), "read")
         with flags_as_settings(), as_file(given.frame) as path:
-            rows = read_rows(path, ReadOptions.parse(options | given.options, "read"))
+            rows = read_rows(path, options)
         classifier = self.model_.classifier()
         if not (rows := as_scored_by(classifier, rows)).labels_RN.any():
             raise InputError("no text has one of the model's classes, so there is nothing to score")
@@ -129,6 +128,20 @@ class AspectClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(str(error).replace("--out ", "").replace("--force", "force=True")) from None
         with new_output(target, force, model_files) as staged:
             write_files(origin_of(self.model_).files.read(), staged)
+
+    def _reading(self, given: Labelled) -> dict[str, Any]:
+        """The reading options among the settings, with those that `y` settles."""
+        settings = {key.removeprefix("read."): value for key, value in (self.settings or {}).items()}
+        stated = settings.get("read", {}) | {
+            key: settings[key] for key in ReadOptions.names() & settings.keys()
+        }
+        for key, value in given.options.items():
+            if stated.setdefault(key, value) != value:
+                remedy = (
+                    "name a matrix's columns with classes=[…]" if key == "class_names" else "leave it out"
+                )
+                raise InputError(f"settings: {key} does not apply to this X and y; {remedy}")
+        return stated
 
     def _predictions(self, X: Any) -> Iterable[Prediction]:
         check_is_fitted(self)

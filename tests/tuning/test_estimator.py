@@ -112,8 +112,19 @@ def test_a_question_says_how_to_answer_it_in_python(new):
     frame = frame_of([*ROWS, ("so it is", ["batery"])])
     with pytest.raises(InputError, match=r'(?s)the data frame, row 201.*settings=\{"skip_labels"'):
         new().fit(frame.review, frame.labels)
-    with pytest.raises(InputError, match="needs a time"):
-        new(out="folder").fit(frame.review, frame.labels)
+
+
+@pytest.mark.parametrize(
+    ("params", "cause"),
+    [
+        ({"out": "folder"}, "needs a time"),
+        ({"settings": {"class_names": "a,b,c"}}, "with classes="),
+        ({"settings": {"read": {"blank_rows": "unlabelled"}}}, "blank_rows does not apply"),
+    ],
+)
+def test_a_parameter_that_cannot_be_obeyed_is_refused(params, cause):
+    with pytest.raises(InputError, match=cause):
+        AspectClassifier(**params).fit(frame_of(ROWS).review, one_hot(ROWS).to_numpy())
 
 
 def test_importing_the_package_loads_no_library():

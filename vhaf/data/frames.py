@@ -20,7 +20,11 @@ from vhaf.errors import InputError, first_line
 
 _COLUMNS = {"text_column": "text", "labels_column": "labels"}
 # A matrix leaves nothing open: each of its columns is a class, and a row of zeros has none.
-_OF_A_MATRIX = _COLUMNS | {"blank_rows": "none", "skip_labels": "none", "polarity_values": "none"}
+_OF_A_MATRIX = {
+    **_COLUMNS,
+    **dict.fromkeys(["blank_rows", "skip_labels", "polarity_values"], "none"),
+    **dict.fromkeys(["class_names", "absent"]),
+}
 
 
 def _in_pandas(data: Any) -> Any:
@@ -57,7 +61,7 @@ class Labelled:
     """Texts with scikit-learn's `y`, as a table."""
 
     frame: pd.DataFrame
-    options: Mapping[str, str]  # with which to read it
+    options: Mapping[str, str | None]  # the reading options that its form settles
     columns: list[Any] | None = None  # what the user calls the classes of an indicator matrix
 
 
