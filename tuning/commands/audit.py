@@ -66,10 +66,9 @@ def audit(
         split = RowSplit.read(study.data, study.split, reader, study.added)
         _check_is_no_input(target, parsed)
         doubts = [each for each in _doubts(model, study, split) if each.text not in split.corrections]
-        settled = f", and passed over {len(split.corrections):,} that you have settled" * bool(
-            split.corrections
-        )
-        say(f"Judged {len(split.all_rows):,} rows, each by a model that did not train on it{settled}.")
+        say(f"Judged {len(split.all_rows):,} rows, each by a model that did not train on it.")
+        if split.corrections:
+            say(f"Passed over the {len(split.corrections):,} that you have settled in an earlier sheet.")
         if not (listed := doubts[:rows]):
             say(f"No label is in doubt, so {out} was not written.")
             return
@@ -97,7 +96,7 @@ def _opened(location: str) -> Iterator[tuple[Path, "Study | None"]]:
     from tuning.record.record import BEST, SEARCH, Record
     from vhaf.prediction.manifest import MANIFEST, locate
 
-    places = () if location.startswith("models:/") else (location, re.sub(rf"\b{BEST}/*$", "", location))
+    places = () if location.startswith("models:/") else (location, re.sub(rf"(^|/){BEST}/*$", "", location))
     if not (search := next((each for each in map(Folder.at, places) if each.exists(SEARCH)), None)):
         if not ((model := locate(location).folder) / MANIFEST).is_file():
             raise InputError(f"{location} is neither a search nor a model: it has no {SEARCH} or {MANIFEST}")
@@ -154,9 +153,9 @@ def _doubts(model: Path, study: "Study", split: "RowSplit") -> list["Doubt"]:
         rows = rows.unsettled_for(absent)
     if folds := folds_to_train(fitted, rows):
         due = sum(int(each.sum()) for each in folds)
-        say(
-            f"{due:,} rows were never left out of training. Training {counted(len(folds), 'model')} for them."
-        )
+        say(f"Training {counted(len(folds), 'model')} to judge the {due:,} rows that were never left out.")
+    if rows.polarities and fitted.left_out.polarity_RN3 is None:
+        complain("note: the model has not learnt polarities, so it judges only the classes")
     batches = min(manifest.provenance.episodes, OwnTask(study, split).settled().study.asha.max_episodes)
     return doubts_about(rows, *probabilities(with_all_left_out(model, fitted, rows, study.episode, batches)))
 

@@ -90,7 +90,7 @@ def test_a_stored_search_knows_its_data_and_a_settled_row_is_not_listed_again(vh
     first, second = read_sheet(tmp_path / "a.csv")
     with (tmp_path / "a.csv").open("w", newline="") as file:
         csv.writer(file).writerows([first, (first | {"corrected_labels": first["present_labels"]}).values()])
-    assert "passed over 1" in vhaf("audit", *flags, "--out", "b.csv").out
+    assert "Passed over the 1 " in vhaf("audit", *flags, "--out", "b.csv").out
     assert read_sheet(tmp_path / "b.csv")[0] == second
 
 
