@@ -96,7 +96,9 @@ def intervals(world: World, rows: int, draws: int) -> Found:
     for sample in map(whole.where, world.samples(rows, draws)):
         figures, has_N = sample.figures(""), sample.counts_N > 0
         truths |= {"f1": f1_N[has_N].mean(), "ap": ap_N[has_N].mean(), "auc": auc_N[has_N].mean()}
-        for name in "f1", "ap", "auc", "micro_f1", "pair_f1", "polarity_accuracy":
+        for name in "f1", "ap", "auc", "micro_f1", "pair_f1", "complaint_f1", "complaint_recall":
+            if name not in figures:  # the sample has no complaint
+                continue
             found[name].append(_covers(Estimate(figures[name], figures[f"{name}_margin"]), truths[name]))
         found["f1 of all classes"].append(_covers(sample.macro_f1, f1_N.mean()))
         share, truth_N = Share.of(sample.counts_N, np.array(rows)), whole.counts_N / _POPULATION
@@ -110,12 +112,12 @@ def comparisons(world: World, rows: int, draws: int) -> Found:
     """Whether paired intervals cover a better model's lead, and the gate promotes it, or an equal one."""
     holder, equal, better = world.answers(), world.answers(1), world.answers(1, lead=0.1)
     found = defaultdict[str, list[float]](list)
-    assert holder.pairs and better.pairs
+    assert holder.pairs and better.pairs and holder.complaints and better.complaints
     macro_N = better.f1_N - holder.f1_N
     truths = {
         "micro_f1": better.micro_f1.mean - holder.micro_f1.mean,
         "pair_f1": better.pairs.micro_f1.mean - holder.pairs.micro_f1.mean,
-        "polarity_accuracy": np.nanmean(better.is_right_RN - holder.is_right_RN),
+        "complaint_f1": better.complaints.micro_f1.mean - holder.complaints.micro_f1.mean,
     }
     for sample in world.samples(rows, draws):
         old = holder.where(sample)

@@ -3,7 +3,7 @@
 
 format: 4
 task: own                          # split by row; every class is decided on its own
-objective: ap                      # average precision; or auc, or f1
+objective: opinions                # average precision, beside pair F1 and complaint F1 where labels have polarities
 data: sample
 budget: {trials: 64, time: 10m}
 
@@ -21,7 +21,7 @@ multilingual_gpu_encoders: [sentence-transformers/paraphrase-multilingual-mpnet-
 space_for:
   long_texts: {batch_rows: [2, 4], context: [120, 250], max_tokens: 256}
   many_rows: {batch_rows: [16, 32]}
-  polarities: {polarity_weight: 0.3}
+  polarities: {polarity_weight: 0.1}
 
 space:
   encoder: [intfloat/e5-small-v2, sentence-transformers/all-MiniLM-L6-v2]    # the better one first

@@ -27,7 +27,7 @@ def test_intervals_cover_the_truth(world, rows):
 def test_paired_intervals_cover_a_lead_and_the_gate_seldom_promotes_an_equal(world, rows):
     covered = means(simulated.comparisons(world, rows, 120))
     equal, better = covered.pop("equal promoted"), covered.pop("better promoted")
-    # Each of three measures gives an equal model a chance of 2.5%.
+    # Each of four measures gives an equal model a chance of 2.5%.
     assert min(covered.values()) >= 0.9 and equal <= 0.1 and better > 2 * equal, (covered, equal, better)
 
 

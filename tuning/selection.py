@@ -16,6 +16,7 @@ from vhaf.metrics.estimates import Evaluation
 from vhaf.metrics.serving import calibrated_answers
 from vhaf.models.checkpoints import within
 from vhaf.prediction.from_training import LeftOut
+from vhaf.training.steps import objective_in
 
 _FALSE_LEADS = 0.1  # the chance that any of the rivals replaces a model that is just as good
 
@@ -48,8 +49,7 @@ class RowPredictions:
         lead_R = likelihood_R - its_R
         if lead_R.mean() <= norm.isf(_FALSE_LEADS / rivals) * lead_R.std() / np.sqrt(len(lead_R)):
             return False
-        own, its = answers.figures(""), its_answers.figures("")
-        return own[objective] + own.get("pair_f1", 0) > its[objective] + its.get("pair_f1", 0)
+        return objective_in(answers.figures(""), objective) > objective_in(its_answers.figures(""), objective)
 
     def _on(self, keys_R: np.ndarray) -> tuple[Answers, np.ndarray]:
         """Calibrated on those rows alone, or the model that has fewer would fit them more closely."""

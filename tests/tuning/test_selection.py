@@ -36,7 +36,7 @@ def models(seed, *qualities, rows=150, classes=4):
 
 
 def choice(predictions, costs=None, limit=None):
-    return select(list(map(Candidate, predictions, costs or [1] * len(predictions))), "ap", limit)
+    return select(list(map(Candidate, predictions, costs or [1] * len(predictions))), "opinions", limit)
 
 
 def test_eight_equal_rivals_replace_the_first_in_about_one_search_of_ten():
@@ -82,7 +82,7 @@ def test_on_episodes_the_highest_auc_wins_and_f1_breaks_a_tie():
 
 def recorded(folder, predictions, states, **settings):
     """A search that was interrupted. The last model is the untrained encoder, and no checkpoint is there."""
-    record = make_record(Folder.at(folder), Study.parse({"task": "own", "objective": "ap"} | settings))
+    record = make_record(Folder.at(folder), Study.parse({"task": "own", "objective": "opinions"} | settings))
     for number, each, state in zip(
         [*range(len(states)), -1], predictions, [*states, "finished"], strict=True
     ):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from vhaf.data.rows import Rows
     from vhaf.prediction.classifier import Classifier
 
-_SHOWN, _SHOWN_CHARACTERS = 5, 100
+_SHOWN = 5
 
 
 @with_read_flags
@@ -33,7 +33,7 @@ def score(
     as_json: Json = False,
     read: ReadFlags,
 ) -> None:
-    """Score what `predict` would say on labelled rows: F1, each class, confusions and doubtful labels."""
+    """Score what `predict` would say on labelled rows: F1, each class and the confused pairs."""
     from vhaf.data.readers import read_rows
 
     files = Files.read(read, support, partial(read_rows, source))
@@ -73,17 +73,22 @@ def _scored(classifier: "Classifier", given: "Rows", source: str) -> dict[str, A
 
 
 def _report(found: dict[str, Any]) -> Iterator[str]:
+    from vhaf.metrics.answers import described_complaints
+
     def figure(value: float | None) -> str:
         return "-" if value is None else f"{value:.1%}"
 
     def estimate(name: str) -> str:
         return f"{found[name]:.1%} ± {100 * found[f'{name}_margin']:.1f}"
 
+    if found.get("complaint_recall") == 0:
+        yield "The model finds none of the complaints in these rows."
     scores = f"macro-F1 {estimate('macro_f1')}, micro-F1 {estimate('micro_f1')}"
     yield f"{found['rows']:,} rows: {scores}, calibration error {figure(found['calibration_error'])}"
     if "pair_f1" in found:
-        pairs = f"F1 of (aspect, polarity) pairs {estimate('pair_f1')}"
-        yield f"Polarity: accuracy {estimate('polarity_accuracy')} on the labels found, {pairs}"
+        yield f"F1 of (aspect, polarity) pairs: {estimate('pair_f1')}"
+    if found.get("complaint_recall"):
+        yield f"It {described_complaints(found)}"
     yield ""
     yield "   rows  precision  recall      F1  class"
     for name, each in found["classes"].items():
@@ -93,10 +98,6 @@ def _report(found: dict[str, Any]) -> Iterator[str]:
         yield f"Macro-F1 leaves out the {len(absent)} classes that no row has: {some(absent)}"
     lists = {
         "Confused pairs": ("confused", "{rows:>7,}  {labelled} taken for {predicted}"),
-        "Rows that may be mislabelled": (
-            "mislabelled",
-            f"{{score:>7.0%}}  {{problem}} {{label}}: {{text:.{_SHOWN_CHARACTERS}}}",
-        ),
         "Where more examples would help most": (
             "more_examples",
             "{examples:>7,}  examples of {name}, F1 {shown}",

@@ -67,13 +67,14 @@ def _table(trials: Sequence[Trial], study: Study, *, with_settings: bool) -> Tab
         "model",
         "state",
         study.kind.unit,
-        *(f"val {LABELS[name]}" for name in study.kind.measures),
+        *(f"val {LABELS[name]}" for name in study.measures),
     ):
         table.add_column(heading, justify="left" if heading in ("model", "state") else "right", no_wrap=True)
     if with_settings:
         table.add_column("parameters", overflow="fold")
     for trial in trials:
-        scores = [f"{trial.best.measures[name]:.2%}" if trial.steps else "" for name in study.kind.measures]
+        found = trial.best.measures if trial.steps else {}
+        scores = [f"{found[name]:.2%}" if name in found else "" for name in study.measures]
         cells = [
             str(trial.number) if trial.number >= 0 else "-",
             trial.model,

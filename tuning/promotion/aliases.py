@@ -15,6 +15,7 @@ from tuning.promotion.gate import (
     compare_on_new_classes,
     compare_on_rows,
     refusal_for_lost_classes,
+    refusal_for_missed_complaints,
 )
 from tuning.promotion.packaging import verify
 from tuning.promotion.registry import Registry, changing, has_classes
@@ -62,7 +63,7 @@ def promote(
                 registry.client.delete_model_version(name, version.version)
             raise
         say("It loads and predicts in a fresh process")
-        verdict = _judge(candidate, holder, registry, rows)
+        verdict = refusal_for_missed_complaints(candidate.folder) or _judge(candidate, holder, registry, rows)
         for line in verdict.lines:
             say(line)
         decision = "promoted" if verdict.passes else "forced" if force else "refused"
@@ -85,10 +86,9 @@ def promote(
                 at=now(),
             )
         )
-    if holder and decision == "refused":
-        raise VhafError(
-            f"refused: {verdict.reason}. {alias!r} stays on version {holder.version}; --force overrides"
-        )
+    if decision == "refused":
+        stays = f"stays on version {holder.version}" if holder else "is not given"
+        raise VhafError(f"refused: {verdict.reason}. {alias!r} {stays}; --force overrides")
     say(f"models:/{name}@{alias} is now version {version.version} ({decision}: {verdict.reason})")
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import vhaf
 from vhaf.compute.hardware import Hardware
 from vhaf.data.cells import folded
@@ -15,18 +13,17 @@ from vhaf.data.corpus import Corpus
 from vhaf.data.notes import quoted, some
 from vhaf.data.rows import Rows
 from vhaf.errors import InputError
-from vhaf.metrics.answers import Answers, answers_of, new_to
+from vhaf.metrics.answers import Answers, answers_of, described_complaints, new_to
 from vhaf.metrics.estimates import Estimate
-from vhaf.metrics.intervals import share_gain
-from vhaf.metrics.serving import few_shot_answers
+from vhaf.metrics.serving import few_shot_answers, left_out_answers
 from vhaf.prediction.examples import parse_examples
 from vhaf.prediction.manifest import read_manifest
 from vhaf.prediction.model import load_on
+from vhaf.prediction.model_folder import read_fitted
 
 FEWEST_ROWS = 30
 _SUPPORT_SETS = 3  # so that one lucky draw decides nothing
 _WORTHWHILE = 0.03  # a difference in F1 that a user would want told
-_POLARITY = "polarity accuracy"
 
 
 @dataclass(frozen=True)
@@ -38,17 +35,16 @@ class Verdict:
 
 
 def decide(gains: dict[str, Estimate], rows: int) -> tuple[bool, str]:
-    """Better is clearly ahead on one F1, behind on none, and not clearly behind in polarity."""
+    """Better is clearly ahead on one F1, and behind on none."""
     if worse := [name for name, gain in gains.items() if gain.mean + gain.margin < 0]:
         return False, f"it is worse in {' and '.join(worse)}"
-    f1s = {name: gain for name, gain in gains.items() if name != _POLARITY}
-    better = [name for name, gain in f1s.items() if gain.mean - gain.margin > 0]
-    if better and (behind := [name for name, gain in f1s.items() if gain.mean < 0]):
+    better = [name for name, gain in gains.items() if gain.mean - gain.margin > 0]
+    if better and (behind := [name for name, gain in gains.items() if gain.mean < 0]):
         return False, f"it is ahead in {' and '.join(better)}, but behind in {' and '.join(behind)}"
     if better:
         return True, f"it is better in {' and '.join(better)}"
     # A margin shrinks with the root of the rows. Four in five tests see a lead of 1.43 margins.
-    surest = max(f1s.values(), key=lambda gain: max(gain.mean, _WORTHWHILE) / (gain.margin or 1e-9))
+    surest = max(gains.values(), key=lambda gain: max(gain.mean, _WORTHWHILE) / (gain.margin or 1e-9))
     lead = max(surest.mean, _WORTHWHILE)
     if surest.margin * 1.43 < lead:
         return False, f"it cannot be told apart from the holder, though {100 * lead:.0f} points would show"
@@ -65,14 +61,13 @@ def judged(new: Answers, old: Answers, rows: str) -> Verdict:
         "micro-F1": (new.micro_f1.mean, old.micro_f1.mean),
     }
     gains, lines = new.gains_over(old), [f"On {len(new.labels_RN):,} {rows}, with 95% intervals:"]
-    if new.pairs and old.pairs:
-        scores["pair F1"], gains["pair F1"] = (
-            (new.pairs.micro_f1.mean, old.pairs.micro_f1.mean),
-            new.pairs.gains_over(old.pairs)["micro-F1"],
-        )
-        if (both := ~np.isnan(new.is_right_RN + old.is_right_RN)).sum() > 1:
-            mine, theirs = new.is_right_RN[both], old.is_right_RN[both]
-            scores[_POLARITY], gains[_POLARITY] = (mine.mean(), theirs.mean()), share_gain(mine, theirs)
+    for name, mine, theirs in (
+        ("pair F1", new.pairs, old.pairs),
+        ("complaint F1", new.complaints, old.complaints),
+    ):
+        if mine and theirs:
+            scores[name] = mine.micro_f1.mean, theirs.micro_f1.mean
+            gains[name] = mine.gains_over(theirs)["micro-F1"]
     figures: dict[str, float] = {}
     for name, (candidate, holder) in scores.items():
         gain, key = gains[name], re.sub(r"\W", "_", name.lower())
@@ -82,6 +77,13 @@ def judged(new: Answers, old: Answers, rows: str) -> Verdict:
             f"  {name:{max(map(len, scores))}}  candidate {candidate:.2%}  holder {holder:.2%}  "
             f"difference {100 * gain.mean:+.2f} ± {100 * gain.margin:.2f}"
         )
+    for role, answers in ("candidate", new), ("holder", old):
+        if answers.complaints:
+            found = answers.polarity_figures("")
+            figures |= {
+                f"complaint_{name}_{role}": found[f"complaint_{name}"] for name in ("precision", "recall")
+            }
+            lines.append(f"  The {role} {described_complaints(found)}")
     return Verdict(*decide(gains, len(new.labels_RN)), figures, lines)
 
 
@@ -119,6 +121,16 @@ class Side(NamedTuple):
         if not self.support:
             return own
         return own + parse_examples(self.support["examples"], self.support.get("descriptions"), own).classes
+
+
+def refusal_for_missed_complaints(candidate: Path) -> Verdict | None:
+    """It holds with no holder too: whoever counted with such a model would think that nobody complains."""
+    if not (read_manifest(candidate).own and left_out_answers(read_fitted(candidate)).finds_no_complaints):
+        return None
+    return Verdict(
+        False,
+        "it finds none of the complaints in its held-out rows. Search for longer, or label more of them",
+    )
 
 
 def refusal_for_lost_classes(candidate: Side, holder: Side) -> Verdict | None:

@@ -8,6 +8,7 @@ from tuning.record.record import Record
 from tuning.record.reruns import described
 from tuning.studies.duration import format_duration
 from vhaf.data.notes import quoted, some
+from vhaf.metrics.answers import described_complaints
 from vhaf.metrics.diagnosis import FEWEST_EXAMPLES
 
 _FASTEST = "--set prediction_cost=1"
@@ -20,10 +21,11 @@ def verdict(record: Record) -> list[str]:
     if not (winner := record.winner):
         return []
     won, score, gains = _winner(record, winner), _score(record, winner.test), list(_gains(record, winner))
-    if not ((short := record.search.shortfall) and (time := record.study.budget.time)):
-        return [won, score, *gains]
-    lacking = f"{format_duration(time)} was too short for a whole trial of {_short(short[0])}"
-    return [f"{lacking}, and about {enough_time(record)} would do", won, score, ". ".join(gains)]
+    troubles = ["The winner finds no complaints, so do not count with it"] * winner.finds_no_complaints
+    if (short := record.search.shortfall) and (time := record.study.budget.time):
+        lacking = f"{format_duration(time)} was too short for a whole trial of {_short(short[0])}"
+        troubles.append(f"{lacking}, and about {enough_time(record)} would do")
+    return [". ".join(troubles), won, score, ". ".join(gains)] if troubles else [won, score, *gains]
 
 
 def enough_time(record: Record) -> str | None:
@@ -55,6 +57,7 @@ def _f1_labels(record: Record) -> dict[str, str]:
     labels = {
         "f1": record.study.kind.f1_label,
         "pair_f1": "pair F1",
+        "complaint_f1": "complaint F1",
         "served_f1": "macro-F1 on all classes at once",
     }
     return {f"test_{name}": label for name, label in labels.items()}
@@ -65,8 +68,10 @@ def _score(record: Record, test: Figures) -> str:
     scores = ", ".join(
         f"{label} {test[name]:.1%} ± {100 * test[f'{name}_margin']:.1f}"
         for name, label in (_f1_labels(record) | other).items()
-        if name in test
+        if name in test and name != "test_complaint_f1"
     )
+    if "test_complaint_f1" in test:
+        scores += f". It {described_complaints(test, 'test_')}"
     known, tested = (len(record.search.classes[part]) for part in ("train", "test"))
     if tested < known and "test_all_classes_f1" in test:
         whole = f"Its macro-F1 is about {test['test_all_classes_f1']:.1%} over all {known} classes"
@@ -75,12 +80,13 @@ def _score(record: Record, test: Figures) -> str:
 
 
 def _change(record: Record, before: Figures, after: Figures) -> str:
-    return " and ".join(
+    *others, last = (
         f"{'lost' if after[name] < before[name] else 'gained'} {100 * abs(after[name] - before[name]):.1f} "
         f"points of {label} ({before[name]:.1%} to {after[name]:.1%})"
         for name, label in _f1_labels(record).items()
         if name in before and name in after
     )
+    return " and ".join(filter(None, [", ".join(others), last]))
 
 
 def _gains(record: Record, winner: Winner) -> Iterator[str]:

@@ -8,6 +8,7 @@ from scipy import stats
 
 from tuning.record.entries import Trial, ranked
 from tuning.record.record import Record
+from vhaf.training.steps import LABELS
 
 
 def confirmation(record: Record) -> list[dict[str, Any]]:
@@ -35,9 +36,10 @@ def described(record: Record) -> list[str]:
             f"the paper's setting of {each['model']}" if each["origin"] is None else f"trial {each['origin']}"
         )
         means = (
-            f"{key.upper()} {each[key]['mean']:.2%} ± {100 * each[key]['margin']:.2f}" for key in measures
+            f"{label} {each[key]['mean']:.2%} ± {100 * each[key]['margin']:.2f}"
+            for key, label in LABELS.items()
+            if key in each
         )
         return f"Over {len(each['trials'])} further seeds, {name} has validation {', '.join(means)}"
 
-    measures = record.study.kind.measures
     return list(map(line, confirmation(record)))

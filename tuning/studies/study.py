@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -162,7 +162,7 @@ class Study(Settings):
     gpu_encoders: list[str] = Field(default_factory=list)
     multilingual_encoder: str | None = None
     multilingual_gpu_encoders: list[str] = Field(default_factory=list)
-    space_for: dict[Trait, dict[str, Any]] = Field({"polarities": {"polarity_weight": 0.3}})
+    space_for: dict[Trait, dict[str, Any]] = Field({"polarities": {"polarity_weight": 0.1}})
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")
@@ -203,7 +203,7 @@ class Study(Settings):
             dict.fromkeys(each for model in having for each in space.extremes(model, name, self.episode))
         )
 
-    def settled(self, rows: int, traits: Iterable[Trait], *, multilingual: bool, on_gpus: bool) -> Self:
+    def settled(self, rows: int, traits: Sequence[Trait], *, multilingual: bool, on_gpus: bool) -> Self:
         """With all that depends on the data and the cluster. No other code changes a study.
 
         `rows` are those that a trial trains on, or 0 for episodes.
@@ -219,7 +219,23 @@ class Study(Settings):
             encoders, larger = [self.multilingual_encoder, encoders[0]], self.multilingual_gpu_encoders
         if (encoders := encoders + larger * on_gpus) != self.choices("encoder"):
             space = space | {"encoder": encoders}
-        return self.but(asha=asha, space=space, gpu_encoders=larger)
+        study = self.but(asha=asha, space=space, gpu_encoders=larger)
+        if self.objective == "opinions" and not ("polarities" in traits and study.learns_polarity):
+            return study.but(objective="ap")  # the only part of it that is left
+        return study
+
+    @property
+    def learns_polarity(self) -> bool:
+        return any(HEADS[name].learns_classes for name in self.search_space.models) and any(
+            self.choices("polarity_weight")
+        )
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """Those by which trials are listed."""
+        if self.objective == "opinions":
+            return "opinions", "ap", "f1", "pair_f1", "complaint_f1"
+        return self.kind.measures
 
     @property
     def reruns(self) -> int:

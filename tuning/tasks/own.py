@@ -141,7 +141,8 @@ class OwnTask(Task):
         return self.split.folds.validation.as_corpus()
 
     def untrained_params(self, like: Mapping[str, Any], depth: int) -> dict[str, Any]:
-        return OwnConfig.untrained_params(like["encoder"], depth, like["max_tokens"])
+        polarity = like["polarity_weight"] * self.study.learns_polarity
+        return OwnConfig.untrained_params(like["encoder"], depth, like["max_tokens"], polarity)
 
     def floors(self, untrained: Sequence[Trial]) -> None:
         """Nearly every trial beats the untrained encoder."""
@@ -167,7 +168,8 @@ class OwnTask(Task):
         answers, in_int8 = self._served(trial, checkpoint, worker)
         tested = _new_detector(trial, worker, len(rows.classes))
         tested.load_trainable(fitted.weights)
-        on_test = LeftOut.of(self.split.test, evidence_of(tested, fitted.summary, self.split.test.texts))
+        evidence = evidence_of(tested, fitted.summary, self.split.test.texts)
+        on_test = LeftOut.of(self.split.corrected_test, evidence)
         batches = math.ceil(self._refit_factor * min(trial.best.episodes, self.study.asha.max_episodes))
         detector = _new_detector(trial, worker, len(rows.classes))
         final = refit(detector, rows, self.study.episode, batches, fitted, on_test)
@@ -182,6 +184,7 @@ class OwnTask(Task):
             folds.validation.first(len(on_val.labels_RN)), on_val, fitted.thresholds_N, examples_N
         )
         more = {"refitted_rows": len(rows), "scarce": scarce, "over_earlier": self._over_earlier(search, out)}
+        more["finds_no_complaints"] = left_out_answers(final).finds_no_complaints
         return Winner.of(trial, test, **more), ErrorAnalysis(diagnosis=diagnosis)
 
     @staticmethod

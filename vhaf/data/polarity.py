@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from vhaf.data.cells import plain_word
 
 POLARITIES = ("negative", "neutral", "positive")  # an array holds a polarity's position here, or -1
+NEGATIVE, POSITIVE = POLARITIES.index("negative"), POLARITIES.index("positive")
 MIXED = "mixed"
 _MEANINGS = {
     **dict.fromkeys(["neg", "negative", "-1"], "negative"),

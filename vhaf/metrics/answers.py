@@ -1,6 +1,6 @@
 """What a classifier said about some rows, beside the truth, and the figures that follow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import compress
@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from vhaf.data.cells import folded
-from vhaf.data.polarity import MIXED, POLARITIES
+from vhaf.data.polarity import MIXED, NEGATIVE, POLARITIES
 from vhaf.data.rows import Rows
 from vhaf.metrics.estimates import Estimate, Evaluation
 from vhaf.metrics.intervals import Rankings, Tally, f1, f1_gain, share
@@ -49,18 +49,36 @@ class Answers:
         return Answers(chosen_RM, chosen_RM, np.hstack([self.polarity_RN == kind for kind in kinds]))
 
     @cached_property
-    def is_right_RN(self) -> np.ndarray:
-        """In polarity: 1 or 0 for each true label that was found and has one, and else NaN."""
-        assert self.polarity_RN is not None
-        return np.where(self.chosen_RN & (self.polarity_RN >= 0), self.said_RN == self.polarity_RN, np.nan)
+    def complaints(self) -> "Answers | None":
+        """The negative pairs, if the rows have any. A complaint is found only if its aspect is right too."""
+        if not self.pairs:
+            return None
+        chosen_RN, labels_RN = (
+            np.hsplit(each, len(POLARITIES) + 1)[NEGATIVE]
+            for each in (self.pairs.chosen_RN, self.pairs.labels_RN)
+        )
+        return Answers(chosen_RN, chosen_RN, labels_RN) if labels_RN.any() else None
+
+    @property
+    def finds_no_complaints(self) -> bool:
+        """Though the rows have some."""
+        return bool(self.complaints and not self.complaints.hits_N.any())
 
     def polarity_figures(self, prefix: str) -> dict[str, float]:
-        if not self.pairs:
+        if not self.pairs or self.polarity_RN is None:
             return {}
-        accuracy = share(self.is_right_RN[~np.isnan(self.is_right_RN)])
-        return accuracy.figures(f"{prefix}polarity_accuracy") | self.pairs.micro_f1.figures(
-            f"{prefix}pair_f1"
-        )
+        judged_RN = self.chosen_RN & (self.polarity_RN >= 0)
+        estimates = {
+            "polarity_accuracy": share((self.said_RN == self.polarity_RN)[judged_RN]),
+            "pair_f1": self.pairs.micro_f1,
+        }
+        if found := self.complaints:
+            estimates |= {
+                "complaint_precision": share(found.labels_RN[found.chosen_RN]),
+                "complaint_recall": share(found.chosen_RN[found.labels_RN]),
+                "complaint_f1": found.micro_f1,
+            }
+        return _figures(estimates, prefix)
 
     @cached_property
     def counts_N(self) -> np.ndarray:
@@ -116,9 +134,7 @@ class Answers:
         auc, ap = self.ranking()
         estimates = {"auc": auc, "ap": ap, "f1": self.macro_f1, "micro_f1": self.micro_f1}
         found = {f"{prefix}calibration_error": self.calibration_error}
-        for name, estimate in estimates.items():
-            found |= estimate.figures(prefix + name)
-        return found | self.polarity_figures(prefix)
+        return found | _figures(estimates, prefix) | self.polarity_figures(prefix)
 
     def evaluation(self) -> Evaluation:
         """Jackknife pseudo-values of parts of the rows.
@@ -148,6 +164,21 @@ class Answers:
         chosen_RN, labels_RN = self.chosen_RN, self.labels_RN
         tally = Tally(chosen_RN & labels_RN, ~chosen_RN & labels_RN, chosen_RN & ~labels_RN)
         return {"macro-F1": tally.of_present_classes(), "micro-F1": tally.pooled()}
+
+
+def described_complaints(figures: Mapping[str, float], prefix: str = "") -> str:
+    """To follow a subject. `figures` are those of `polarity_figures`."""
+    recall, precision, f1 = (
+        f"{figures[name]:.1%} ± {100 * figures[f'{name}_margin']:.1f}"
+        for name in (f"{prefix}complaint_{part}" for part in ("recall", "precision", "f1"))
+    )
+    return f"finds {recall} of the complaints, with precision {precision} and F1 {f1}"
+
+
+def _figures(estimates: dict[str, Estimate], prefix: str) -> dict[str, float]:
+    return {
+        key: value for name, each in estimates.items() for key, value in each.figures(prefix + name).items()
+    }
 
 
 def average_precision(scores_RN: np.ndarray, labels_RN: np.ndarray) -> float:

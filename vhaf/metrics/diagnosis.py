@@ -1,4 +1,4 @@
-"""Where a classifier is right and wrong, and which labels to mend or add."""
+"""Where a classifier is right and wrong, and which classes need more rows."""
 
 from typing import Self
 
@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from vhaf.data.rows import Rows
 from vhaf.metrics.answers import Answers
 
-_LISTED, _TEXT_CHARACTERS = 15, 500
-_SURE = 0.8  # that a label is wrong, before its row is listed
+_LISTED = 15
 ADDED_EXAMPLES = 10
 FEWEST_EXAMPLES = 8  # with fewer, a class hardly works
 _GOOD_F1 = 0.9
@@ -31,14 +30,6 @@ class Confusion(BaseModel):
     rows: int
 
 
-class Suspect(BaseModel):
-    text: str
-    labels: list[str]
-    label: str  # the one in doubt
-    problem: str  # "missing" from the row's labels, or "extra"
-    score: float
-
-
 class Need(BaseModel):
     name: str
     examples: int
@@ -50,7 +41,6 @@ class Diagnosis(BaseModel):
     rows: int
     classes: dict[str, ClassScore]  # the worst first
     confused: list[Confusion]
-    mislabelled: list[Suspect]
     more_examples: list[Need]
 
     @classmethod
@@ -60,7 +50,6 @@ class Diagnosis(BaseModel):
             rows=len(rows),
             classes=_class_scores(rows.classes, answers, thresholds_N),
             confused=_confusions(rows.classes, answers),
-            mislabelled=_suspects(rows, answers),
             more_examples=_needs(rows.classes, answers, examples_N),
         )
 
@@ -89,25 +78,6 @@ def _confusions(names: list[str], answers: Answers) -> list[Confusion]:
         Confusion(labelled=names[a], predicted=names[b], rows=rows_NN[a, b])
         for a, b in pairs
         if rows_NN[a, b]
-    ]
-
-
-def _suspects(rows: Rows, answers: Answers) -> list[Suspect]:
-    """A miss says little in a class that is mostly missed, so doubt is weighed by the class's F1."""
-    is_error_RN = answers.chosen_RN != answers.labels_RN
-    against_RN = np.abs(answers.labels_RN - answers.scores_RN) * is_error_RN
-    doubt_RN = np.where(against_RN >= _SURE, against_RN**4 * answers.f1_N, 0)
-    column_R, doubt_R = doubt_RN.argmax(1), doubt_RN.max(1)
-    return [
-        Suspect(
-            text=rows.texts[row][:_TEXT_CHARACTERS],
-            labels=rows.labels(row),
-            label=rows.classes[column_R[row]],
-            problem="extra" if rows.labels_RN[row, column_R[row]] else "missing",
-            score=answers.scores_RN[row, column_R[row]],
-        )
-        for row in np.argsort(-doubt_R, kind="stable")[:_LISTED]
-        if doubt_R[row]
     ]
 
 

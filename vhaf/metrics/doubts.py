@@ -70,7 +70,8 @@ def _odds(probabilities: np.ndarray) -> np.ndarray:
 
 def probabilities(fitted: Fitted) -> tuple[np.ndarray, np.ndarray | None]:
     """On its left-out rows: of each class, and of each class's polarities if it has learnt those."""
-    return left_out_answers(fitted).scores_RN, fitted.left_out.polarity_RN3
+    raw_RN3 = fitted.left_out.polarity_RN3
+    return left_out_answers(fitted).scores_RN, None if raw_RN3 is None else fitted.polarity(raw_RN3)
 
 
 def doubts_about(rows: Rows, scores_RN: np.ndarray, polarity_RN3: np.ndarray | None) -> list[Doubt]:

@@ -78,13 +78,6 @@ def share(is_right_R: np.ndarray) -> Estimate:
     )
 
 
-def share_gain(new_R: np.ndarray, old_R: np.ndarray) -> Estimate:
-    """Of two shares of the same rows, with the variance of Agresti and Min (2005)."""
-    gains_R, rows = new_R - old_R, len(new_R) + 2
-    variance = (gains_R @ gains_R + 1 - gains_R.sum() ** 2 / rows) / rows**2
-    return Estimate(float(gains_R.mean()), _margin(variance**0.5))
-
-
 class Rankings(NamedTuple):
     """Of the C classes that some rows have and some lack."""
 

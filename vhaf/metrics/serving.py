@@ -14,6 +14,7 @@ from vhaf.prediction.calibration import Calibration, thresholds
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.from_training import Fitted, LeftOut
 from vhaf.prediction.model import Model
+from vhaf.prediction.polarity import PolarityCalibration
 
 INT8_TOLERANCE = 0.003  # of macro-F1
 FEWEST_ROWS_FOR_INT8, _CHARACTERS_FOR_INT8 = 100, 50_000  # more text would take longer than the test
@@ -36,20 +37,21 @@ def few_shot_answers(model: Model, corpus: Corpus, shots: int, draws: int = 1) -
 
 
 def left_out_answers(fitted: Fitted) -> Answers:
-    return _answers(fitted.left_out, fitted.left_out_scores_RN)
+    return _answers(fitted.left_out, fitted.left_out_scores_RN, fitted.polarity)
 
 
 def calibrated_answers(left_out: LeftOut, counts_N: np.ndarray) -> Answers:
     """With a calibration that is fitted on these rows."""
     evidence_RN2 = left_out.evidence_RN2
-    return _answers(left_out, Calibration.fit(evidence_RN2, left_out.labels_RN, counts_N)(evidence_RN2))
+    scores_RN = Calibration.fit(evidence_RN2, left_out.labels_RN, counts_N)(evidence_RN2)
+    return _answers(left_out, scores_RN, left_out.polarity_calibration())
 
 
-def _answers(left_out: LeftOut, scores_RN: np.ndarray) -> Answers:
+def _answers(left_out: LeftOut, scores_RN: np.ndarray, polarity: PolarityCalibration) -> Answers:
     answers = Answers.at(scores_RN, thresholds(scores_RN), left_out.labels_RN)
     if left_out.polarity_RN3 is None:
         return answers
-    return replace(answers, polarity_RN=left_out.polarity_RN, said_RN=left_out.polarity_RN3.argmax(-1))
+    return replace(answers, polarity_RN=left_out.polarity_RN, said_RN=polarity.decided(left_out.polarity_RN3))
 
 
 def int8_is_harmless(fitted: Fitted, texts: Sequence[str], exact: Classifier, int8: Classifier) -> bool:

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity, normalize
 
 from vhaf.compute.linear import Linear
+from vhaf.data.polarity import NEGATIVE, POSITIVE
 from vhaf.models.attention import attend, masked_softmax, mean_pool, pool
 from vhaf.models.head import Head, Output, Support, Tokens
 from vhaf.models.thresholds import focal_loss
@@ -67,6 +68,13 @@ class VectorHead(Head[Tensor]):
         share = self.params.example_share
         mixed_ND = (1 - share) * normalize(labels_ND) + share * normalize(prototypes_ND - centre_D)
         self.vectors_ND.copy_(normalize(mixed_ND))
+
+    def start_polarity(self, praise_D: Tensor) -> None:
+        """`praise_D` turns a sentence's mean state into the log-odds of praise against a complaint."""
+        assert self.polarity_6D is not None
+        for part_3D in self.polarity_6D.split(3):
+            part_3D[POSITIVE] = praise_D / (4 * _POLARITY_SCALE)
+            part_3D[NEGATIVE] = -part_3D[POSITIVE]
 
     def summarise(self, support: Support) -> Tensor:
         return self.vectors_ND

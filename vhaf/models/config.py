@@ -152,9 +152,11 @@ class OwnConfig(OwnParams, Config):
     warm_up = 20
 
     @classmethod
-    def untrained_params(cls, encoder: str, depth: int, max_tokens: int) -> dict[str, Any]:
+    def untrained_params(
+        cls, encoder: str, depth: int, max_tokens: int, polarity_weight: float = 0
+    ) -> dict[str, Any]:
         """For a model that makes no update."""
-        head = {"model": "class-vectors", "averaging": 0}
+        head = {"model": "class-vectors", "averaging": 0, "polarity_weight": polarity_weight}
         return cls.from_params(_frozen(encoder, depth, max_tokens) | head).params()
 
     @classmethod

@@ -17,11 +17,14 @@ from vhaf.models.class_vectors import VectorHead
 from vhaf.models.detector import Detector
 from vhaf.prediction.calibration import Calibration
 from vhaf.prediction.decider import Classes
+from vhaf.prediction.polarity import PolarityCalibration
 from vhaf.prediction.regression import Regression, by_length, views_of
 
 _AT_ONCE = {False: 32, True: 128}  # off and on a GPU
 
-Polarity = Callable[[Tokens], Tensor]  # probabilities [Q, N, 3] on the CPU
+_AS_THE_HEAD_SAYS = PolarityCalibration()
+
+Polarity = Callable[[Tokens], Tensor]  # [Q, N, 3] on the CPU; they sum to 1, and the highest is the answer
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,10 @@ class Evidence:
 
 
 def polarity_reader(
-    detector: Detector, added: Sequence[str] = (), order: Sequence[int] = ()
+    detector: Detector,
+    calibration: PolarityCalibration = _AS_THE_HEAD_SAYS,
+    added: Sequence[str] = (),
+    order: Sequence[int] = (),
 ) -> Polarity | None:
     """None for a model without polarity. Classes with the `added` label texts attend by those texts alone.
 
@@ -55,6 +61,10 @@ def polarity_reader(
         return None
     with torch.no_grad():
         probes_1AD = normalize(mean_pool(detector.encoder(added).tokens([added])), dim=-1) if added else None
+    scale, bias_3 = (
+        calibration.scale_1.item(),
+        torch.tensor(calibration.bias_3 + calibration.leaning_3).float(),
+    )
 
     def read(states: Tokens) -> Tensor:
         attention_QNT = head.attention(states)
@@ -63,7 +73,7 @@ def polarity_reader(
                 [attention_QNT, attend(probes_1AD, states.states_BITD, states.mask_BIT)[0]], 1
             )
             attention_QNT = both_QNT.index_select(1, torch.tensor(order, device=both_QNT.device))
-        return head.polarity(attention_QNT, states).softmax(-1).cpu().double()
+        return (scale * head.polarity(attention_QNT, states).cpu() + bias_3).softmax(-1).double()
 
     return read
 
@@ -72,11 +82,15 @@ class TorchDecider:
     """A decider that PyTorch runs. Its `probabilities` are also what is exported."""
 
     def __init__(
-        self, detector: Detector, parts: Sequence[tuple[Evidence, Calibration]], classes: Classes
+        self,
+        detector: Detector,
+        parts: Sequence[tuple[Evidence, Calibration]],
+        classes: Classes,
+        polarity: PolarityCalibration = _AS_THE_HEAD_SAYS,
     ) -> None:
         """Each part is for some of the classes."""
         self.detector, self.reader, self.classes = detector, detector.encoder.reader, classes
-        self.polarity = polarity_reader(detector)
+        self.polarity = polarity_reader(detector, polarity)
         self.has_polarity = self.polarity is not None
         self._parts = [
             (evidence, torch.tensor(calibration.weights_2), torch.tensor(calibration.bias_N))

@@ -19,6 +19,7 @@ from vhaf.prediction.calibration import Calibration, prior_logits, thresholds
 from vhaf.prediction.decider import Classes
 from vhaf.prediction.evidence import Evidence, TorchDecider
 from vhaf.prediction.head_scores import NEUTRAL_SENTENCES, HeadProbability, Scorer, groups_of, shared_rows
+from vhaf.prediction.polarity import PolarityCalibration
 from vhaf.prediction.regression import Regression
 
 _SURELY_ABSENT = np.array([-30, 0], np.float32)
@@ -32,7 +33,7 @@ class LeftOut:
     keys_R: np.ndarray
     labels_RN: np.ndarray
     evidence_RN2: np.ndarray
-    # In a model that has learnt polarity: the true one, and the probability of each.
+    # In a model that has learnt polarity: the true one, and the head's own probability of each.
     polarity_RN: np.ndarray | None = None
     polarity_RN3: np.ndarray | None = None
 
@@ -52,13 +53,17 @@ class LeftOut:
     def where(self, kept_R: np.ndarray) -> "LeftOut":
         return LeftOut(**{name: own[kept_R] for name, own in vars(self).items() if own is not None})
 
+    def polarity_calibration(self) -> PolarityCalibration:
+        return PolarityCalibration.fit(self.polarity_RN3, self.polarity_RN)
+
     @property
     def polarity_gain_RN(self) -> np.ndarray | float:
-        """In log-likelihood, over a guess. It is bounded, since these probabilities are not calibrated."""
+        """In log-likelihood, over a guess. It is bounded, so that one wrong label cannot outweigh many."""
         if self.polarity_RN is None or self.polarity_RN3 is None:
             return 0
-        true_RN = np.take_along_axis(self.polarity_RN3, self.polarity_RN[..., None].astype(int), -1)[..., 0]
-        return np.log(3 * true_RN.clip(0.05)) * (self.polarity_RN >= 0)
+        calibrated_RN3 = self.polarity_calibration()(self.polarity_RN3)
+        true_RN = np.take_along_axis(calibrated_RN3, self.polarity_RN[..., None].astype(int), -1)[..., 0]
+        return np.log(3 * true_RN.clip(0.01)) * (self.polarity_RN >= 0)
 
     def positions(self, keys_Q: np.ndarray) -> np.ndarray:
         """[Q]: where each key stands, or -1."""
@@ -144,6 +149,7 @@ class Fitted:
     calibration: Calibration
     seen: Seen
     left_out: LeftOut
+    polarity: PolarityCalibration
 
     @classmethod
     def calibrated(
@@ -151,7 +157,7 @@ class Fitted:
     ) -> Self:
         seen = Seen(trained.keys_R, trained.labels_RN.sum(0))
         calibration = Calibration.fit(left_out.evidence_RN2, left_out.labels_RN, seen.counts_N)
-        return cls(weights, summary, calibration, seen, left_out)
+        return cls(weights, summary, calibration, seen, left_out, left_out.polarity_calibration())
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:
@@ -164,11 +170,12 @@ class Fitted:
             Calibration(**arrays("calibration/")),
             Seen(**arrays("seen/")),
             LeftOut(**arrays("left_out/")),
+            PolarityCalibration(**arrays("polarity/")),
         )
 
     def tensors(self) -> dict[str, Tensor]:
         found = under("weights/", self.weights) | self.summary.tensors()
-        for part in ("calibration", "seen", "left_out"):
+        for part in ("calibration", "seen", "left_out", "polarity"):
             arrays = asdict(getattr(self, part))
             found |= {
                 f"{part}/{name}": torch.from_numpy(array)
@@ -191,7 +198,8 @@ class Fitted:
         usual_N = np.full(len(names), self.summary.usual_sentences)
         keys_R = np.union1d(self.seen.keys_R, self.left_out.keys_R)
         classes = Classes(names, self.thresholds_N, self.seen.counts_N, usual_N, keys_R)
-        return TorchDecider(detector, [(self.summary.evidence(detector), self.calibration)], classes)
+        parts = [(self.summary.evidence(detector), self.calibration)]
+        return TorchDecider(detector, parts, classes, self.polarity)
 
 
 def left_out_together(members: Sequence[Fitted]) -> np.ndarray:

@@ -13,7 +13,7 @@ from vhaf.errors import InputError, first_line
 from vhaf.prediction.decider import PARTNER
 from vhaf.storage import hash_file, hash_json
 
-FORMAT = 3
+FORMAT = 4  # 3 lacks only the calibration of polarity
 MANIFEST = "model.json"
 INT8 = "int8"  # the folder of a model's export in int8, which it has only where that was found harmless
 # Until format 3, a model of own classes had the name of the paper that it borrows from.

@@ -117,7 +117,10 @@ class Model:
         leading, *partner = (copy(each.exact) for each in self._own)
         order = np.argsort(np.array([*self.classes, *parsed.classes], object)).tolist()
         leading.polarity = polarity_reader(
-            leading.detector, plain_labels(parsed.classes, parsed.descriptions), order
+            leading.detector,
+            self._own[0].fitted.polarity,
+            plain_labels(parsed.classes, parsed.descriptions),
+            order,
         )
         return [leading, support_decider(self._detector, parsed, background), *partner]
 

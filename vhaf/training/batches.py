@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from vhaf.augmentation.opposites import is_english, opposite
 from vhaf.data.episodes import EpisodeSampler
+from vhaf.data.polarity import NEGATIVE, POSITIVE
 from vhaf.data.rows import Rows
 from vhaf.encoder.reader import TextReader
 from vhaf.models.class_vectors import VectorHead
@@ -18,6 +20,7 @@ from vhaf.models.detector import Detector
 from vhaf.models.head import Output
 
 _MOST_UNITS = 48  # of one row in one batch
+_OPPOSITE_SHARE = 0.4  # of the rows that have an opposite
 
 
 class Batches(Protocol):
@@ -63,6 +66,7 @@ class RowBatches:
     def __init__(self, rows: Rows, params: OwnParams, seed: int, reader: TextReader) -> None:
         self._rows, self._params, self.seed, self._reader = rows, params, seed, reader
         self._order = -1, np.empty(0, int)
+        self._has_opposites = bool(params.polarity_weight) and is_english(rows.texts)
         rarity_N = len(rows) / rows.labels_RN.sum(0) - 1
         self._positive_weight_N = torch.tensor(rarity_N**params.rarity_weight).float()
 
@@ -89,20 +93,22 @@ class RowBatches:
         generator, rows = np.random.default_rng([self.seed, index, 1]), self._rows
         size = self._params.batch_rows
         chosen = [self._row_at(at) for at in range(index * size, (index + 1) * size)]
-        units = [self._reader.passages(rows.texts[row]).units for row in chosen]
+        texts, polarities = zip(*(self._drawn(row, generator) for row in chosen), strict=True)
+        units = [self._reader.passages(text).units for text in texts]
         labels_IN, unknown_IN, polarity_IN = (
             rows.labels_RN[chosen],
             rows.unknown_RN[chosen],
-            rows.polarity_RN[chosen],
+            np.stack(polarities),
         )
         # Two rows in one have the labels of both, which teaches each class to find its own words.
         joined = np.flatnonzero(generator.random(size) < self._params.joining)
         for at, row in zip(joined, generator.integers(len(rows), size=len(joined)), strict=True):
-            pair = f"{rows.texts[chosen[at]]} {rows.texts[row]}"
+            text, polarity_N = self._drawn(row, generator)
+            pair = f"{texts[at]} {text}"
             if len(units[at]) == 1 and self._reader.fits(pair):  # or a label's words could be cut off
                 units[at] = [pair]
-                differs_N = labels_IN[at] & rows.labels_RN[row] & (polarity_IN[at] != rows.polarity_RN[row])
-                polarity_IN[at] = np.where(differs_N, -1, np.maximum(polarity_IN[at], rows.polarity_RN[row]))
+                differs_N = labels_IN[at] & rows.labels_RN[row] & (polarity_IN[at] != polarity_N)
+                polarity_IN[at] = np.where(differs_N, -1, np.maximum(polarity_IN[at], polarity_N))
                 labels_IN[at] |= rows.labels_RN[row]
                 unknown_IN[at] |= rows.unknown_RN[row]
         units = [
@@ -110,6 +116,17 @@ class RowBatches:
             for own in units
         ]
         return RowBatch(units, labels_IN, unknown_IN & ~labels_IN, polarity_IN)
+
+    def _drawn(self, row: int, generator: np.random.Generator) -> tuple[str, np.ndarray]:
+        """A row's text and polarities, or at times their opposites."""
+        text, polarity_N = self._rows.texts[row], self._rows.polarity_RN[row]
+        if self._has_opposites and generator.random() < _OPPOSITE_SHARE:
+            blamed, praised = (int((polarity_N == kind).sum()) for kind in (NEGATIVE, POSITIVE))
+            if bool(blamed) != bool(praised) and (
+                other := opposite(text, not blamed, blamed + praised, generator)
+            ):
+                return other, np.where(polarity_N < 0, polarity_N, NEGATIVE + POSITIVE - polarity_N)
+        return text, polarity_N
 
     def _row_at(self, position: int) -> int:
         """Every row comes once in an epoch."""

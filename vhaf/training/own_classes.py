@@ -24,6 +24,7 @@ from vhaf.prediction.calibration import prior_logits
 from vhaf.prediction.evidence import of_texts, polarity_reader
 from vhaf.prediction.from_training import Fitted, LeftOut, RowSummary
 from vhaf.training.batches import Batches, EpisodeBatches, RowBatches
+from vhaf.training.known_opinions import start_polarity
 from vhaf.training.row_summary import example_sentences, in_groups, summarise
 from vhaf.training.steps import Objective, Step
 from vhaf.training.trainer import Trainer
@@ -38,6 +39,7 @@ def start(
     summary, config = summarise(detector, rows), cast(OwnConfig, detector.config)
     batches: Batches
     if detector.head.learns_classes:
+        start_polarity(detector)
         # Each label text is one more example, so no class is without one.
         names = replace(rows, texts=summary.label_texts, labels_RN=np.eye(len(rows.classes), dtype=bool))
         batches = RowBatches(rows + names, config, detector.seed, detector.encoder.reader)

@@ -1,6 +1,7 @@
 """A step is a stretch of training followed by a validation, whose objective ranks steps and trials."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Literal
 
 from pydantic import Field
@@ -8,9 +9,23 @@ from pydantic import Field
 from vhaf.data.notes import counted
 from vhaf.settings import Settings
 
-Objective = Literal["auc", "ap", "f1"]
+Objective = Literal["auc", "ap", "f1", "opinions"]
 
-LABELS: dict[str, str] = {"auc": "AUC", "ap": "AP", "f1": "F1"}
+LABELS: dict[str, str] = {
+    "opinions": "opinion score",
+    "auc": "AUC",
+    "ap": "AP",
+    "f1": "F1",
+    "pair_f1": "pair F1",
+    "complaint_f1": "complaint F1",
+}
+_OPINION_PARTS = ("ap", "pair_f1", "complaint_f1")
+
+
+def objective_in(figures: Mapping[str, float | None], objective: str, pattern: str = "{}") -> float:
+    """The opinion score is the mean of its parts. One that a model lacks counts as 0."""
+    parts = _OPINION_PARTS if objective == "opinions" else (objective,)
+    return fmean(figures.get(pattern.format(part)) or 0 for part in parts)
 
 
 def metric_name(objective: str) -> str:
@@ -32,15 +47,21 @@ class Step(Settings):
     val_f1_margin: float
     val_ap: float | None = None  # average precision, which episodes do not report
     val_ap_margin: float | None = None
-    val_polarity_accuracy: float | None = None  # these two where polarity is learnt
+    # Where polarity is learnt:
+    val_polarity_accuracy: float | None = None
     val_pair_f1: float | None = None
+    val_pair_f1_margin: float | None = None
+    val_complaint_f1: float | None = None
+    val_complaint_f1_margin: float | None = None
+    val_complaint_precision: float | None = None
+    val_complaint_recall: float | None = None
     objective: Objective = "auc"
     seconds: float  # of training and validation
     thresholds: list[dict[str, float]] = Field(default_factory=list)  # each setting, with its `val_f1`
 
     @property
     def score(self) -> float:
-        return getattr(self, metric_name(self.objective))
+        return objective_in(vars(self), self.objective, "val_{}")
 
     @property
     def rank(self) -> tuple[float, float]:
@@ -49,14 +70,16 @@ class Step(Settings):
 
     @property
     def measures(self) -> dict[str, float]:
-        """The validation scores, by objective."""
-        found = {name: getattr(self, metric_name(name)) for name in LABELS}
+        """The main validation scores, of which the objective is one."""
+        found = {name: vars(self).get(metric_name(name)) for name in LABELS} | {self.objective: self.score}
         return {name: value for name, value in found.items() if value is not None}
 
     @property
     def metrics(self) -> dict[str, float]:
-        polarity = self.model_dump(include={"val_polarity_accuracy", "val_pair_f1"}, exclude_none=True)
-        return {metric_name(name): value for name, value in self.measures.items()} | polarity
+        scores = {
+            name: value for name, value in vars(self).items() if name.startswith("val_") and value is not None
+        }
+        return without_margins(scores) | {metric_name(self.objective): self.score}
 
     @property
     def kept_index(self) -> int:
@@ -69,7 +92,9 @@ class Step(Settings):
         return {name: value for name, value in row.items() if name != "val_f1"}
 
     def figures(self) -> dict[str, float]:
-        return self.model_dump(include={name + part for name in self.metrics for part in ("", "_margin")})
+        return self.metrics | self.model_dump(
+            include={f"{name}_margin" for name in self.metrics}, exclude_none=True
+        )
 
     def describe_scores(self) -> str:
         return ", ".join(f"{LABELS[name]} {value:.2%}" for name, value in self.measures.items())

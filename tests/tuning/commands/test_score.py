@@ -26,12 +26,14 @@ def test_the_figures_are_those_that_a_user_computes_from_predict(vhaf, fitted_mo
     assert found["macro_f1"] < 1
 
 
-def test_the_table_shows_classes_and_doubtful_rows_as_plain_text(vhaf, fitted_model, tmp_path):
+def test_the_table_shows_classes_as_plain_text(vhaf, fitted_model, tmp_path):
+    added = [("my keyboard", ["{0} \u202e cable"])]
+    support = write_csv(tmp_path / "support.csv", added)
     printed = vhaf(
-        "score", fitted_model, write_csv(tmp_path / "a.csv", [*ROWS, ("{0} \x1b[2J price", [])])
+        "score", fitted_model, write_csv(tmp_path / "a.csv", ROWS + added), "--support", support
     ).out
     assert "precision  recall" in printed
-    assert "missing cost: {0} \\x1b[2J price" in printed
+    assert "  {0} \\u202e cable" in printed
 
 
 def test_trained_rows_and_unknown_classes_are_warned_of(vhaf, fitted_model, tmp_path):

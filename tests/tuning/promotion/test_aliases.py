@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tuning.promotion import candidate, gate
+from tests.vhaf.training.cases import judged_rows, save_trained, split_of
+from tuning.promotion import aliases, candidate, gate
 from tuning.record.entries import ranked
 
 SUPPORT = "text,labels\nThe pasta was delicious.,food\nOur waiter ignored us.,service\n"
@@ -126,3 +127,24 @@ def test_a_version_that_does_not_load_never_gets_the_alias(search, vhaf, store, 
 def test_bad_input_is_named(search, vhaf, arguments, named):
     assert named in vhaf(*arguments, status=2).err
     assert not Path("nowhere").exists()
+
+
+def test_a_model_that_finds_no_complaints_takes_even_a_free_alias_only_by_force(
+    search, vhaf, store, unverified, monkeypatch, tiny_bert, judging_model, tmp_path
+):
+    assert gate.refusal_for_missed_complaints(judging_model) is None
+    rows = [
+        (text, [name.replace("negative", "positive") for name in names]) for text, names in judged_rows(200)
+    ]
+    lonely = split_of(rows, folds=1, val_share=0.5).folds.validation.texts[0]  # and nothing sets it apart
+    rows = [
+        (text, [name.replace("positive", "negative") for name in names] if text == lonely else names)
+        for text, names in rows
+    ]
+    deaf = save_trained(tiny_bert, tmp_path / "deaf", rows, polarity_weight=1)
+    monkeypatch.setattr(
+        aliases, "refusal_for_missed_complaints", lambda _: gate.refusal_for_missed_complaints(deaf)
+    )
+    assert "finds none of the complaints" in vhaf("promote", search, status=1).err
+    assert not store.client().get_registered_model("vhaf").aliases
+    assert "(forced: it finds none" in vhaf("promote", search, "--force").out and holder(store)

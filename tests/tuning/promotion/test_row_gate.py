@@ -80,7 +80,7 @@ def test_a_candidate_that_is_worse_at_polarity_or_lacks_it_is_refused(
         Side(judging_model, None),
         GateRows(split_of(judged_rows(100, seed=1)).all_rows, "fresh.csv"),
     )
-    assert (
-        "worse in pair F1 and polarity accuracy" in compare_on_rows(Side(worse, None), holder, fresh).reason
-    )
+    verdict = compare_on_rows(Side(worse, None), holder, fresh)
+    assert "worse in pair F1 and complaint F1" in verdict.reason and "The holder finds" in verdict.lines[-1]
+    assert verdict.figures["complaint_recall_candidate"] < 0.5 < verdict.figures["complaint_recall_holder"]
     assert "polarity, and it does not" in compare_on_rows(Side(fitted_model, None), holder, fresh).reason

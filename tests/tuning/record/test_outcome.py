@@ -46,6 +46,18 @@ def test_a_loss_is_called_a_loss(record):
     assert "lost 7.3 points" in training and "lost 2.7 points" in searching
 
 
+def test_complaints_stand_beside_the_score_and_finding_none_comes_first(record):
+    test = scores(0.7) | {
+        f"test_complaint_{name}{part}": 0.25
+        for name in ("precision", "recall", "f1")
+        for part in ("", "_margin")
+    }
+    record.update_search(selection=Selection(trial=0), winner=Winner.of(record.trial(0), test))
+    assert "It finds 25.0% ± 25.0 of the complaints, with precision" in verdict(record)[1]
+    record.update_search(winner=Winner.of(record.trial(0), test, finds_no_complaints=True))
+    assert verdict(record)[0].startswith("The winner finds no complaints") and len(verdict(record)) == 4
+
+
 def test_too_little_time_is_said_first_with_the_time_for_all_launches(record):
     record.update_search(shortfall=("some/large", 200))
     first, *others = won_by(record, 0, 0.7)

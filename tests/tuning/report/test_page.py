@@ -95,15 +95,14 @@ def test_a_report_can_be_had_at_any_time(vhaf, store, browse, tmp_path):
     assert "not a search folder" in vhaf("report", ".", status=2).err
 
 
-def test_users_classes_and_rows_stay_text_in_the_diagnosis(finished_own, browse, tmp_path):
+def test_users_classes_stay_text_in_the_diagnosis(finished_own, browse, tmp_path):
     record = Record.open(Folder.at(shutil.copytree(finished_own.machine.out, tmp_path / "search")))
-    rows = Rows.of([(MARKUP, ["<b>a"]), ("one", ["<b>a"]), ("two", ["<i>b"])], ["<b>a", "<i>b"])
+    rows = Rows.of([("none", ["<b>a"]), ("one", ["<b>a"]), ("two", ["<i>b"])], ["<b>a", "<i>b"])
     scores = np.array([[0.0, 1], [1, 0], [0, 1]])
     diagnosis = Diagnosis.of(rows, Answers(scores, scores > 0, rows.labels_RN), np.full(2, 0.5), np.ones(2))
     ErrorAnalysis(winner_at=record.search.winner.at, diagnosis=diagnosis).write(record.folder, ANALYSIS)
     write_report(record)
     page = browse(tmp_path / "search" / "report.html")
-    assert page.inner_text("#mislabelled td") == MARKUP
     assert page.locator("#confused td").all_inner_texts() == ["<b>a", "<i>b", "1"]
     assert page.locator("#classes tr").count() == page.locator("#more-examples tr").count() == 3
     assert page.locator("body img, body b, body i, body a[href]").count() == 0

@@ -113,7 +113,7 @@ def test_mlflow_has_every_trial_and_the_untrained_encoder(finished_own):
 
 def test_the_report_has_the_diagnosis(finished_own):
     page = (finished_own.machine.out / "report.html").read_text()
-    assert all(f'id="{name}"' in page for name in ("classes", "confused", "mislabelled", "more-examples"))
+    assert all(f'id="{name}"' in page for name in ("classes", "confused", "more-examples"))
 
 
 def test_the_same_command_has_nothing_left_to_do_and_another_task_is_refused(finished_own, search, vhaf):

@@ -134,6 +134,18 @@ def test_the_data_adds_to_the_space_what_the_user_has_not_fixed(tmp_path):
     assert "polarity_weight" not in space(judged_rows(40), "no_polarity=true")
 
 
+def test_complaints_count_in_the_objective_where_polarity_is_learnt_and_no_other_is_stated(tmp_path):
+    def objective(rows, *assignments):
+        study = load_study("own", assignments, {"data": str(write_csv(tmp_path / "rows.csv", rows))})
+        return OwnTask.load(study).settled().study.objective
+
+    assert (objective(judged_rows(40)), objective(keyword_rows(40))) == ("opinions", "ap")
+    assert [objective(judged_rows(40), each) for each in ("objective=f1", "polarity_weight=0")] == [
+        "f1",
+        "ap",
+    ]
+
+
 def test_a_warm_start_reads_the_same_files_as_before_and_other_files_afresh(tmp_path):
     def written(name, rows, header, encoding):
         lines = [header, *(f"{text} é,{';'.join(names) or 'none'}" for text, names in rows)]

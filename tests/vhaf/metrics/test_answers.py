@@ -54,9 +54,6 @@ def test_the_diagnosis_finds_what_was_planted():
         None,
     )
     assert [each.model_dump() for each in found.confused] == [{"labelled": "b", "predicted": "c", "rows": 4}]
-    assert [(each.text, each.problem, each.label) for each in found.mislabelled] == [
-        ("forgotten", "missing", "a")
-    ]
     assert [each.name for each in found.more_examples] == ["unused", "c", "b"]
 
 

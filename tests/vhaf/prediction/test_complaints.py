@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+import vhaf
+from tests.vhaf.training.cases import judged_rows, save_trained, split_of
+from vhaf.metrics.answers import Answers, answers_of
+from vhaf.metrics.serving import left_out_answers
+from vhaf.models.config import MINILM
+from vhaf.prediction.model_folder import read_fitted
+from vhaf.prediction.polarity import PolarityCalibration
+
+
+def timid_head(seed, rows):
+    """5% of the labels are complaints and none is neutral. The head ranks them well, and says few."""
+    generator = np.random.default_rng(seed)
+    truth_R1 = np.where(generator.random((rows, 1)) < 0.05, 0, 2)
+    against_R1 = generator.normal(-6, 1.5, (rows, 1)) + 4 * (truth_R1 == 0)
+    return softmax(np.stack([against_R1, against_R1 * 0 - 2, against_R1 * 0], -1), -1), truth_R1
+
+
+def figures(truth_R1, said_R1):
+    has_R1 = np.ones_like(truth_R1, bool)
+    return Answers(has_R1, has_R1, has_R1, truth_R1, said_R1).polarity_figures("")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_decision_fitted_on_few_rows_finds_the_complaints_that_the_likeliest_polarity_misses(seed):
+    fitted, (raw_R13, truth_R1) = PolarityCalibration.fit(*timid_head(seed, 300)), timid_head(99, 20_000)
+    plain, decided = (figures(truth_R1, each.decided(raw_R13)) for each in (PolarityCalibration(), fitted))
+    assert plain["complaint_f1"] < 0.2 < 0.55 < decided["complaint_f1"]
+    assert decided["complaint_recall"] > figures(truth_R1, fitted(raw_R13).argmax(-1))["complaint_recall"]
+    assert fitted(raw_R13)[..., 0].mean() == pytest.approx((timid_head(seed, 300)[1] == 0).mean(), abs=0.015)
+
+
+def test_a_complaint_is_found_only_with_its_aspect():
+    labels = np.array([[1, 0], [1, 0], [1, 0], [0, 1], [0, 1]], bool)
+    chosen = np.array([[1, 0], [0, 1], [1, 0], [0, 1], [0, 1]], bool)
+    truth = np.array([[0, -1], [0, -1], [2, -1], [-1, -1], [-1, 2]])
+    found = Answers(chosen, chosen, labels, truth, np.zeros_like(truth))
+    shares = [found.polarity_figures("")[f"complaint_{name}"] for name in ("precision", "recall", "f1")]
+    assert shares == pytest.approx([1 / 4, 1 / 2, 1 / 3]) and not found.finds_no_complaints
+    silent = Answers(chosen, chosen, labels, truth, np.full_like(truth, 2))
+    assert silent.finds_no_complaints and silent.polarity_figures("")["complaint_f1"] == 0
+    praised = silent.where(np.arange(5) >= 2)
+    assert not praised.finds_no_complaints and "complaint_f1" not in praised.polarity_figures("")
+
+
+def test_the_decision_that_was_scored_on_left_out_rows_is_the_one_that_is_served(tiny_bert, tmp_path):
+    rows = [row for at, row in enumerate(judged_rows(400)) if "good" in row[0] or at % 6 == 0]
+    fitted = read_fitted(save_trained(tiny_bert, tmp_path, rows, 25, polarity_weight=0.3))
+    scored = left_out_answers(fitted)
+    assert (scored.said_RN != fitted.left_out.polarity_RN3.argmax(-1))[scored.chosen_RN].any()
+    served = answers_of(
+        vhaf.load(tmp_path).classifier(), split_of(rows, folds=1, val_share=0.5).folds.validation
+    )
+    assert (served.said_RN == scored.said_RN)[served.chosen_RN].all()
+
+
+def test_a_real_encoder_knows_complaints_from_praise_before_any_update(cached_model, tmp_path):
+    cached_model(MINILM)
+    save_trained(MINILM, tmp_path, judged_rows(40), 0, polarity_weight=0.3, frozen_layers=6)
+    texts = [
+        "The battery is useless",
+        "A dreadful, flickering screen",
+        "What a lovely screen",
+        "Superb price",
+    ]
+    found = [each.polarity["display"] for each in vhaf.load(tmp_path).predict(texts, threshold=0)]
+    assert found == ["negative", "negative", "positive", "positive"]
