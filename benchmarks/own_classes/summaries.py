@@ -100,7 +100,7 @@ def _places(rows: int, groups: int, periods: int, generator: np.random.Generator
 def _changes(tags_RN: np.ndarray, places_2R: np.ndarray) -> list[dict[str, Any]]:
     groups, periods = ([f"{each:02}" for each in own] for own in places_2R.tolist())
     aspects = list(map(str, range(tags_RN.shape[1])))
-    return list(Counts(Opinions([""] * len(tags_RN), aspects, tags_RN, groups, periods)).changes())
+    return Counts(Opinions([""] * len(tags_RN), aspects, tags_RN, groups, periods)).changes()
 
 
 def power(pool: Tagged, runs: int, generator: np.random.Generator) -> Iterator[str]:

@@ -28,7 +28,7 @@ class Report:
     found: Figures
 
     def page(self) -> str:
-        return rendered("opinions.html", report=self, percent=percent, period_name=period_name, **self.found)
+        return rendered("opinions.html", report=self, percent=percent, **self.found)
 
     @property
     def is_corrected(self) -> bool:
@@ -58,9 +58,22 @@ class Report:
         return [each["period"] for each in self.found["by_period"] if each["period"] != BLANK]
 
     @property
+    def ends(self) -> list[str]:
+        return (
+            [period_name(self.periods[0]), period_name(self.periods[-1], is_end=True)] if self.periods else []
+        )
+
+    @property
     def extent(self) -> str:
-        ends = dict.fromkeys(map(period_name, self.periods[:1] + self.periods[-1:]))
-        return ", ".join(filter(None, [f"{self.found['rows']:,} rows", " to ".join(ends)]))
+        rows = f"{self.found['rows']:,} row{'s' * (self.found['rows'] > 1)}"
+        return ", ".join(filter(None, [rows, " to ".join(dict.fromkeys(self.ends))]))
+
+    @cached_property
+    def grid(self) -> list[Figures]:
+        """The groups: first those that stand out, then the largest."""
+        changed = list(dict.fromkeys(each["group"] for each in self.found["changes"]))
+        parts = self.found["by_group"] if self.drawn else []
+        return sorted(parts, key=lambda each: ([*changed, each["group"]].index(each["group"]), -each["rows"]))
 
     @property
     def warning(self) -> str:
@@ -139,12 +152,12 @@ class Report:
 
     @staticmethod
     def when(change: Figures) -> str:
-        since, until = (period_name(change[key] or "") for key in ("since", "until"))
+        since, until = period_name(change["since"] or ""), period_name(change["until"] or "", is_end=True)
         if not until:
             return f"since {since}" if since else ""
         if since != until:
             return f"from {since} to {until}"
-        return f"on {since}" if since[0].isdigit() and since.count(" ") == 2 else f"in {since}"
+        return f"on {since}" if since.count(" ") == 2 else f"in {since}"
 
     def sentence(self, change: Figures) -> str:
         (usual, changed), when = self.shares(change), self.when(change)

@@ -9,7 +9,7 @@ from tuning.report.opinions import UNKNOWN, Figures, Line, Report, percent
 from tuning.terminal import one_line
 
 _CHANGES, _FEWEST_ASPECTS = 3, 3
-_NAME_WIDTH, _GROUP_WIDTH, _TREND_WIDTH = 20, 8, 12
+_NAME_WIDTH, _GROUP_WIDTH, _TREND_WIDTH = 20, 10, 12
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -39,7 +39,7 @@ def _changes(report: Report, width: int) -> Iterator[str]:
 
 
 def _table(report: Report, width: int) -> list[str]:
-    """With the groups that fit: first those that stand out, then the largest."""
+    """With as many groups as fit."""
 
     def column(title: str, cell: Callable[[str], str]) -> list[str]:
         """Of the aspects that are drawn."""
@@ -62,11 +62,7 @@ def _table(report: Report, width: int) -> list[str]:
         trends = {name: _shortened(report.trend(name)) for name in report.drawn}
         most = max((share for trend in trends.values() for share in trend if share), default=1)
         columns.append(column("over time", lambda name: _bars(trends[name], most)))
-    changed = [each["group"] for each in report.found["changes"]]
-    parts = sorted(
-        report.found["by_group"] if report.drawn else (),
-        key=lambda each: ([*changed, each["group"]].index(each["group"]), -each["rows"]),
-    )
+    parts = report.grid
     groups = list(map(group, parts[: width // 4]))
     for shown in reversed(range(len(groups) + 1)):
         more = [column(f"+{len(parts) - shown}", lambda _: "")] if shown < len(parts) else []

@@ -59,14 +59,12 @@ def read_periods(
     raise table.which(_DATE, [first, *others])
 
 
-def period_name(period: str) -> str:
-    """As a sentence has it."""
-    first, is_week, _ = period.partition("/")
-    if not (parts := re.fullmatch(r"(\d+)-(\d\d)(?:-(\d\d))?", first)):
+def period_name(period: str, *, is_end: bool = False) -> str:
+    """As a sentence has it. A week goes by its first day, or by its last."""
+    if not (parts := re.fullmatch(r"(\d+)-(\d\d)(?:-(\d\d))?", period.split("/")[-is_end])):
         return period.replace("Q", " Q")
     year, month, day = parts.groups()
-    name = f"{int(day) if day else ''} {calendar.month_name[int(month)]} {year}".strip()
-    return f"the week of {name}" if is_week else name
+    return f"{int(day) if day else ''} {calendar.month_name[int(month)]} {year}".strip()
 
 
 def _candidates(table: Table) -> list[int]:

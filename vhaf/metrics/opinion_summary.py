@@ -1,12 +1,12 @@
 """All that `vhaf summary` says of a table, as its JSON has it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from vhaf.metrics.changes import design_effect, find_changes
+from vhaf.metrics.changes import Change, design_effect, find_changes
 from vhaf.metrics.shares import Errors, Share
 from vhaf.prediction.opinions import BLANK, KINDS, Opinions, is_kind
 
@@ -19,21 +19,18 @@ class Counts:
 
     def __init__(self, opinions: Opinions, errors: Errors | None = None) -> None:
         self._opinions, self._errors = opinions, errors
-        self.groups, self._group_R = _numbered(opinions.groups or [BLANK] * len(opinions.texts))
-        self.periods, self._period_R = _numbered(opinions.periods or [BLANK] * len(opinions.texts))
+        self.groups, group_R = _numbered(opinions.groups or [BLANK] * len(opinions.texts))
+        self.periods, period_R = _numbered(opinions.periods or [BLANK] * len(opinions.texts))
         self._dated = len(self.periods) - (BLANK in self.periods)
-        shape, cell_R = (
-            (len(self.groups), len(self.periods)),
-            self._group_R * len(self.periods) + self._period_R,
-        )
+        shape, self._cell_R = (len(self.groups), len(self.periods)), group_R * len(self.periods) + period_R
 
         def counted(cells: np.ndarray) -> np.ndarray:
             return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
 
-        self._rows_GP = counted(cell_R)
+        self._rows_GP = counted(self._cell_R)
         self._tags_KGPN = np.array(
             [
-                np.stack([counted(cell_R[is_kind(own, kind)]) for own in opinions.tags_RN.T], -1)
+                np.stack([counted(self._cell_R[is_kind(own, kind)]) for own in opinions.tags_RN.T], -1)
                 for kind in KINDS
             ]
         )
@@ -42,9 +39,10 @@ class Counts:
         opinions, tags_KGPN, rows_GP = self._opinions, self._tags_KGPN, self._rows_GP
         (whole,) = self._parts(tags_KGPN.sum((1, 2))[:, None], rows_GP.sum()[None])
 
-        def complaints(name: str) -> tuple[bool, float]:
-            own = whole["aspects"][name]["criticised"]
-            return own["share"] is None, -(own["rows"] if own["share"] is None else own["share"])
+        def complaints(name: str) -> tuple[bool, float, int]:
+            own, mentions = (whole["aspects"][name][kind] for kind in _TESTED)
+            share = own["rows"] if own["share"] is None else own["share"]
+            return own["share"] is None, -share, -mentions["rows"]
 
         order = sorted(opinions.aspects, key=complaints)
 
@@ -66,7 +64,7 @@ class Counts:
             keys = [{"group": self.groups[g], "period": self.periods[p]} for g, p in np.argwhere(rows_GP)]
             cells = listed(keys, self._parts(tags_KGPN[:, rows_GP > 0], rows_GP[rows_GP > 0]))
         return listed([{}], [whole])[0] | {
-            "changes": list(self.changes()),
+            "changes": self.changes(),
             "model_errors": self._model_errors(),
             "by_group": by_group,
             "by_period": by_period,
@@ -76,55 +74,56 @@ class Counts:
             "notes": list(opinions.notes),
         }
 
-    def changes(self) -> Iterator[dict[str, Any]]:
-        """Those in time come before differences between groups, and complaints before mentions."""
-        aspects, cell_R = self._opinions.aspects, self._group_R * len(self.periods) + self._period_R
-        tags_GP = {
-            (kind, n): self._tags_KGPN[KINDS.index(kind), ..., n]
-            for kind in _TESTED
-            for n in range(len(aspects))
-        }
-        series = [key for key, own in tags_GP.items() if own.any()]
-        found = []
+    def changes(self) -> list[dict[str, Any]]:
+        """Rises that go on come first, then other changes in time, then differences between groups."""
+        series = [(kind, n) for n in range(len(self._opinions.aspects)) for kind in _TESTED]
+        series = [each for each in series if self._tags_GP(*each).any()]
+        found: dict[tuple[str, int], list[Change]] = {}
         for kind, n in series:
-            design = design_effect(is_kind(self._opinions.tags_RN[:, n], kind), cell_R)
-            own = find_changes(tags_GP[kind, n], self._rows_GP, self._dated, len(series), design)
-            found += [(kind, n, change) for change in own]
-        found.sort(key=lambda each: (each[2].periods is None, _TESTED.index(each[0]), each[2].log_chance))
-        told: set[tuple[int, int | None, bool]] = set()
-        for kind, n, change in found:
-            periods = change.periods
-            if kind == "criticised":
-                told |= {(n, change.group, periods is None), (n, None, periods is None)}
-            elif told & {(n, change.group, periods is None), (n, change.group, False)}:
-                continue  # more complaints are more mentions too
-            inside_GP, outside_GP = self._sides(change.group, periods)
-            tags_K2N = np.stack([self._tags_KGPN[:, each].sum(1) for each in (outside_GP, inside_GP)], 1)
-            rows_2 = np.array([self._rows_GP[each].sum() for each in (outside_GP, inside_GP)])
-            usual, now = (
-                part["aspects"][aspects[n]][kind] | {"of": part["rows"]}
-                for part in self._parts(tags_K2N, rows_2)
-            )
-            is_rise = now["rows"] * usual["of"] > usual["rows"] * now["of"]
-            among_R = (inside_GP if is_rise else outside_GP)[self._group_R, self._period_R]
-            yield {
-                "aspect": aspects[n],
-                "kind": kind,
-                "group": None if change.group is None else self.groups[change.group],
-                "since": self.periods[periods[0]] if periods else None,
-                "until": self.periods[periods[-1]]
-                if periods and outside_GP[:, periods[-1] :].any()
-                else None,
-                "is_rise": is_rise,
-                "usual": usual,
-                "changed": now,
-                "chance": math.exp(change.log_chance),
-                "examples": self._opinions.examples(aspects[n], kind, among_R),
-            }
+            design = design_effect(is_kind(self._opinions.tags_RN[:, n], kind), self._cell_R)
+            own = find_changes(self._tags_GP(kind, n), self._rows_GP, self._dated, len(series), design)
+            # More complaints are more mentions too.
+            told = found.get(("criticised", n), [])
+            found[kind, n] = [each for each in own if not any(self._explains(one, each) for one in told)]
 
-    def _sides(self, group: int | None, periods: range | None) -> tuple[np.ndarray, np.ndarray]:
+        def rank(change: dict[str, Any]) -> tuple[bool, bool, int, float]:
+            goes_on = change["is_rise"] and not change["until"]
+            return not change["since"], not goes_on, _TESTED.index(change["kind"]), change["chance"]
+
+        return sorted((self._described(*key, each) for key, own in found.items() for each in own), key=rank)
+
+    def _tags_GP(self, kind: str, n: int) -> np.ndarray:
+        return self._tags_KGPN[KINDS.index(kind), ..., n]
+
+    def _explains(self, one: Change, other: Change) -> bool:
+        overlaps = (self._sides(one)[0] & self._sides(other)[0]).any()
+        return bool(overlaps and (one.periods or not other.periods))
+
+    def _described(self, kind: str, n: int, change: Change) -> dict[str, Any]:
+        aspect, periods = self._opinions.aspects[n], change.periods
+        inside_GP, outside_GP = sides = self._sides(change)
+        tags_K2N = np.stack([self._tags_KGPN[:, each].sum(1) for each in sides], 1)
+        parts = self._parts(tags_K2N, np.array([self._rows_GP[each].sum() for each in sides]))
+        changed, usual = (part["aspects"][aspect][kind] | {"of": part["rows"]} for part in parts)
+        is_rise = changed["rows"] / changed["of"] > usual["rows"] / usual["of"]
+        has_ended = periods and outside_GP[:, periods[-1] :].any()
+        among_R = (inside_GP if is_rise else outside_GP).ravel()[self._cell_R]
+        return {
+            "aspect": aspect,
+            "kind": kind,
+            "group": None if change.group is None else self.groups[change.group],
+            "since": self.periods[periods[0]] if periods else None,
+            "until": self.periods[periods[-1]] if periods and has_ended else None,
+            "is_rise": is_rise,
+            "usual": usual,
+            "changed": changed,
+            "chance": math.exp(change.log_chance),
+            "examples": self._opinions.examples(aspect, kind, among_R),
+        }
+
+    def _sides(self, change: Change) -> tuple[np.ndarray, np.ndarray]:
         """[G, P] each: the cells that have changed, and those that they are compared with."""
-        group_GP, period_GP = np.indices(self._rows_GP.shape)
+        (_, group, periods), (group_GP, period_GP) = change, np.indices(self._rows_GP.shape)
         own_GP, has_rows_GP = (group_GP == group) | (group is None), self._rows_GP > 0
         if periods is None:
             return own_GP & has_rows_GP, ~own_GP & has_rows_GP

@@ -13,9 +13,10 @@ from vhaf.metrics.answers import Answers, new_to
 from vhaf.metrics.shares import Errors
 from vhaf.prediction.classifier import Classifier
 from vhaf.prediction.manifest import locate, read_manifest
-from vhaf.prediction.opinions import ABSENT, TAGS, Opinions, tags_of
+from vhaf.prediction.opinions import ABSENT, TAGS, Opinions, is_kind, tags_of
 
-_COMPARED_ROWS, _MOST_DIFFERING = 100, 0.1  # int8 and float32 differ on a few tags in a hundred
+_COMPARED_ROWS = 300
+_MOST_DIFFERING = {"tags": 0.1, "complaints": 0.3}  # int8 and float32 differ on a few in a hundred
 _FEWEST_TO_SUSPECT, _MOST_RIGHT = 50, 0.8  # MiniLM had 0.89 on its own 300 rows, and 0.42 on others
 
 
@@ -118,11 +119,13 @@ def _check_has_tagged(classifier: Classifier, opinions: Opinions) -> None:
         raise InputError(f"--model: it has not learnt {lacks}; name the model that tagged the table")
     rows = np.random.default_rng(0).permutation(len(opinions.texts))[:_COMPARED_ROWS]
     texts = [opinions.texts[row] for row in rows]
-    again_RN = predicted_tags(classifier, texts, opinions.aspects)[:, is_own_N]
-    differing, tags = _differing(again_RN, opinions.tags_RN[rows][:, is_own_N])
-    if differing > max(_MOST_DIFFERING * tags, 1):
-        raise InputError(
-            f"--model: in a sample of the table, {differing} of {tags} tags are not what it says, so its "
-            "errors are not the table's. Name the model that tagged it. If you set other thresholds or "
-            "corrected tags by hand, give --labelled alone"
-        )
+    tags_2RN = np.stack([opinions.tags_RN[rows], predicted_tags(classifier, texts, opinions.aspects)])
+    complaints_2RN = np.where(is_kind(tags_2RN, "criticised"), tags_2RN, ABSENT)
+    for (what, most), own_2RN in zip(_MOST_DIFFERING.items(), (tags_2RN, complaints_2RN), strict=True):
+        differing, count = _differing(*own_2RN[..., is_own_N])
+        if differing > max(most * count, 2):
+            raise InputError(
+                f"--model: in a sample of the table, {differing} of {count} {what} are not what it says, so "
+                "its errors are not the table's. Name the model that tagged it. If you set other thresholds "
+                "or corrected tags by hand, give --labelled alone"
+            )

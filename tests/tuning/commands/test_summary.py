@@ -12,6 +12,7 @@ from rich.cells import cell_len
 
 from tests.tuning.launching import ROOT
 from tests.vhaf.training.cases import judged_rows, write_csv
+from tuning.report.opinions import Report
 from vhaf.data.keys import sentence_keys
 from vhaf.metrics.serving import left_out_answers
 from vhaf.prediction.model_folder import read_fitted
@@ -292,3 +293,16 @@ def test_its_benchmark_runs(shared, tiny_bert, tmp_path):
     flags = ["--out", tmp_path, "--runs", "1"]
     printed = subprocess.check_output([sys.executable, "-m", *command, *flags], cwd=ROOT, text=True)
     assert "false alarms" in printed and "the risen branch" in printed
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "words"),
+    [
+        ("2026Q3", None, "since 2026 Q3"),
+        ("2026-03", "2026-03", "in March 2026"),
+        ("2026-03-05", "2026-03-05", "on 5 March 2026"),
+        ("2026-03-02/2026-03-08", "2026-03-02/2026-03-08", "from 2 March 2026 to 8 March 2026"),
+    ],
+)
+def test_periods_are_named_in_words(since, until, words):
+    assert Report.when({"since": since, "until": until}) == words
