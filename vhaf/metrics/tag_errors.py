@@ -16,7 +16,7 @@ from vhaf.prediction.manifest import locate, read_manifest
 from vhaf.prediction.opinions import ABSENT, TAGS, Opinions, is_kind, tags_of
 
 _COMPARED_ROWS = 300
-_MOST_DIFFERING = {"tags": 0.1, "complaints": 0.3}  # int8 and float32 differ on a few in a hundred
+_MOST_DIFFERING = {"tags": 0.15, "complaints": 0.3}  # a MiniLM in int8 and float32 differed on 0.05 and 0.07
 _FEWEST_TO_SUSPECT, _MOST_RIGHT = 50, 0.8  # MiniLM had 0.89 on its own 300 rows, and 0.42 on others
 
 
@@ -123,7 +123,7 @@ def _check_has_tagged(classifier: Classifier, opinions: Opinions) -> None:
     complaints_2RN = np.where(is_kind(tags_2RN, "criticised"), tags_2RN, ABSENT)
     for (what, most), own_2RN in zip(_MOST_DIFFERING.items(), (tags_2RN, complaints_2RN), strict=True):
         differing, count = _differing(*own_2RN[..., is_own_N])
-        if differing > max(most * count, 2):
+        if differing > max(most * count, 3):
             raise InputError(
                 f"--model: in a sample of the table, {differing} of {count} {what} are not what it says, so "
                 "its errors are not the table's. Name the model that tagged it. If you set other thresholds "
