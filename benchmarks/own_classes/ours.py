@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,9 +39,16 @@ _TARGET = 0.9
 
 def calibrated(rows: Rows, texts: list[str]) -> np.ndarray:
     """What a search ships where training does not help."""
-    config, shape = OwnConfig.from_params(OwnConfig.untrained_params(MINILM, 6, 128)), EpisodeShape()
-    split, sources = RowSplit.of({"train": rows}, SplitOptions(), 0, Notes()), {"encoder": resolve(MINILM)}
-    new_detector = partial(Detector, config, sources, Hardware.detect(), classes=len(rows.classes))
+    config = OwnConfig.from_params(OwnConfig.untrained_params(MINILM, 6, 128))
+    return fitted_answers(
+        partial(Detector, config, {"encoder": resolve(MINILM)}, Hardware.detect()), rows, texts
+    )
+
+
+def fitted_answers(detector_for: Callable[..., Detector], rows: Rows, texts: list[str]) -> np.ndarray:
+    """The rows are split, cross-validated and refitted as in a search, with no update."""
+    split, shape = RowSplit.of({"train": rows}, SplitOptions(), 0, Notes()), EpisodeShape()
+    new_detector = partial(detector_for, classes=len(rows.classes))
 
     def evidence(fitted: Fitted, texts: list[str]) -> np.ndarray:
         (detector := new_detector()).load_trainable(fitted.weights)

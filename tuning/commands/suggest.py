@@ -1,6 +1,5 @@
 """`vhaf suggest`."""
 
-import shlex
 import shutil
 from bisect import bisect
 from collections import Counter
@@ -157,7 +156,7 @@ def _say_what_is_next(chosen: list["Suggestion"], out: Path, classifier: "Classi
     example = "food#positive; price#negative" if classifier and classifier.has_polarity else "food; price"
     say(f"Fill in `labels`, as in `{example}`. Write `none` for no class, since blank rows are left out.")
     if not classifier:
-        say(f"Then train a model: vhaf search own --data {shlex.quote(str(out))}")
+        say("Then give the file, or its folder, to `vhaf search own --data`.")
 
 
 def _labelled_beside(target: Path, given: "Input", options: "ReadOptions", known: set[int]) -> list[str]:
