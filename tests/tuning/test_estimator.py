@@ -147,10 +147,11 @@ joblib.dump((model, model.predict_proba(frame.review), scores), "found.joblib")
 
 @pytest.mark.journey
 def test_a_search_in_a_bucket_and_parallel_folds_reach_another_process(machine, bucket, tiny_bert):
-    frame, given = frame_of(ROWS), {"encoder": tiny_bert, "settings": SHORT}
+    frame, given = frame_of(ROWS), {"encoder": tiny_bert, "settings": SHORT | {"cpus_per_trial": 1}}
     joblib.dump((frame, one_hot(ROWS).to_numpy(), given), machine.cwd / "given.joblib")
     (scratch := machine.folder / "scratch").mkdir()
-    machine.start(sys.executable, "-c", PROGRAM, bucket.uri, environment={"TMPDIR": str(scratch)}).finish()
+    environment = {"TMPDIR": str(scratch), "OMP_NUM_THREADS": "1"}
+    machine.start(sys.executable, "-c", PROGRAM, bucket.uri, environment=environment).finish()
     assert not list(scratch.glob("vhaf-*"))
     model, probabilities, scores = joblib.load(machine.cwd / "found.joblib")
     assert (model.search_["state"], model.search_["refitted_rows"]) == ("finished", len(ROWS))
