@@ -288,7 +288,8 @@ def test_the_model_lends_its_left_out_errors_to_its_own_tags_alone(vhaf, judging
 
 @pytest.mark.long
 def test_its_benchmark_runs(shared, tiny_bert, tmp_path):
-    settings = (f"--set={each}" for each in (f"encoder={tiny_bert}", "episodes_per_step=2", "max_steps=3"))
+    small = f"encoder={tiny_bert} frozen_layers=1 episodes_per_step=2 max_steps=3"
+    settings = (f"--set={each}" for each in small.split())
     command = ["benchmarks.own_classes.summaries", shared / "data/semeval16-restaurants/test.xml", *settings]
     flags = ["--out", tmp_path, "--runs", "1"]
     printed = subprocess.check_output([sys.executable, "-m", *command, *flags], cwd=ROOT, text=True)
