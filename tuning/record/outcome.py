@@ -114,6 +114,8 @@ def remarks(record: Record) -> Iterator[str]:
     if untested and "test_all_classes_f1" in winner.test:
         names = some(map(quoted, untested), 20)
         yield f"These classes have no test row, so their validation F1 counts, if any, and else 0: {names}"
+    if "test_pair_f1" in winner.test and "test_complaint_f1" not in winner.test:
+        yield "No test row has a complaint, so the test says nothing of how many the winner finds"
     if winner.scarce:
         named = (f"{quoted(name)} ({rows})" for name, rows in winner.scarce.items())
         yield f"These classes need {FEWEST_EXAMPLES} labelled rows, and have fewer: {some(named, 20)}"

@@ -52,6 +52,8 @@ def train_one(task: Task, out: Path, force: bool = False, *, refit: bool = False
                 else:
                     provenance = provenance_of(search, trial, {})
                     task.export(trial, weights, provenance, worker, staged, task.validation())
+    if trial.best.val_complaint_recall == 0:
+        complain("warning: the model finds none of the complaints in its validation rows; label more of them")
     return trial.best
 
 

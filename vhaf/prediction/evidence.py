@@ -22,6 +22,7 @@ from vhaf.prediction.regression import Regression, by_length, views_of
 
 _AT_ONCE = {False: 32, True: 128}  # off and on a GPU
 
+_NARROW_LEAD = 0.1  # in logits
 _AS_THE_HEAD_SAYS = PolarityCalibration()
 
 Polarity = Callable[[Tokens], Tensor]  # [Q, N, 3] on the CPU; they sum to 1, and the highest is the answer
@@ -61,10 +62,8 @@ def polarity_reader(
         return None
     with torch.no_grad():
         probes_1AD = normalize(mean_pool(detector.encoder(added).tokens([added])), dim=-1) if added else None
-    scale, bias_3 = (
-        calibration.scale_1.item(),
-        torch.tensor(calibration.bias_3 + calibration.leaning_3).float(),
-    )
+    scale, bias_3 = calibration.scale_1.item(), torch.tensor(calibration.bias_3).float()
+    leaning_3 = torch.tensor(calibration.leaning_3).float()
 
     def read(states: Tokens) -> Tensor:
         attention_QNT = head.attention(states)
@@ -73,7 +72,10 @@ def polarity_reader(
                 [attention_QNT, attend(probes_1AD, states.states_BITD, states.mask_BIT)[0]], 1
             )
             attention_QNT = both_QNT.index_select(1, torch.tensor(order, device=both_QNT.device))
-        return (scale * head.polarity(attention_QNT, states).cpu() + bias_3).softmax(-1).double()
+        logits_QN3 = scale * head.polarity(attention_QNT, states).cpu() + bias_3
+        # It leans only as far as winning takes, or a doubtful sentence would make a review mixed.
+        to_win_QN3 = (logits_QN3.amax(-1, keepdim=True) - logits_QN3) + _NARROW_LEAD
+        return (logits_QN3 + to_win_QN3.minimum(leaning_3)).softmax(-1).double()
 
     return read
 

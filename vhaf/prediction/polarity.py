@@ -32,7 +32,8 @@ class PolarityCalibration:
 
     @classmethod
     def fit(cls, raw_RN3: np.ndarray | None, polarity_RN: np.ndarray | None) -> Self:
-        if raw_RN3 is None or polarity_RN is None or (polarity_RN < 0).all():
+        """Rows with no complaint among them would only teach it never to say one."""
+        if raw_RN3 is None or polarity_RN is None or not (polarity_RN == NEGATIVE).any():
             return cls()
         logits_P3, truth_P3 = _logits(raw_RN3[polarity_RN >= 0]), np.eye(3)[polarity_RN[polarity_RN >= 0]]
         means, deviations = _PRIOR.T

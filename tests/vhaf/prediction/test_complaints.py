@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
+import torch
 from scipy.special import softmax
 
 import vhaf
+from tests.vhaf.helpers import CPU
 from tests.vhaf.training.cases import judged_rows, save_trained, split_of
 from vhaf.metrics.answers import Answers, answers_of
 from vhaf.metrics.serving import left_out_answers
 from vhaf.models.config import MINILM
-from vhaf.prediction.model_folder import read_fitted
+from vhaf.prediction.evidence import polarity_reader
+from vhaf.prediction.model_folder import load_model, read_fitted
 from vhaf.prediction.polarity import PolarityCalibration
 
 
@@ -31,6 +34,23 @@ def test_a_decision_fitted_on_few_rows_finds_the_complaints_that_the_likeliest_p
     assert plain["complaint_f1"] < 0.2 < 0.55 < decided["complaint_f1"]
     assert decided["complaint_recall"] > figures(truth_R1, fitted(raw_R13).argmax(-1))["complaint_recall"]
     assert fitted(raw_R13)[..., 0].mean() == pytest.approx((timid_head(seed, 300)[1] == 0).mean(), abs=0.015)
+
+
+def test_left_out_rows_with_no_complaint_do_not_switch_complaints_off():
+    raw_R13, truth_R1 = timid_head(0, 300)
+    fitted = PolarityCalibration.fit(raw_R13, np.where(truth_R1 == 0, -1, truth_R1))
+    assert fitted.decided(np.array([[[0.6, 0.1, 0.3]]])).item() == 0
+
+
+def test_leaning_decides_a_doubtful_sentence_without_making_it_seem_sure(judging_model):
+    detector = load_model(judging_model, CPU)
+    detector.load_trainable(read_fitted(judging_model).weights)
+    leaning = PolarityCalibration(np.array([0.05]), np.zeros(3), np.array([2.5, 0, 0]))
+    with torch.no_grad():
+        found_N3 = polarity_reader(detector, leaning)(
+            detector.encoder(["good screen"]).tokens([["good screen"]])
+        )[0]
+    assert (found_N3.argmax(-1) == 0).all() and found_N3.max() < 0.5
 
 
 def test_a_complaint_is_found_only_with_its_aspect():
