@@ -80,7 +80,7 @@ def test_no_card_idles_while_another_is_shared(machine, private):
     nodes = Nodes(machine)
     nodes.add_gpu_nodes("a", private)
     settings = ["gpus_per_trial=0.25", "save_every=0.01s", "top=1", "confirmation.seeds=3"]
-    settings += ["min_steps=5", "max_steps=5"]
+    settings += ["concurrent_trials=3", "min_steps=5", "max_steps=5"]
     launched = machine.search(
         "--trials=3", *(f"--set={each}" for each in settings), faults={"hold_at": 2, "gpus": T4}
     )
