@@ -1,4 +1,4 @@
-"""How many complaints `suggest` puts among 100 rows, where 5% of the rows have one.
+"""How many complaints `suggest` puts among 100 rows, in a corpus that is thinned to 5% complaints.
 
     python -m benchmarks.own_classes.rare_complaints FILE --out DIR
 
@@ -7,35 +7,22 @@ is kept in DIR.
 """
 
 import argparse
-import json
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
 import vhaf
-from vhaf.data.polarity import POLARITIES
+from vhaf.data.polarity import NEGATIVE
 from vhaf.data.readers import read_rows
-from vhaf.data.rows import Rows
 from vhaf.models.config import MINILM
 from vhaf.prediction import suggesting
 
 from .ours import command
+from .polarity import _write, thinned
 
-_SHARE, _TRAINED, _SUGGESTED, _ORDERS = 0.05, 300, 100, 3
+_TRAINED, _SUGGESTED, _ORDERS = 300, 100, 3
 _ONE_RUN = [f"encoder={MINILM}", "folds=1", "max_steps=1", "test_share=0.02", "batches_per_root=8"]
-
-
-def _train(rows: Rows, chosen: np.ndarray, model: Path) -> None:
-    def labels(row: int) -> list[str]:
-        own = ((rows.classes[n], rows.polarity_RN[row, n]) for n in np.flatnonzero(rows.labels_RN[row]))
-        return [f"{name}#{POLARITIES[kind]}" if kind >= 0 else name for name, kind in own]
-
-    model.parent.mkdir(parents=True, exist_ok=True)
-    lines = (json.dumps({"text": rows.texts[row], "labels": labels(row)}) for row in chosen)
-    (data := model.with_suffix(".jsonl")).write_text("\n".join(lines))
-    flags = (f"--set={each}" for each in _ONE_RUN)
-    command("train", "own", f"--data={data}", f"--out={model}", *flags, log=model.with_suffix(".log"))
 
 
 def main() -> None:
@@ -46,12 +33,14 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     options, generator = parser.parse_args(), np.random.default_rng(0)
     rows = read_rows(options.file)
-    complains_R = (rows.polarity_RN == POLARITIES.index("negative")).any(1)
-    others = np.flatnonzero(~complains_R)
-    few = generator.permutation(np.flatnonzero(complains_R))[: round(len(others) * _SHARE / (1 - _SHARE))]
-    trained, rest = np.split(generator.permutation([*others, *few]), [_TRAINED])
+    rows = rows.where(thinned(rows.polarity_RN, 0))
+    complains_R = (rows.polarity_RN == NEGATIVE).any(1)
+    trained, rest = np.split(generator.permutation(len(rows)), [_TRAINED])
     if not (model := options.out / "model").exists():
-        _train(rows, trained, model)
+        options.out.mkdir(parents=True, exist_ok=True)
+        _write(rows.where(np.isin(np.arange(len(rows)), trained)), data := model.with_suffix(".jsonl"))
+        flags = (f"--set={each}" for each in _ONE_RUN)
+        command("train", "own", f"--data={data}", f"--out={model}", *flags, log=model.with_suffix(".log"))
     classifier = vhaf.load(model).classifier()
     pools = [
         [suggesting.PoolRow(row, rows.texts[row], ()) for row in generator.permutation(rest)]

@@ -197,8 +197,8 @@ def untrained_classifier(detector: "Detector", support: dict[str, Any]) -> "Clas
     classifier = Model(detector).with_support(**support)
     if not parts_of(classifier)[1].examples_N.all():
         complain(  # as benchmarks/own_classes/first_rows.py measures it
-            "warning: tags from names alone are rough. On seven public corpora, about one in three was wrong, "
-            "and they missed three in four of the true labels."
+            "warning: tags from names alone are rough. Over nine public corpora, 4 in 10 were wrong "
+            "(from 1 to 8, by corpus), and they missed 3 in 4 of the true labels."
         )
     return classifier
 
