@@ -44,7 +44,7 @@ def calibrated_answers(left_out: LeftOut, counts_N: np.ndarray) -> Answers:
     """With a calibration that is fitted on these rows."""
     evidence_RN2 = left_out.evidence_RN2
     scores_RN = Calibration.fit(evidence_RN2, left_out.labels_RN, counts_N)(evidence_RN2)
-    return _answers(left_out, scores_RN, left_out.polarity_calibration())
+    return _answers(left_out, scores_RN, left_out.polarity_calibration(scores_RN))
 
 
 def _answers(left_out: LeftOut, scores_RN: np.ndarray, polarity: PolarityCalibration) -> Answers:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vhaf.data.polarity import NEGATIVE
 from vhaf.data.rows import Rows
 from vhaf.encoder.encoded import Tokens
 from vhaf.models.checkpoints import under, within
@@ -53,15 +54,22 @@ class LeftOut:
     def where(self, kept_R: np.ndarray) -> "LeftOut":
         return LeftOut(**{name: own[kept_R] for name, own in vars(self).items() if own is not None})
 
-    def polarity_calibration(self) -> PolarityCalibration:
-        return PolarityCalibration.fit(self.polarity_RN3, self.polarity_RN)
+    def polarity_calibration(self, scores_RN: np.ndarray) -> PolarityCalibration:
+        """For a model that gives these rows these calibrated scores."""
+        if self.polarity_RN is None or self.polarity_RN3 is None:
+            return PolarityCalibration()
+        given_RN = (scores_RN >= thresholds(scores_RN)) & ~(self.labels_RN & (self.polarity_RN < 0))
+        is_complaint_RN = self.polarity_RN == NEGATIVE
+        return PolarityCalibration.fit(self.polarity_RN3, self.polarity_RN).leaning_for(
+            self.polarity_RN3[given_RN], is_complaint_RN[given_RN], is_complaint_RN.sum()
+        )
 
     @property
     def polarity_gain_RN(self) -> np.ndarray | float:
         """In log-likelihood, over a guess. It is bounded, so that one wrong label cannot outweigh many."""
         if self.polarity_RN is None or self.polarity_RN3 is None:
             return 0
-        calibrated_RN3 = self.polarity_calibration()(self.polarity_RN3)
+        calibrated_RN3 = PolarityCalibration.fit(self.polarity_RN3, self.polarity_RN)(self.polarity_RN3)
         true_RN = np.take_along_axis(calibrated_RN3, self.polarity_RN[..., None].astype(int), -1)[..., 0]
         return np.log(3 * true_RN.clip(0.01)) * (self.polarity_RN >= 0)
 
@@ -157,7 +165,8 @@ class Fitted:
     ) -> Self:
         seen = Seen(trained.keys_R, trained.labels_RN.sum(0))
         calibration = Calibration.fit(left_out.evidence_RN2, left_out.labels_RN, seen.counts_N)
-        return cls(weights, summary, calibration, seen, left_out, left_out.polarity_calibration())
+        polarity = left_out.polarity_calibration(calibration(left_out.evidence_RN2))
+        return cls(weights, summary, calibration, seen, left_out, polarity)
 
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, Tensor]) -> Self:

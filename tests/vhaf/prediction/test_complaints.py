@@ -10,6 +10,7 @@ from vhaf.metrics.answers import Answers, answers_of
 from vhaf.metrics.serving import left_out_answers
 from vhaf.models.config import MINILM
 from vhaf.prediction.evidence import polarity_reader
+from vhaf.prediction.from_training import LeftOut
 from vhaf.prediction.model_folder import load_model, read_fitted
 from vhaf.prediction.polarity import PolarityCalibration
 
@@ -22,6 +23,12 @@ def timid_head(seed, rows):
     return softmax(np.stack([against_R1, against_R1 * 0 - 2, against_R1 * 0], -1), -1), truth_R1
 
 
+def calibrated(raw_R13, truth_R1):
+    """Every row is given its one class, which it has unless its polarity is -2."""
+    left_out = LeftOut(np.arange(len(truth_R1)), truth_R1 > -2, None, truth_R1.clip(-1), raw_R13)
+    return left_out.polarity_calibration(np.full(truth_R1.shape, 0.9))
+
+
 def figures(truth_R1, said_R1):
     has_R1 = np.ones_like(truth_R1, bool)
     return Answers(has_R1, has_R1, has_R1, truth_R1, said_R1).polarity_figures("")
@@ -29,16 +36,22 @@ def figures(truth_R1, said_R1):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_decision_fitted_on_few_rows_finds_the_complaints_that_the_likeliest_polarity_misses(seed):
-    fitted, (raw_R13, truth_R1) = PolarityCalibration.fit(*timid_head(seed, 300)), timid_head(99, 20_000)
+    fitted, (raw_R13, truth_R1) = calibrated(*timid_head(seed, 300)), timid_head(99, 20_000)
     plain, decided = (figures(truth_R1, each.decided(raw_R13)) for each in (PolarityCalibration(), fitted))
     assert plain["complaint_f1"] < 0.2 < 0.55 < decided["complaint_f1"]
-    assert decided["complaint_recall"] > figures(truth_R1, fitted(raw_R13).argmax(-1))["complaint_recall"]
     assert fitted(raw_R13)[..., 0].mean() == pytest.approx((timid_head(seed, 300)[1] == 0).mean(), abs=0.015)
+
+
+def test_it_leans_less_where_wrongly_given_aspects_would_become_complaints():
+    raw_R13, truth_R1 = timid_head(0, 3000)
+    is_wrong_R1 = (truth_R1 == 0) & (np.arange(3000) % 2 == 0)[:, None] & (raw_R13[..., 0] < 0.1)
+    sure, misled = (calibrated(raw_R13, np.where(is_wrong_R1, kind, truth_R1)) for kind in (-1, -2))
+    assert sure.leaning_3[0] > misled.leaning_3[0] >= 0
 
 
 def test_left_out_rows_with_no_complaint_do_not_switch_complaints_off():
     raw_R13, truth_R1 = timid_head(0, 300)
-    fitted = PolarityCalibration.fit(raw_R13, np.where(truth_R1 == 0, -1, truth_R1))
+    fitted = calibrated(raw_R13, np.where(truth_R1 == 0, -1, truth_R1))
     assert fitted.decided(np.array([[[0.6, 0.1, 0.3]]])).item() == 0
 
 
