@@ -156,7 +156,7 @@ def _try_storage(folder: Folder, scratch: Folder, size: int) -> dict[str, Any]:
             pass
     rates = {"write_mb_per_second": size / 1e6 / writing, "read_mb_per_second": size / 1e6 / reading}
     guard = "a lock" if has_locks else "a lease"
-    say(f"Storage:   {folder}: writes {size / 1e6:.2g} MB in {writing:.1f} s; {guard} keeps two searches apart")
+    say(f"Storage:   {folder}: writes a checkpoint in {writing:.1f} s; {guard} keeps two searches apart")
     return {"location": str(folder), **rates, "has_locks": has_locks}
 
 
