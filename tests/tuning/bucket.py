@@ -1,4 +1,4 @@
-"""A real S3 server on loopback: SeaweedFS."""
+"""A real S3 server: SeaweedFS."""
 
 import json
 import secrets
@@ -10,8 +10,8 @@ from tests.tuning.launching import free_port
 
 
 class S3Server:
-    def __init__(self, machine):
-        self.secret, self._port = secrets.token_hex(), free_port()
+    def __init__(self, machine, address="127.0.0.1"):
+        self.secret, self.address, self._port = secrets.token_hex(), address, free_port()
         identity = {
             "name": "user",
             "credentials": [{"accessKey": "user", "secretKey": self.secret}],
@@ -21,7 +21,7 @@ class S3Server:
         ports = [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
         ports += [f"-{part}.port.grpc={free_port()}" for part in ("master", "volume", "filer", "s3")]
         server = machine.start(
-            *("weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+            *("weed", "server", "-dir=.", f"-ip={address}", f"-ip.bind={address}", "-master.telemetry=false"),
             *("-master.volumeSizeLimitMB=100", "-volume.max=20", "-filer.localSocket=filer.sock", *ports),
             *("-s3", f"-s3.port={self._port}", "-s3.port.iceberg=0", "-s3.config=s3.json"),
             "-s3.localSocket=s3.sock",
@@ -30,7 +30,7 @@ class S3Server:
         server.wait_for(self._create_bucket)
 
     def uri(self, path):
-        options = f"scheme=http&endpoint_override=127.0.0.1:{self._port}&region=us-east-1"
+        options = f"scheme=http&endpoint_override={self.address}:{self._port}&region=us-east-1"
         return f"s3://user:{self.secret}@searches/{path}?{options}"
 
     def _create_bucket(self):
