@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: search test journeys faults oldest-ray gpu lint install
+.PHONY: search test journeys faults cluster oldest-ray gpu lint install
 
 # More options: make search ARGS="--data reviews.csv"
 search: .venv/installed
@@ -15,6 +15,10 @@ journeys: .venv/installed
 
 faults: .venv/installed
 	$(BIN)/python -m pytest -m 'long or journey' -rP --durations=0 $(ARGS)
+
+# Separate hosts, in a network of their own. Where the system gives none, the test says why it skips.
+cluster: .venv/installed
+	$(shell unshare --net true 2>/dev/null && echo unshare --net) $(BIN)/python -m pytest -m long -rs tests/cluster/test_hosts.py $(ARGS)
 
 # The tests that meet Ray's internals or several nodes, on the oldest version that is supported.
 oldest-ray: .venv/installed

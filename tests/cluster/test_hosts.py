@@ -235,8 +235,8 @@ def check_promotion(user, ending, record):
     assert "models:/vhaf@champion is now version 1" in promoted
     texts = [text for text, _ in order_rows(10, seed=1)]
     (user.laptop.cwd / "new.txt").write_text("\n".join(texts))
-    user.laptop.run("vhaf", "predict", "models:/vhaf@champion", "new.txt", "--scores", "--out=labelled.jsonl")
-    answers = [json.loads(line) for line in (user.laptop.cwd / "labelled.jsonl").read_text().splitlines()]
+    printed = user.laptop.run("vhaf", "predict", "models:/vhaf@champion", "new.txt", "--json")
+    answers = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
     download_model(record.folder / BEST, winner := user.laptop.disk / "winner")
     for answer, expected in zip(answers, vhaf.load(winner).predict(texts), strict=True):
         assert answer["scores"] == pytest.approx(expected.scores, abs=1e-3)
