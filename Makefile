@@ -29,9 +29,7 @@ oldest-ray: .venv/installed
 # It needs neither Ray nor a download, so a bare GPU machine can run it with its own Python.
 GPU_PYTHON := $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
 gpu:
-	$(GPU_PYTHON) -c 'import sys; from vhaf.compute.gpu import problem; sys.exit(problem())'
-	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m pytest tests/vhaf -m gpu -q
-	HF_HUB_OFFLINE=1 PYTHONPATH=. $(GPU_PYTHON) benchmarks/trial_speed.py --random $(ARGS)
+	$(GPU_PYTHON) benchmarks/gpu_acceptance.py $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
