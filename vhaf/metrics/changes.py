@@ -17,13 +17,20 @@ from scipy.special import gammaln, xlogy
 FALSE_ALARMS = 0.1  # at most, for a whole table
 # Their parts of that. Spells are many, and would drown the steps, which matter most.
 _PARTS = {"step": 0.6, "spell": 0.2, "difference": 0.2}
-_NEIGHBOURS = 5
+_NEIGHBOURS, _DATING_PERIODS = 5, 2
 
 
 class Change(NamedTuple):
     log_chance: float  # a bound on that of finding one as clear in a steady table
     group: int | None  # None is all of them
     periods: range | None  # None in a difference
+    among_groups: list[int]  # these two are what was tested, without what had been set aside
+    among_periods: list[int]
+
+    def repeats(self, other: "Change") -> bool:
+        """In time. A group's few rows may date a change that all share a little differently."""
+        mine, its = self.periods or (), other.periods or ()
+        return bool(set(mine) & set(its)) and abs(mine[0] - its[0]) <= _DATING_PERIODS
 
 
 def design_effect(is_tagged_R: np.ndarray, cell_R: np.ndarray) -> float:
@@ -48,31 +55,37 @@ def find_changes(
     test = _Test.of(rows_GP[:, :dated], series, design)
 
     def in_time(group: int | None) -> list[Change]:
-        own = left if group is None else [group]
+        own = left.copy() if group is None else [group]
         found = _in_time(tags_GP[own, :dated].sum(0), rows_GP[own, :dated].sum(0), test)
-        return [Change(log_chance, group, periods) for log_chance, periods in found]
+        return [Change(log_chance, group, periods, own, among) for log_chance, periods, among in found]
 
     if len(left) == 1:
         yield from in_time(None)
         return
-    own, has_changed_everywhere = list(map(in_time, left)), False
+    own, shared = list(map(in_time, left)), list[Change]()
+
+    def untold(changes: list[Change]) -> list[Change]:
+        return [each for each in changes if not any(map(each.repeats, shared))]
+
     while left:
-        found = [] if has_changed_everywhere else [own[group][0] for group in left if own[group]]
-        everywhere = [] if has_changed_everywhere or len(left) == 1 else in_time(None)
+        found = [each for group in left for each in untold(own[group])]
+        everywhere = untold(in_time(None)) if len(left) > 1 else []
         if len(left) > 1:
             tags_G, rows_G = tags_GP[left].sum(1), rows_GP[left].sum(1)
             # Of two, each differs from the other, and the higher one is named.
             tried = np.argsort(tags_G / rows_G)[len(left) == 2 :]
             log_chance, at = test("difference", tags_G[tried], rows_G[tried], tags_G.sum(), rows_G.sum())
-            found.append(Change(log_chance, left[tried[at]], None))
+            found.append(
+                Change(log_chance, left[tried[at]], None, left.copy(), list(range(rows_GP.shape[1])))
+            )
         clearest = min(found + everywhere, key=lambda change: change.log_chance, default=None)
         if clearest is None or clearest.log_chance >= math.log(FALSE_ALARMS):
             return
         if clearest.group is None:
-            yield from everywhere
-            has_changed_everywhere = True
+            yield clearest
+            shared.append(clearest)
         else:
-            yield from own[clearest.group] or [clearest]
+            yield from untold(own[clearest.group]) or [clearest]
             left.remove(clearest.group)
 
 
@@ -102,8 +115,8 @@ class _Test:
         return log_p / self.design + math.log(self.factors[name]), at
 
 
-def _in_time(tags_P: np.ndarray, rows_P: np.ndarray, test: _Test) -> Iterator[tuple[float, range]]:
-    """A spell is set aside in its turn, so that one in the past hides no step."""
+def _in_time(tags_P: np.ndarray, rows_P: np.ndarray, test: _Test) -> Iterator[tuple[float, range, list[int]]]:
+    """A spell is set aside in its turn, and so is the time before a step, so that the past hides nothing."""
     periods = np.flatnonzero(rows_P)
     while len(periods) > 1:
         tags, rows = (np.append(0, each[periods].cumsum()) for each in (tags_P, rows_P))
@@ -118,10 +131,8 @@ def _in_time(tags_P: np.ndarray, rows_P: np.ndarray, test: _Test) -> Iterator[tu
         log_chance, first, end = min(found)
         if log_chance >= math.log(FALSE_ALARMS):
             return
-        yield log_chance, range(periods[first], periods[end - 1] + 1)
-        if end == len(periods):
-            return
-        periods = np.delete(periods, slice(first, end))
+        yield log_chance, range(periods[first], periods[end - 1] + 1), periods.tolist()
+        periods = periods[first:] if end == len(periods) else np.delete(periods, slice(first, end))
 
 
 def _log_likelihood(tags: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -123,12 +123,11 @@ class Counts:
 
     def _sides(self, change: Change) -> tuple[np.ndarray, np.ndarray]:
         """[G, P] each: the cells that have changed, and those that they are compared with."""
-        (_, group, periods), (group_GP, period_GP) = change, np.indices(self._rows_GP.shape)
-        own_GP, has_rows_GP = (group_GP == group) | (group is None), self._rows_GP > 0
-        if periods is None:
-            return own_GP & has_rows_GP, ~own_GP & has_rows_GP
-        own_GP, within_GP = own_GP & has_rows_GP & (period_GP < self._dated), np.isin(period_GP, periods)
-        return own_GP & within_GP, own_GP & ~within_GP
+        group_GP, period_GP = np.indices(self._rows_GP.shape)
+        tested_GP = np.isin(group_GP, change.among_groups) & np.isin(period_GP, change.among_periods)
+        tested_GP &= self._rows_GP > 0
+        inside_GP = np.isin(period_GP, change.periods) if change.periods else group_GP == change.group
+        return tested_GP & inside_GP, tested_GP & ~inside_GP
 
     def _parts(self, tags_KCN: np.ndarray, rows_C: np.ndarray) -> list[dict[str, Any]]:
         share = (

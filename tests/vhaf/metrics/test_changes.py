@@ -5,6 +5,8 @@ import pytest
 from scipy.stats import fisher_exact
 
 from vhaf.metrics.changes import _log_fisher, design_effect, find_changes
+from vhaf.metrics.opinion_summary import Counts
+from vhaf.prediction.opinions import TAGS, Opinions
 
 ROWS = np.full((4, 12), 200)
 
@@ -33,10 +35,17 @@ def planted(*places):
         ([np.s_[0, 3:6]], {(0, range(3, 6))}),
         ([np.s_[0, 2:6], np.s_[0, 11:]], {(0, range(2, 6)), (0, range(11, 12))}),
         ([np.s_[0, 10:], np.s_[3, 4:5]], {(0, range(10, 12)), (3, range(4, 5))}),
+        ([np.s_[:, 3:7], np.s_[2, 11:]], {(None, range(3, 7)), (2, range(11, 12))}),
     ],
 )
 def test_each_change_is_told_once(places, told):
     assert changes(planted(*places)) == told
+
+
+def test_an_early_fall_hides_no_recent_rise():
+    shares = planted(np.s_[:, :3])
+    shares[:, 11] = 0.12
+    assert changes(shares) == {(None, range(3, 12)), (None, range(11, 12))}
 
 
 def test_a_new_branch_that_is_worse_is_no_change_in_the_whole():
@@ -71,3 +80,23 @@ def test_rows_that_repeat_their_neighbours_count_for_less(copies):
     cells = np.arange(1000).repeat(12)
     is_tagged = np.random.default_rng(0).random(len(cells) // copies).repeat(copies) < 0.1
     assert design_effect(is_tagged, cells // 10) == pytest.approx(copies, rel=0.15)
+
+
+def test_a_change_is_described_against_what_it_was_tested_against():
+    def described(shares):
+        cells = [
+            (str(g), f"2026-{p + 1:02}", row < 200 * share)
+            for (g, p), share in np.ndenumerate(shares)
+            for row in np.random.default_rng([g, p]).permutation(200)
+        ]
+        groups, periods, is_complaint = zip(*cells, strict=True)
+        tags = np.where(is_complaint, TAGS.index("negative"), TAGS.index("positive"))[:, None]
+        found = Counts(Opinions([""] * len(tags), ["noise"], tags, groups, periods)).changes()
+        return [(each["is_rise"], round(each["usual"]["share"], 2)) for each in found]
+
+    shares = planted(np.s_[:, 2:6])
+    shares[:, 10:] = 0.12
+    assert described(shares) == [(True, 0.04), (True, 0.06)]
+    shares = planted(np.s_[0])
+    shares[1] = 0.1
+    assert described(shares) == [(True, 0.06), (True, 0.04)]
