@@ -28,8 +28,6 @@ def upgraded_study(written: Fields, file: str = "") -> Fields:
         if file and written.get("space") != space:
             renamed = " and ".join(f"{old} as {new}" for old, new in EARLIER_NAMES.items())
             complain(f"note: {file} is read with {renamed}. For the papers' models, give it format: {FORMAT}")
-    if version == 3 and written.get("task") == "own":
-        written = {"space_for": {"polarities": {"polarity_weight": 0.3}}} | written
     if isinstance(asked := written.get("confirmation"), dict):
         written["confirmation"] = {name: value for name, value in asked.items() if name != "playoff"}
     if version == 3 and written.get("prediction_cost") == 3:  # its default, which limited no single encoder

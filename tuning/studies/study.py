@@ -162,7 +162,7 @@ class Study(Settings):
     gpu_encoders: list[str] = Field(default_factory=list)
     multilingual_encoder: str | None = None
     multilingual_gpu_encoders: list[str] = Field(default_factory=list)
-    space_for: dict[Trait, dict[str, Any]] = Field({"polarities": {"polarity_weight": 0.1}})
+    space_for: dict[Trait, dict[str, Any]] = Field({"polarities": {"polarity_weight": 0.3}})
     space: dict[str, Any] = Field({}, validate_default=True)
 
     @field_validator("data", mode="before")

@@ -100,7 +100,7 @@ def test_an_episodic_model_says_that_it_knows_no_classes(tiny_bert, tmp_path):
 def test_a_manifest_with_other_classes_is_refused(fitted_model, tmp_path):
     path = shutil.copytree(fitted_model, tmp_path / "copy") / "model.json"
     manifest = json.loads(path.read_bytes())
-    assert manifest["format"] == 3
+    assert manifest["format"] == 4
     manifest["own"]["classes"].pop()
     path.write_text(json.dumps(manifest))
     with pytest.raises(InputError, match="does not fit the weights"):

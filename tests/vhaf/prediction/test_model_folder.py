@@ -126,8 +126,8 @@ def test_a_damaged_manifest_is_named(folder, content):
 
 
 def test_a_later_format_asks_for_an_upgrade(folder):
-    edit_manifest(folder, format=4)
-    with pytest.raises(InputError, match=r"format 4.*upgrade"):
+    edit_manifest(folder, format=5)
+    with pytest.raises(InputError, match=r"format 5.*upgrade"):
         load_model(folder, CPU)
 
 
