@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from textwrap import fill
 
 from rich import box
 from rich.console import Console
@@ -67,7 +68,7 @@ def _table(trials: Sequence[Trial], study: Study, *, with_settings: bool) -> Tab
         "model",
         "state",
         study.kind.unit,
-        *(f"val {LABELS[name]}" for name in study.measures),
+        *(fill(f"val {LABELS[name]}", 9) for name in study.measures),
     ):
         table.add_column(heading, justify="left" if heading in ("model", "state") else "right", no_wrap=True)
     if with_settings:
