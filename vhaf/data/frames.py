@@ -83,7 +83,7 @@ def labelled(texts: Sequence[str], y: Any, classes: Sequence[Any] | None = None)
         frame = y.reset_index(drop=True)
         frame.insert(0, "text" + "_" * ("text" in frame), texts)
         return Labelled(frame, {"text_column": frame.columns[0], "labels_column": "2-"})
-    if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
+    if getattr(y, "shape", ())[1:] == (1,):
         cells = [cell for (cell,) in cells]
     elif isinstance(y, np.ndarray) and y.ndim > 1 and y.dtype.kind in "iuf":
         raise InputError("y: a matrix must hold only 0 and 1, or NaN where a label is unknown")

@@ -65,11 +65,11 @@ class Answers:
         return bool(self.complaints and not self.complaints.hits_N.any())
 
     def polarity_figures(self, prefix: str) -> dict[str, float]:
-        if not self.pairs or self.polarity_RN is None:
+        if not self.pairs or self.polarity_RN is None or self.said_RN is None:
             return {}
         judged_RN = self.chosen_RN & (self.polarity_RN >= 0)
         estimates = {
-            "polarity_accuracy": share((self.said_RN == self.polarity_RN)[judged_RN]),
+            "polarity_accuracy": share(self.said_RN[judged_RN] == self.polarity_RN[judged_RN]),
             "pair_f1": self.pairs.micro_f1,
         }
         if found := self.complaints:

@@ -29,7 +29,7 @@ class Change(NamedTuple):
 
     def repeats(self, other: "Change") -> bool:
         """In time. A group's few rows may date a change that all share a little differently."""
-        mine, its = self.periods or (), other.periods or ()
+        mine, its = self.periods or range(0), other.periods or range(0)
         return bool(set(mine) & set(its)) and abs(mine[0] - its[0]) <= _DATING_PERIODS
 
 
