@@ -91,8 +91,10 @@ def test_no_card_idles_while_another_is_shared(machine, private):
     assert launched.finish().count("moves to a GPU that has come free") == 2
 
     cards = {event["trial"]: (event["node"], *map(int, event["gpus"])) for event in machine.events()}
-    for numbers in (range(3), range(3, 6)):
-        assert sorted(cards[number] for number in numbers) == [("a", 0), ("b", 0), ("b", 1)]
+    assert sorted(cards[number] for number in range(3)) == [("a", 0), ("b", 0), ("b", 1)]
+    # A short rerun may end before the last one has a worker, and hand it its own.
+    shares = {(event["trial"], event["share"]) for event in machine.events() if event["trial"] >= 3}
+    assert shares == {(3, 1), (4, 1), (5, 1)}
     for number in range(3):
         steps = [event["episodes"] for event in machine.events() if event["trial"] == number]
         assert steps == [0, 2, 4, 6, 8]
