@@ -38,7 +38,7 @@ def described(record: Record) -> list[str]:
         means = (
             f"{label} {each[key]['mean']:.2%} ± {100 * each[key]['margin']:.2f}"
             for key, label in LABELS.items()
-            if key in each
+            if each.get(key)
         )
         return f"Over {len(each['trials'])} further seeds, {name} has validation {', '.join(means)}"
 
