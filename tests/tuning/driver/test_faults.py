@@ -127,7 +127,7 @@ def test_sigterm_to_every_process_ends_the_search_at_once(machine, during):
     launched.wait_for(
         lambda: ("is now scored on the test" if during == "test" else "at 2 episodes") in launched.output
     )
-    time.sleep(2)
+    time.sleep(8)  # on a busy machine, the driver takes seconds to hand the work to Ray
     for process in machine.processes():
         process.terminate()
     wait_until(lambda: launched.process.poll() is not None, 10, lambda: launched.output)
