@@ -26,7 +26,8 @@ oldest-ray: .venv/installed
 	VHAF_TEST_RAY=$(CURDIR)/.venv/oldest-ray $(THROUGH) $(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m 'not long' \
 		tests/tuning/driver/test_search.py tests/tuning/cluster/test_nodes.py
 
-# It needs neither Ray nor a download, so a bare GPU machine can run it with its own Python.
+# It needs neither Ray nor a download, so a GPU machine can run it with its own Python and PyTorch.
+# It names any other package that is missing.
 GPU_PYTHON := $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON))
 gpu:
 	$(GPU_PYTHON) benchmarks/gpu_acceptance.py $(ARGS)

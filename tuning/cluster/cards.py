@@ -5,6 +5,7 @@ shares are made just large enough to need every card.
 """
 
 import math
+import time
 from collections.abc import Hashable
 
 import ray
@@ -12,12 +13,14 @@ import ray
 from tuning.cluster.nodes import Node
 from tuning.cluster.plan import Plan, one_in
 
+_PATIENCE_SECONDS, _MODEST_SECONDS = 60, 600
+
 
 class Cards:
     """The share that each live trial or task holds, and the card on which it turned out to be."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._count = plan, 0
+        self._plan, self._count, self._modest_until = plan, 0, -math.inf
         self.shares: dict[int, float] = {}
         self.places: dict[int, Hashable] = {}
 
@@ -27,7 +30,7 @@ class Cards:
     def due(self, number: int, at_once: int) -> float:
         """Its share as one of so many. There are two sizes only, since more would leave gaps on the cards."""
         least = self._plan.gpus
-        if not 0 < least <= 1 / 2 or min(self._count, self._plan.concurrent) < 2:
+        if not 0 < least <= 1 / 2 or min(self._count, self._plan.concurrent) < 2 or self.is_modest:
             return least
         each = math.ceil(at_once / self._count)
         whole = [other for other, share in self.shares.items() if share == 1 and other != number]
@@ -36,6 +39,15 @@ class Cards:
         if len(shared) <= left and at_once - len(whole) - 1 <= each * left:
             return 1
         return max(least, one_in(each))
+
+    def has_waited(self, number: int, seconds: float) -> None:
+        """Other jobs may hold a part of every card. For a while, shares are then the least that will do."""
+        if self.shares[number] > self._plan.gpus and seconds > min(_PATIENCE_SECONDS, self._plan.wait / 2):
+            self._modest_until = time.monotonic() + _MODEST_SECONDS
+
+    @property
+    def is_modest(self) -> bool:
+        return time.monotonic() < self._modest_until
 
     def release(self, number: int) -> None:
         self.shares.pop(number, None)

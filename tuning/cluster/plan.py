@@ -13,7 +13,7 @@ from vhaf.errors import InputError
 MOST_TRIALS_PER_GPU = 4
 _WORKER_BYTES = 1.5e9  # Python, PyTorch, activations and the frozen weights
 _COPIES_OF_WEIGHTS = 9  # weights, gradients, two moments and the originals, and four that are being saved
-_AUTOSCALED_TRIALS = 16
+_TRIALS_IF_NODES_COME = 16
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Plan:
     gpu_type: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     awaits_measurement: bool = False  # then it has whole GPUs, until a trial's memory is known
+    trial_bytes: float = 1  # of a node's memory
 
     @classmethod
     def make(
@@ -54,12 +55,11 @@ class Plan:
             crowding = math.ceil(concurrent / max(1, sum(node.gpus for node in nodes)))
             sharing = max(1, min(fit_on_gpu or 1, crowding, MOST_TRIALS_PER_GPU))
             plan = replace(plan, gpus=one_in(sharing), awaits_measurement=fit_on_gpu is None)
-        if asked.concurrent_trials is None and autoscaling:
-            concurrent = min(concurrent, max(plan.slots(nodes), _AUTOSCALED_TRIALS))
-        elif asked.concurrent_trials is None:
+        if asked.concurrent_trials is None:
             each = _WORKER_BYTES + _COPIES_OF_WEIGHTS * trainable_bytes + asked.cache_gb * 1e9
-            room = sum(min(plan.slots([node]), max(1, int(node.memory // each))) for node in nodes)
-            concurrent = min(concurrent, room)
+            plan = replace(plan, concurrent=concurrent, trial_bytes=each)
+            may_come = autoscaling or bool(share and cluster.address)  # a GPU node may also join late
+            concurrent = min(concurrent, max(plan.room(nodes), _TRIALS_IF_NODES_COME * may_come))
         if not (asked.cpus_per_trial or share or autoscaling):
             plan = replace(plan, cpus=_most_threads(nodes, min(concurrent, plan.slots(nodes))))
         return replace(plan, concurrent=concurrent)
@@ -80,7 +80,8 @@ class Plan:
 
     def room(self, nodes: list[Node]) -> int:
         """For live trials. More would only wait, and be chosen before their time."""
-        return max(1, min(self.concurrent, self.slots(nodes)))
+        fitting = (min(self.slots([node]), max(1, int(node.memory // self.trial_bytes))) for node in nodes)
+        return max(1, min(self.concurrent, sum(fitting)))
 
     def live_limit(self, nodes: list[Node]) -> int:
         """Once an autoscaler has added what it is asked for."""

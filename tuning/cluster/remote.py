@@ -37,14 +37,21 @@ def run_calls(
     waiting, sent, begun = list(enumerate(calls)), dict[Any, int](), set[Any]()
     starvation, deadline = Starvation(plan), math.inf
     has_node, counted = True, time.monotonic()
+    asked: dict[int, float] = {}  # when each call was sent
     while waiting or sent:
-        while waiting and len(sent) < plan.concurrent:
+        for stream in sent.keys() - begun:
+            cards.has_waited(position := sent[stream], time.monotonic() - asked[position])
+            if cards.is_modest and cards.shares[position] > plan.gpus:
+                ray.cancel(stream)
+                cards.release(sent.pop(stream))
+                waiting.insert(0, (position, calls[position]))
+        while waiting and len(sent) < plan.live_limit(nodes):
             position, call = waiting.pop(0)
             at_once = min(plan.room(nodes), len(sent) + 1 + len(waiting))
             cards.shares[position] = cards.due(position, at_once)
             needs = _needs(replace(plan, gpus=cards.shares[position]), call.among)
             placed = task.options(max_retries=retries, **needs)
-            sent[placed.remote(call.work)] = position
+            sent[placed.remote(call.work)], asked[position] = position, time.monotonic()
         ready, _ = ray.wait(list(sent), timeout=0.5)
         guard()
         for stream in ready:

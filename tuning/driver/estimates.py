@@ -63,7 +63,7 @@ def _print_disk(launch: Launch, plan: Plan, steps: float) -> None:
     likely, most = winner + likely_count * usual, winner + most_count * largest
     # A resume state holds each model's weights, their two moments and their average.
     copies = 3 + any(params["averaging"] for params in launch.heaviest)
-    resuming = copies * largest * launch.task.models_per_trial * plan.concurrent
+    resuming = copies * largest * launch.task.models_per_trial * plan.live_limit(launch.cluster.nodes)
     say(f"Disk:      about {likely / 1e9:.1f} GB, at most {most / 1e9:.1f} GB")
     say("           as much again in MLflow, unless it shares this disk or bucket")
     say(f"           up to {resuming / 1e9:.1f} GB more while trials run, for resuming them")

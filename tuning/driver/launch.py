@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
+import ray
+
 from tuning.cluster.nodes import Cluster, live_nodes
 from tuning.cluster.plan import Plan
 from tuning.cluster.probe import check_nodes
@@ -89,9 +91,15 @@ class Launch:
             return
         plan = max((plan_for(trial, self.plan) for trial in trials), key=lambda plan: plan.gpus)
         plan = plan.for_one_task(live_nodes()) if len(trials) == 1 else plan
-        calls = [Call(partial(run_job, job, trial, replace(self.worker, plan=plan))) for trial in trials]
+        calls = [Call(partial(_as_granted, job, trial, self.worker, plan)) for trial in trials]
         for position, result in run_calls(calls, plan, self.study.resources.retries, guard):
             yield trials[position], result
+
+
+def _as_granted(job: Job, trial: Trial, worker: Worker, plan: Plan) -> Any:
+    """Its share may be larger than planned, and a trial that had a whole card may need one."""
+    gpus = ray.get_runtime_context().get_assigned_resources().get("GPU", 0)
+    return run_job(job, trial, replace(worker, plan=replace(plan, gpus=gpus)))
 
 
 def store_for_launch(folder: Folder) -> Store:

@@ -51,7 +51,7 @@ class Scheduler(ASHAScheduler):
         spared: Sequence[Mapping[str, Any]] = (),
         spares_each_model: bool = False,
         prunes: bool = True,
-        withdraws: Callable[[Any], bool] = lambda _: False,
+        withdraws: Callable[[Any, float], bool] = lambda *_: False,
     ) -> None:
         super().__init__(
             time_attr="episodes",
@@ -91,8 +91,8 @@ class Scheduler(ASHAScheduler):
         Tune would give it to a trial whose own worker is still starting, and end that one. Where trials are
         shorter than a start, no new worker would ever finish starting.
         """
-        for trial in self._pending:
-            if trial.status == trial.PENDING and self._withdraws(trial):
+        for trial, since in self._pending.items():
+            if trial.status == trial.PENDING and self._withdraws(trial, time.monotonic() - since):
                 _stop_pending(tune_controller, trial)
         self._pending = {
             trial: since for trial, since in self._pending.items() if trial.status == trial.PENDING

@@ -114,9 +114,10 @@ class Supervisor(tune.Callback):
                 self._moving[trial.number] = time.monotonic()
         return trial.number in self._moving
 
-    def _withdraws(self, pending: Any) -> bool:
+    def _withdraws(self, pending: Any, waited: float) -> bool:
         """While it waited for a worker, its time may have run out, or the card for its share have gone."""
         trial = self._trials[pending.config["number"]]
+        self._cards.has_waited(trial.number, waited)
         is_in_time = self._queue.is_repair or self._goes_on(trial)
         if is_in_time and self._share(trial) >= pending.config["start"].gpus:
             return False

@@ -85,7 +85,8 @@ class TimeBudget:
         )
         own = self._needed(first, max((len(trial.steps) for trial in alike), default=0))
         slower = launch.plan.cpus**_THREAD_GAIN if launch.trains_alone else 1  # beside others
-        waits = len(begun) >= (launch.plan.cpus if launch.trains_alone else launch.plan.concurrent)
+        at_once = launch.plan.cpus if launch.trains_alone else launch.plan.live_limit(launch.cluster.nodes)
+        waits = len(begun) >= at_once
         return first["encoder"], _CAUTION * (start + _WORKER_SECONDS + slower * (ahead * waits + own))
 
     def _needed(self, params: Params, done: int = 0) -> float:

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -99,6 +100,26 @@ def test_no_card_idles_while_another_is_shared(machine, private):
         steps = [event["episodes"] for event in machine.events() if event["trial"] == number]
         assert steps == [0, 2, 4, 6, 8]
         assert_as_if_uninterrupted(machine.record(), number)
+
+
+OTHER_JOB = """
+import ray, time
+ray.init("auto")
+held = [ray.util.placement_group([{"GPU": 0.6}]) for _ in range(2)]
+ray.get([each.ready() for each in held])
+print("holding", flush=True)
+time.sleep(600)"""
+
+
+@pytest.mark.long
+def test_a_search_runs_on_what_another_job_leaves_of_every_card(machine, private):
+    Nodes(machine).add_gpu_nodes("a", private, gpus=2)
+    other = machine.start(sys.executable, "-c", OTHER_JOB)
+    other.wait_for(lambda: "holding" in other.output)
+    settings = "--set=gpus_per_trial=0.25", "--set=wait=50s"
+    machine.search("--trials=2", *settings, faults={"gpus": T4}).finish()
+    assert {event["share"] for event in machine.events()} == {0.25}
+    assert machine.record().folder.exists("best/model.json")
 
 
 @pytest.mark.long

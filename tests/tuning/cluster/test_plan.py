@@ -105,3 +105,9 @@ os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from tuning.cluster.embedded import this_machine
 print(this_machine()[1])"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
+
+
+def test_a_gpu_node_that_joins_a_fixed_cluster_late_gets_as_many_trials_as_its_memory_holds():
+    first, small = Node("", "", 16, 1, 64e9), Node("", "", 16, 1, 7e9)
+    made = Plan.make(Study.parse({"budget": {"trials": 64}}), Cluster("head:6379", [first]), 10**8, 4)
+    assert [made.room(nodes) for nodes in ([first], [first, first], [first, small])] == [4, 8, 6]

@@ -186,3 +186,14 @@ def test_a_trial_that_waits_for_a_card_that_is_gone_takes_a_share_of_another(tmp
     assert loop.withdrawn() == [queued]
     again = loop.start().config["start"]
     assert (again.trial.number, again.gpus, loop.states()) == (0, 0.25, ["running"])
+
+
+def test_a_whole_card_that_other_jobs_never_free_is_given_up_for_a_share(tmp_path, nodes, monkeypatch):
+    nodes += [Node("", "", 4, 1, 1e10)] * 2
+    loop = Loop(tmp_path, replace(GROWING, autoscaling=False), trials=2)
+    queued = loop.start(has_worker=False)
+    assert (queued.config["start"].gpus, loop.withdrawn()) == (1, [])
+    monkeypatch.setattr("tuning.cluster.cards._PATIENCE_SECONDS", 0)
+    assert loop.withdrawn() == [queued]
+    assert [each.config["start"].gpus for each in iter(loop.start, None)] == [0.25, 0.25]
+    assert loop.states() == ["running"] * 2
