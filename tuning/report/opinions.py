@@ -126,11 +126,14 @@ class Report:
         return own["rows"] / part["rows"] if self.is_tags(aspect, kind) else own["share"]
 
     def trend(self, aspect: str, kind: str = "criticised", group: str | None = None) -> Line:
-        """A share for each period, or None where it has too few rows to draw."""
+        """A share for each period, or None where it has too few rows to draw and begins no change."""
         parts = self.found["by_period"] if group is None else self._cells[group]
         by_period, usual = {part["period"]: part for part in parts}, median(part["rows"] for part in parts)
+        begun = {each["since"] for each in self.found["changes"] if each["aspect"] == aspect}
         return [
-            self.share(part, aspect, kind) if part and part["rows"] >= _THIN * usual else None
+            self.share(part, aspect, kind)
+            if part and (part["rows"] >= _THIN * usual or part["period"] in begun)
+            else None
             for part in map(by_period.get, self.periods)
         ]
 

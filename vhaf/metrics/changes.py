@@ -24,6 +24,7 @@ class Change(NamedTuple):
     log_chance: float  # a bound on that of finding one as clear in a steady table
     group: int | None  # None is all of them
     periods: range | None  # None in a difference
+    is_rise: bool
     among_groups: list[int]  # these two are what was tested, without what had been set aside
     among_periods: list[int]
 
@@ -31,6 +32,12 @@ class Change(NamedTuple):
         """In time. A group's few rows may date a change that all share a little differently."""
         mine, its = self.periods or range(0), other.periods or range(0)
         return bool(set(mine) & set(its)) and abs(mine[0] - its[0]) <= _DATING_PERIODS
+
+    def explains(self, other: "Change") -> bool:
+        """Whether the `other`, in a series that includes this one's tags, is only its consequence."""
+        if not other.periods:
+            return self.group == other.group
+        return self.group in (None, other.group) and self.is_rise == other.is_rise and self.repeats(other)
 
 
 def design_effect(is_tagged_R: np.ndarray, cell_R: np.ndarray) -> float:
@@ -54,30 +61,42 @@ def find_changes(
     left = list(range(len(rows_GP)))
     test = _Test.of(rows_GP[:, :dated], series, design)
 
-    def in_time(group: int | None) -> list[Change]:
-        own = left.copy() if group is None else [group]
-        found = _in_time(tags_GP[own, :dated].sum(0), rows_GP[own, :dated].sum(0), test)
-        return [Change(log_chance, group, periods, own, among) for log_chance, periods, among in found]
+    def in_time(groups: list[int], name: int | None = None) -> list[Change]:
+        found = _in_time(tags_GP[groups, :dated].sum(0), rows_GP[groups, :dated].sum(0), test)
+        return [each._replace(group=name, among_groups=groups.copy()) for each in found]
 
     if len(left) == 1:
-        yield from in_time(None)
+        yield from in_time(left)
         return
-    own, shared = list(map(in_time, left)), list[Change]()
+    own, shared = [in_time([group], group) for group in left], list[Change]()
+
+    def is_part(change: Change, whole: Change) -> bool:
+        """It happens then, and its groups move the same way, whatever they were compared with."""
+        tags_P, rows_P = (each[change.among_groups].sum(0) for each in (tags_GP, rows_GP))
+        then, ever = list(whole.periods or ()), whole.among_periods
+        is_rise = tags_P[then].sum() * rows_P[ever].sum() > tags_P[ever].sum() * rows_P[then].sum()
+        return change.repeats(whole) and is_rise == whole.is_rise
+
+    def is_general(whole: Change) -> bool:
+        """Not if half of the groups or fewer show it by themselves, and it is clearer in just those."""
+        showing = [group for group in left if any(is_part(each, whole) for each in own[group])]
+        rivals = in_time(showing) if len(showing) <= len(left) / 2 else []
+        return not any(each.log_chance < whole.log_chance and each.repeats(whole) for each in rivals)
 
     def untold(changes: list[Change]) -> list[Change]:
-        return [each for each in changes if not any(map(each.repeats, shared))]
+        return [each for each in changes if not any(is_part(each, whole) for whole in shared)]
 
     while left:
         found = [each for group in left for each in untold(own[group])]
-        everywhere = untold(in_time(None)) if len(left) > 1 else []
+        everywhere = list(filter(is_general, untold(in_time(left)))) if len(left) > 1 else []
         if len(left) > 1:
             tags_G, rows_G = tags_GP[left].sum(1), rows_GP[left].sum(1)
             # Of two, each differs from the other, and the higher one is named.
             tried = np.argsort(tags_G / rows_G)[len(left) == 2 :]
             log_chance, at = test("difference", tags_G[tried], rows_G[tried], tags_G.sum(), rows_G.sum())
-            found.append(
-                Change(log_chance, left[tried[at]], None, left.copy(), list(range(rows_GP.shape[1])))
-            )
+            is_rise = bool(tags_G[tried[at]] / rows_G[tried[at]] > tags_G.sum() / rows_G.sum())
+            always = list(range(rows_GP.shape[1]))
+            found.append(Change(log_chance, left[tried[at]], None, is_rise, left.copy(), always))
         clearest = min(found + everywhere, key=lambda change: change.log_chance, default=None)
         if clearest is None or clearest.log_chance >= math.log(FALSE_ALARMS):
             return
@@ -115,7 +134,7 @@ class _Test:
         return log_p / self.design + math.log(self.factors[name]), at
 
 
-def _in_time(tags_P: np.ndarray, rows_P: np.ndarray, test: _Test) -> Iterator[tuple[float, range, list[int]]]:
+def _in_time(tags_P: np.ndarray, rows_P: np.ndarray, test: _Test) -> Iterator[Change]:
     """A spell is set aside in its turn, and so is the time before a step, so that the past hides nothing."""
     periods = np.flatnonzero(rows_P)
     while len(periods) > 1:
@@ -131,7 +150,10 @@ def _in_time(tags_P: np.ndarray, rows_P: np.ndarray, test: _Test) -> Iterator[tu
         log_chance, first, end = min(found)
         if log_chance >= math.log(FALSE_ALARMS):
             return
-        yield log_chance, range(periods[first], periods[end - 1] + 1), periods.tolist()
+        is_rise = bool((tags[end] - tags[first]) / (rows[end] - rows[first]) > tags[-1] / rows[-1])
+        yield Change(
+            log_chance, None, range(periods[first], periods[end - 1] + 1), is_rise, [], periods.tolist()
+        )
         periods = periods[first:] if end == len(periods) else np.delete(periods, slice(first, end))
 
 

@@ -84,7 +84,7 @@ class Counts:
             own = find_changes(self._tags_GP(kind, n), self._rows_GP, self._dated, len(series), design)
             # More complaints are more mentions too.
             told = found.get(("criticised", n), [])
-            found[kind, n] = [each for each in own if not any(self._explains(one, each) for one in told)]
+            found[kind, n] = [each for each in own if not any(one.explains(each) for one in told)]
 
         def rank(change: dict[str, Any]) -> tuple[bool, bool, int, float]:
             goes_on = change["is_rise"] and not change["until"]
@@ -95,26 +95,21 @@ class Counts:
     def _tags_GP(self, kind: str, n: int) -> np.ndarray:
         return self._tags_KGPN[KINDS.index(kind), ..., n]
 
-    def _explains(self, one: Change, other: Change) -> bool:
-        overlaps = (self._sides(one)[0] & self._sides(other)[0]).any()
-        return bool(overlaps and (one.periods or not other.periods))
-
     def _described(self, kind: str, n: int, change: Change) -> dict[str, Any]:
         aspect, periods = self._opinions.aspects[n], change.periods
         inside_GP, outside_GP = sides = self._sides(change)
         tags_K2N = np.stack([self._tags_KGPN[:, each].sum(1) for each in sides], 1)
         parts = self._parts(tags_K2N, np.array([self._rows_GP[each].sum() for each in sides]))
         changed, usual = (part["aspects"][aspect][kind] | {"of": part["rows"]} for part in parts)
-        is_rise = changed["rows"] / changed["of"] > usual["rows"] / usual["of"]
         has_ended = periods and outside_GP[:, periods[-1] :].any()
-        among_R = (inside_GP if is_rise else outside_GP).ravel()[self._cell_R]
+        among_R = (inside_GP if change.is_rise else outside_GP).ravel()[self._cell_R]
         return {
             "aspect": aspect,
             "kind": kind,
             "group": None if change.group is None else self.groups[change.group],
             "since": self.periods[periods[0]] if periods else None,
             "until": self.periods[periods[-1]] if periods and has_ended else None,
-            "is_rise": is_rise,
+            "is_rise": change.is_rise,
             "usual": usual,
             "changed": changed,
             "chance": math.exp(change.log_chance),

@@ -34,9 +34,15 @@ def tag_errors(opinions: Opinions, model: str | None, labelled: Rows | None) -> 
     if not (own := read_manifest(folder).own):
         raise InputError(f"--model: {model} was trained on episodes, and cannot have tagged this table")
     classifier = ClassifierRecipe(folder, support).fastest()
-    _check_has_tagged(classifier, opinions)
+    if difference := _difference(classifier, opinions):
+        if labelled is not None:
+            return _on_labelled(labelled, opinions, classifier)
+        raise InputError(
+            f"--model: in a sample of the table, {difference} are not what it says, so its errors are not "
+            "the table's. Name the model that tagged it. If you set other thresholds, add --labelled"
+        )
     errors = _on_left_out(folder, own.classes, opinions.aspects)
-    return errors if labelled is None else errors + _on_labelled(labelled, opinions, classifier)
+    return errors if labelled is None else errors + _on_labelled(labelled, opinions, classifier, retags=True)
 
 
 def tags_in(answers: Answers) -> tuple[np.ndarray, np.ndarray]:
@@ -70,8 +76,10 @@ def _on_left_out(folder: Path, classes: list[str], aspects: Sequence[str]) -> Er
     return Errors.of(true_RN[:, at_N], tags_RN[:, at_N], at_N >= 0)
 
 
-def _on_labelled(rows: Rows, opinions: Opinions, classifier: Classifier | None = None) -> Errors:
-    """Without the `classifier`, the table has to say how these rows were tagged."""
+def _on_labelled(
+    rows: Rows, opinions: Opinions, classifier: Classifier | None = None, *, retags: bool = False
+) -> Errors:
+    """The `classifier` knows the rows that it has learnt from. Unless it `retags`, tags are the table's."""
 
     def some_of(kept: Rows, cause: str) -> Rows:
         if not kept.labels_RN.any():
@@ -86,12 +94,13 @@ def _on_labelled(rows: Rows, opinions: Opinions, classifier: Classifier | None =
     )
     if classifier:
         rows = some_of(new_to([classifier], rows), "the model has learnt from these rows; give --model alone")
+    if classifier and retags:
         tags_RN = predicted_tags(classifier, rows.texts, opinions.aspects)
     else:
         keys_Q = sentence_keys(opinions.texts)
         rows = some_of(
             rows.where(np.isin(rows.keys_R, keys_Q)),
-            "these rows are not in the table; add --model to tag them",
+            "these rows are not in the table" + ("" if classifier else "; add --model to tag them"),
         )
         order_Q = keys_Q.argsort()
         tags_RN = opinions.tags_RN[order_Q[keys_Q.searchsorted(rows.keys_R, sorter=order_Q)]]
@@ -111,7 +120,7 @@ def _differing(first_RN: np.ndarray, second_RN: np.ndarray) -> tuple[int, int]:
     return int((first_RN != second_RN).sum()), int((np.maximum(first_RN, second_RN) != ABSENT).sum())
 
 
-def _check_has_tagged(classifier: Classifier, opinions: Opinions) -> None:
+def _difference(classifier: Classifier, opinions: Opinions) -> str | None:
     """Another model's errors, or those at other thresholds, would make the shares wrong."""
     is_own_N = np.isin(opinions.aspects, classifier.classes)
     if not (classifier.has_polarity and is_own_N.any()):
@@ -124,8 +133,5 @@ def _check_has_tagged(classifier: Classifier, opinions: Opinions) -> None:
     for (what, most), own_2RN in zip(_MOST_DIFFERING.items(), (tags_2RN, complaints_2RN), strict=True):
         differing, count = _differing(*own_2RN[..., is_own_N])
         if differing > max(most * count, 3):
-            raise InputError(
-                f"--model: in a sample of the table, {differing} of {count} {what} are not what it says, so "
-                "its errors are not the table's. Name the model that tagged it. If you set other thresholds "
-                "or corrected tags by hand, give --labelled alone"
-            )
+            return f"{differing} of {count} {what}"
+    return None

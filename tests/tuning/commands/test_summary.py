@@ -284,6 +284,9 @@ def test_the_model_lends_its_left_out_errors_to_its_own_tags_alone(vhaf, judging
     assert more["rows"] == errors["rows"] + new and 40 <= new < 60
     vhaf("predict", judging_model, source, "--out", "a.csv", "--force", "--threshold", "0")
     assert "are not what it says" in vhaf(*command, status=2).err
+    on_table = json.loads(vhaf(*command, "--labelled", source).out)["model_errors"]
+    mentions = on_table["aspects"]["cost"]["mentioned"]
+    assert mentions["found"] + mentions["wrongly_tagged"] == on_table["rows"] <= 60
 
 
 @pytest.mark.long

@@ -6,7 +6,7 @@ from scipy.stats import fisher_exact
 
 from vhaf.metrics.changes import _log_fisher, design_effect, find_changes
 from vhaf.metrics.opinion_summary import Counts
-from vhaf.prediction.opinions import TAGS, Opinions
+from vhaf.prediction.opinions import ABSENT, TAGS, Opinions
 
 ROWS = np.full((4, 12), 200)
 
@@ -31,6 +31,7 @@ def planted(*places):
         ([np.s_[2, 2:]], {(2, range(2, 12))}),
         ([np.s_[2, :5]], {(2, range(5, 12))}),
         ([np.s_[:, 7:]], {(None, range(7, 12))}),
+        ([np.s_[:2, 10:]], {(0, range(10, 12)), (1, range(10, 12))}),
         ([np.s_[1]], {(1, None)}),
         ([np.s_[0, 3:6]], {(0, range(3, 6))}),
         ([np.s_[0, 2:6], np.s_[0, 11:]], {(0, range(2, 6)), (0, range(11, 12))}),
@@ -46,6 +47,23 @@ def test_an_early_fall_hides_no_recent_rise():
     shares = planted(np.s_[:, :3])
     shares[:, 11] = 0.12
     assert changes(shares) == {(None, range(3, 12)), (None, range(11, 12))}
+
+
+def test_a_fall_everywhere_hides_no_rise_in_one_branch():
+    shares = np.full((8, 12), 0.2)
+    shares[1:, 9:], shares[0, 10:] = 0.02, 0.4
+    assert changes(shares, np.full(shares.shape, 200)) == {(None, range(9, 12)), (0, range(10, 12))}
+
+
+def test_a_spell_of_complaints_in_one_branch_hides_no_rise_in_mentions_everywhere():
+    group_R, period_R, row_R = np.indices((4, 12, 200)).reshape(3, -1)
+    place_R = np.random.default_rng(0).permuted(row_R.reshape(-1, 200), axis=1).ravel()
+    tags_R = np.where(place_R < np.where(period_R < 6, 60, 120), TAGS.index("positive"), ABSENT)
+    tags_R[place_R < np.where((group_R == 0) & (period_R == 7), 60, 8)] = TAGS.index("negative")
+    groups, periods = ([f"{each:02}" for each in own] for own in (group_R, period_R))
+    found = Counts(Opinions([""] * len(tags_R), ["noise"], tags_R[:, None], groups, periods)).changes()
+    told = {(each["kind"], each["group"], each["since"]) for each in found}
+    assert told == {("criticised", "00", "07"), ("mentioned", None, "06")}
 
 
 def test_a_new_branch_that_is_worse_is_no_change_in_the_whole():
