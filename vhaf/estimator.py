@@ -109,9 +109,8 @@ class AspectClassifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any) -> float:
         """Macro-F1, as `vhaf score` has it: over the model's classes that some row has."""
         check_is_fitted(self)
-        is_unnamed = self.is_indicator_ and not hasattr(y, "columns")
-        given = labelled(_texts(X), y, list(self.classes_) if is_unnamed else self.classes)
-        options = ReadOptions.parse(self._reading(given), "read")
+        given = labelled(_texts(X), y, self.classes, fitted=list(self.classes_))
+        options = ReadOptions.parse(self._reading(given) | {"corrections": None}, "read")
         with flags_as_settings(), as_file(given.frame) as path:
             rows = read_rows(path, options)
         classifier = self.model_.classifier()

@@ -83,6 +83,7 @@ def test_it_learns_from_every_row_and_answers_as_the_commands_do(fitted, vhaf, t
     np.testing.assert_allclose(fitted.predict_proba(fresh)[:-1], scores, atol=1e-3)
     scored = json.loads(vhaf("score", "model", file, "--json", "--exact").out)["macro_f1"]
     assert fitted.score(fresh.review, fresh.labels) == pytest.approx(scored) and scored > 0.8
+    assert fitted.score(fresh.review[:-1], one_hot(FRESH).to_numpy()) == pytest.approx(scored)
     assert list(fitted.predict(["the price was so \ud83d"])) == [["cost"]]
     assert (fitted.predict([]).shape, fitted.predict_proba([]).shape) == ((0,), (0, 3))
 
@@ -106,6 +107,7 @@ def test_a_matrix_keeps_its_columns_in_a_pipeline_under_cross_validation(new):
     assert f1 > 0.8 and list(pipeline.classes_) == classes
     assert not pipeline.predict_proba(frame)[:, 1].any()
     assert pipeline.score(frame, y) == pipeline.score(frame, y.to_numpy()) > 0.8
+    assert pipeline.score(frame, frame.labels) == pipeline.score(frame, y)
 
 
 def test_a_question_says_how_to_answer_it_in_python(new):

@@ -80,7 +80,8 @@ def audit(
         f"Where a row is wrong, fill in `{CORRECTED}`: copy `{PROPOSED}`, or write all its labels, "
         "or `none`. A blank changes nothing. Leave your own files as they are."
     )
-    flag = shlex.join(["--corrections", str(out)])
+    earlier = [] if study.read.corrections in (None, "none") else [str(study.read.corrections)]
+    flag = shlex.join(["--corrections", ",".join([*earlier, str(out)])])
     say(f"The next search takes the sheet if it lies beside the data, and otherwise with {flag}")
     if target.stat().st_size > MOST_BYTES:
         complain(

@@ -19,6 +19,7 @@ from vhaf.data.label_cells import printed_labels
 from vhaf.data.notes import Notes, quoted, some
 from vhaf.data.options import DEFAULTS, ReadOptions
 from vhaf.data.polarity import Judged, polarity_of, stated_polarities, ways_to_split
+from vhaf.data.questions import Question
 from vhaf.data.rows import Rows
 from vhaf.data.slips import NONE
 from vhaf.errors import InputError
@@ -51,8 +52,17 @@ def is_audit_sheet(path: Path) -> bool:
     if path.suffix.lower() in _SUFFIXES and path.is_file() and path.stat().st_size <= MOST_BYTES:
         for encoding in "utf-8", "utf-16", "latin-1":  # however it was saved, it must not be overlooked
             with suppress(InputError):
-                return is_audit_table(open_table(path, ReadOptions(encoding=encoding), [_MARKS]))
+                return _has_marks(path, ReadOptions(encoding=encoding))
     return False
+
+
+def _has_marks(path: Path, options: ReadOptions) -> bool:
+    try:
+        return is_audit_table(open_table(path, options, [_MARKS]))
+    except Question as question:
+        if not (tabs := [each.options for each in question.answers if "sheet" in each.options]):
+            raise
+        return any(is_audit_table(open_table(path, options.but(tab), [_MARKS])) for tab in tabs)
 
 
 def has_corrections(path: Path) -> bool:
@@ -111,11 +121,19 @@ def with_corrections(rows: Rows, corrections: Mapping[str, Judgement]) -> Rows:
 
 def _open(path: Path, options: ReadOptions) -> Table:
     """The options describe the data. Only their encoding may be that of a sheet which was saved again."""
-    with suppress(InputError):
-        for _ in (table := open_table(path, DEFAULTS, [_MARKS])).rows([0]):
+
+    def whole(own: ReadOptions) -> Table:
+        for _ in (table := open_table(path, own, [_MARKS])).rows([0]):
             pass
         return table
-    return open_table(path, ReadOptions(encoding=options.encoding), [_MARKS])
+
+    with suppress(InputError):
+        return whole(DEFAULTS)
+    try:
+        return whole(ReadOptions(encoding=options.encoding))
+    except Question as question:  # its flag would hold for the data too
+        cause = question.cause.partition(";")[0]
+        raise InputError(f"{cause}; save it as UTF-8 or as a workbook, with the audit in one tab") from None
 
 
 def _filled_rows(table: Table) -> Iterator[tuple[int, str, str, str]]:

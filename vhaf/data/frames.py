@@ -65,8 +65,13 @@ class Labelled:
     columns: list[Any] | None = None  # what the user calls the classes of an indicator matrix
 
 
-def labelled(texts: Sequence[str], y: Any, classes: Sequence[Any] | None = None) -> Labelled:
-    """Rows pair by position, whatever their index. `classes` names the columns of a matrix."""
+def labelled(
+    texts: Sequence[str], y: Any, classes: Sequence[Any] | None = None, *, fitted: Sequence[Any] = ()
+) -> Labelled:
+    """Rows pair by position, whatever their index. `classes` names the columns of a matrix.
+
+    Once there are `fitted` classes, those name the columns that have no names, and `y` may have either form.
+    """
     y = y.toarray() if hasattr(y, "toarray") else _in_pandas(y)
     if isinstance(y, str | bytes | Mapping) or not isinstance(y, Iterable):
         raise InputError(f"y: give the labels of each text, not {quoted(y)}")
@@ -75,9 +80,9 @@ def labelled(texts: Sequence[str], y: Any, classes: Sequence[Any] | None = None)
     if len(cells) != len(texts):
         raise InputError(f"there are {len(texts):,} texts, and labels for {len(cells):,}")
     if (has_RN := _indicators(cells)) is not None:
-        given = y.columns if isinstance(y, pd.DataFrame) else range(has_RN.shape[1])
+        given = y.columns if isinstance(y, pd.DataFrame) else fitted or range(has_RN.shape[1])
         return _of_matrix(texts, has_RN, list(given if classes is None else classes))
-    if classes is not None:
+    if classes is not None and not fitted:
         raise InputError("classes names the columns of a 0/1 matrix, and y is no such matrix; leave it out")
     if isinstance(y, pd.DataFrame) and y.shape[1] > 1:  # such as a column of polarities for each class
         frame = y.reset_index(drop=True)

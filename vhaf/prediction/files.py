@@ -60,6 +60,7 @@ def _names_alone(path: Path, options: ReadOptions) -> dict[str, str]:
 
 def _listed(lines: Iterable[str]) -> dict[str, str]:
     """A list as people type it: `food`, `- food` or `food: the dishes and how they taste`."""
+    lines = (line for line in lines if not line.startswith("```"))  # around a list that a chat wrote
     entries = list(dict.fromkeys(filter(None, (_BULLET.sub("", line.strip()) for line in lines))))
     pairs = [[*map(tidy_text, _BEFORE_DESCRIPTION.split(entry, 1)), ""][:2] for entry in entries]
     if pairs and CLASS.matches(pairs[0][:1]) and (not pairs[0][1] or DESCRIPTION.matches(pairs[0][1:])):

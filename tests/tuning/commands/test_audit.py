@@ -92,6 +92,7 @@ def test_a_stored_search_knows_its_data_and_a_settled_row_is_not_listed_again(vh
         csv.writer(file).writerows([first, (first | {"corrected_labels": first["present_labels"]}).values()])
     assert "Passed over the 1 " in vhaf("audit", *flags, "--out", "b.csv").out
     assert read_sheet(tmp_path / "b.csv")[0] == second
+    assert "--corrections a.csv,c.csv" in vhaf("audit", *flags, "--corrections=a.csv", "--out=c.csv").out
 
 
 def test_bad_input_is_one_line(vhaf, fitted_model, tiny_bert, tmp_path):

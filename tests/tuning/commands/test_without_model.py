@@ -126,6 +126,7 @@ def test_a_review_counts_for_the_theme_of_each_sentence(cached_model):
         "\ufeff- food - the dishes: hot or cold\r\n\r\n- price\r\n",
         "1. food = the dishes: hot or cold\n2) price:\n",
         "food\tthe dishes: hot or cold\nprice\t\n",
+        "```text\nfood: the dishes: hot or cold\nprice\n```\n",
         "Class: description\nfood:  the dishes: hot or cold \nprice\nprice\n",
     ],
 )

@@ -3,12 +3,13 @@
 import csv
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.vhaf.training.cases import judged_rows, write_csv
-from vhaf.data.audit_sheets import as_cell, judgement_of, read_corrections
+from vhaf.data.audit_sheets import as_cell, has_corrections, judgement_of, read_corrections
 from vhaf.data.dataset import read_corpora
 from vhaf.data.notes import Notes
 from vhaf.data.options import ReadOptions
@@ -134,8 +135,20 @@ def test_two_sheets_must_agree(data):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_a_sheet_in_another_encoding_is_not_overlooked(data, encoding):
     write_sheet(data.with_name("doubts.csv"), [(TEXT, PRESENT, "none")], encoding)
-    with pytest.raises(InputError, match=r"doubts\.csv.*save it as UTF-8"):
+    with pytest.raises(InputError, match=r"doubts\.csv.*save it as UTF-8") as refused:
         split(data)
+    assert "--encoding" not in str(refused.value)
+
+
+def test_a_workbook_with_a_copy_of_its_tab_is_not_overlooked(data):
+    book = openpyxl.Workbook()
+    book.active.append(["text", "present_labels", "corrected_labels"])
+    book.active.append([TEXT, PRESENT, "none"])
+    book.copy_worksheet(book.active)
+    book.save(sheet := data.with_name("doubts.xlsx"))
+    for use in lambda: split(data), lambda: has_corrections(sheet):
+        with pytest.raises(InputError, match=r"doubts\.xlsx.*in one tab"):
+            use()
 
 
 def test_a_class_that_was_only_a_mistake_is_dropped(data):
