@@ -30,6 +30,7 @@ _FILES = {
     "restaurants": ("semeval16-restaurants/train.xml", "semeval16-restaurants/test.xml"),
     "laptops": ("semeval16/ABSA16_Laptops_Train_SB1_v2.xml", "semeval16-laptops-test/test.xml"),
     "mams": ("mams/train.xml", "mams/test.xml"),
+    "german": ("restaurants-de/train.txt", "restaurants-de/test.txt"),
 }
 _SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _THIN_SHARE, _THINNINGS = 0.05, 50  # one thinning of a test file leaves too few complaints

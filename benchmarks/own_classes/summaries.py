@@ -23,6 +23,7 @@ from typing import Any
 import numpy as np
 
 from vhaf.data.readers import read_rows
+from vhaf.data.rows import Rows
 from vhaf.metrics.opinion_summary import Counts
 from vhaf.metrics.shares import Errors, Share
 from vhaf.prediction.opinions import KINDS, TAGS, Opinions, is_kind
@@ -60,7 +61,21 @@ class Tagged:
         return np.flatnonzero(self.complaints_RN.sum(0) >= _FEWEST_TO_PLANT)
 
 
-def tagged_rows(files: list[Path], out: Path, settings: list[str]) -> tuple[Tagged, Tagged]:
+def _write(rows: Rows, path: Path, sentences: int = 1) -> Path:
+    """With so many neighbours in each row, as in a whole review."""
+    from vhaf.metrics.tag_errors import true_tags
+
+    tags_RN = true_tags(rows)
+    with path.open("w") as file:
+        for first in range(0, len(rows), sentences):
+            own = slice(first, first + sentences)
+            pairs = (pair for tags_N in tags_RN[own] for pair in zip(rows.classes, tags_N, strict=True))
+            labels = [f"{name}#{TAGS[tag]}".rstrip("#") for name, tag in pairs if tag >= 0]
+            print(json.dumps({"text": " ".join(rows.texts[own]), "labels": labels}), file=file)
+    return path
+
+
+def tagged_rows(files: list[Path], out: Path, settings: list[str], sentences: int) -> tuple[Tagged, Tagged]:
     """The rows that are new to the model, in the files' order, and those that it left out."""
     if not (kept := out / "tags.npz").exists():
         import vhaf
@@ -71,14 +86,14 @@ def tagged_rows(files: list[Path], out: Path, settings: list[str]) -> tuple[Tagg
         from vhaf.prediction.model_folder import read_fitted
 
         first, *others = map(read_rows, files)
+        out.mkdir(parents=True, exist_ok=True)
+        if sentences > 1:
+            first, *others = (
+                read_rows(_write(each, out / "joined.jsonl", sentences)) for each in (first, *others)
+            )
         if not (model := out / "model").exists():
-            out.mkdir(parents=True, exist_ok=True)
             some = first.where(np.random.default_rng(0).permutation(len(first)) < LABELLED)
-            with (data := out / "labelled.jsonl").open("w") as file:
-                for text, tags_N in zip(some.texts, true_tags(some), strict=True):
-                    own = zip(some.classes, tags_N, strict=True)
-                    labels = [f"{name}#{TAGS[tag]}".rstrip("#") for name, tag in own if tag >= 0]
-                    print(json.dumps({"text": text, "labels": labels}), file=file)
+            data = _write(some, out / "labelled.jsonl")
             chosen = {"encoder": MINILM, "test_share": 0.02} | dict(each.split("=", 1) for each in settings)
             flags = (f"--set={name}={value}" for name, value in chosen.items())
             command = [sys.executable, "-m", "tuning", "train", "own", f"--data={data}", f"--out={model}"]
@@ -213,10 +228,11 @@ def main() -> None:
     parts = ["power", "alarms", "coverage"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--sentences", type=int, default=1, help="in each row")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", action="append", default=[], help="a setting of the training")
     given = parser.parse_args()
-    pool, left_out = tagged_rows(given.files, given.out, given.set)
+    pool, left_out = tagged_rows(given.files, given.out, given.set, given.sentences)
     print(f"{len(pool.true_RN):,} rows, {pool.true_RN.shape[1]} aspects, {len(pool.plantable)} to plant in")
     for part in given.parts:
         arguments = given.runs, np.random.default_rng(given.seed)
