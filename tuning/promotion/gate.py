@@ -129,7 +129,7 @@ def refusal_for_missed_complaints(candidate: Path) -> Verdict | None:
         return None
     return Verdict(
         False,
-        "it finds none of the complaints in its held-out rows. Search for longer, or label more of them",
+        "it finds hardly any of the complaints in its held-out rows. Search for longer, or label more",
     )
 
 

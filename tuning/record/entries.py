@@ -177,7 +177,7 @@ class Winner(BaseModel):
     test: dict[str, float]
     refitted_rows: int | None = None  # then `best/` has also trained on the validation and test rows
     partner: int | None = None
-    finds_no_complaints: bool = False  # in its validation and test rows, which have some
+    finds_no_complaints: bool = False  # under a tenth of those in its validation and test rows
     scarce: dict[str, int] = {}  # the classes with too few rows to work, and their rows
     over_earlier: dict[str, float] = {}  # its paired gain over the winner of the search that it started from
 

@@ -21,7 +21,9 @@ def verdict(record: Record) -> list[str]:
     if not (winner := record.winner):
         return []
     won, score, gains = _winner(record, winner), _score(record, winner.test), list(_gains(record, winner))
-    troubles = ["The winner finds no complaints, so do not count with it"] * winner.finds_no_complaints
+    troubles = [
+        "The winner finds hardly any complaints, so do not count with it"
+    ] * winner.finds_no_complaints
     if (short := record.search.shortfall) and (time := record.study.budget.time):
         lacking = f"{format_duration(time)} was too short for a whole trial of {_short(short[0])}"
         troubles.append(f"{lacking}, and about {enough_time(record)} would do")

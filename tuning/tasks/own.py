@@ -22,6 +22,7 @@ from tuning.record.split import write_split
 from tuning.studies.study import Study, Trait
 from tuning.tasks.task import Figures, Shipped, Task, provenance_of
 from tuning.worker.worker import Weights, Worker
+from vhaf.augmentation.opposites import is_english
 from vhaf.compute.hardware import Hardware
 from vhaf.data.corpus import Corpus
 from vhaf.data.row_split import EarlierSplit, Folds, RowSplit
@@ -44,6 +45,7 @@ from vhaf.training.steps import Step
 _CLOSING_SECONDS, _CLOSING_VALIDATIONS, _EXPORT_SECONDS_PER_MB = 5, 12, 0.5  # measured on two cores
 _REFIT_SHARE = 1 / 3  # of a trial on all rows; it gave the F1 of training anew
 _LONG_TEXT_BYTES, _MANY_ROWS = 400, 5_000
+_NOT_ENGLISH = "the rows do not seem English, so complaints are learnt mostly from yours; label many"
 
 
 def _traits(rows: Rows) -> list[Trait]:
@@ -109,6 +111,8 @@ class OwnTask(Task):
         self.study, self.split, self.notes = study, split, split.notes
         self.training_rows, self.traits = len(split.folds.training(0)), _traits(split.folds.rows)
         self.models_per_trial = len(split.folds)
+        if "polarities" in self.traits and not is_english(split.folds.rows.texts):
+            self.notes = [*self.notes, _NOT_ENGLISH]
 
     @property
     def training(self) -> RowTraining:

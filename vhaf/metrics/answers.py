@@ -62,7 +62,7 @@ class Answers:
     @property
     def finds_no_complaints(self) -> bool:
         """Though the rows have some."""
-        return bool(self.complaints and not self.complaints.hits_N.any())
+        return is_deaf(self.polarity_figures("").get("complaint_recall"))
 
     def polarity_figures(self, prefix: str) -> dict[str, float]:
         if not self.pairs or self.polarity_RN is None or self.said_RN is None:
@@ -164,6 +164,11 @@ class Answers:
         chosen_RN, labels_RN = self.chosen_RN, self.labels_RN
         tally = Tally(chosen_RN & labels_RN, ~chosen_RN & labels_RN, chosen_RN & ~labels_RN)
         return {"macro-F1": tally.of_present_classes(), "micro-F1": tally.pooled()}
+
+
+def is_deaf(complaint_recall: float | None) -> bool:
+    """One lucky hit is no better than none."""
+    return complaint_recall is not None and complaint_recall < 0.1
 
 
 def described_complaints(figures: Mapping[str, float], prefix: str = "") -> str:

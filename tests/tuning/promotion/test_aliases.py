@@ -145,6 +145,6 @@ def test_a_model_that_finds_no_complaints_takes_even_a_free_alias_only_by_force(
     monkeypatch.setattr(
         aliases, "refusal_for_missed_complaints", lambda _: gate.refusal_for_missed_complaints(deaf)
     )
-    assert "finds none of the complaints" in vhaf("promote", search, status=1).err
+    assert "finds hardly any of the complaints" in vhaf("promote", search, status=1).err
     assert not store.client().get_registered_model("vhaf").aliases
-    assert "(forced: it finds none" in vhaf("promote", search, "--force").out and holder(store)
+    assert "(forced: it finds hardly any" in vhaf("promote", search, "--force").out and holder(store)

@@ -55,7 +55,9 @@ def test_complaints_stand_beside_the_score_and_finding_none_comes_first(record):
     record.update_search(selection=Selection(trial=0), winner=Winner.of(record.trial(0), test))
     assert "It finds 25.0% ± 25.0 of the complaints, with precision" in verdict(record)[1]
     record.update_search(winner=Winner.of(record.trial(0), test, finds_no_complaints=True))
-    assert verdict(record)[0].startswith("The winner finds no complaints") and len(verdict(record)) == 4
+    assert (
+        verdict(record)[0].startswith("The winner finds hardly any complaints") and len(verdict(record)) == 4
+    )
 
 
 def test_too_little_time_is_said_first_with_the_time_for_all_launches(record):

@@ -75,6 +75,8 @@ def test_a_complaint_is_found_only_with_its_aspect():
     assert shares == pytest.approx([1 / 4, 1 / 2, 1 / 3]) and not found.finds_no_complaints
     silent = Answers(chosen, chosen, labels, truth, np.full_like(truth, 2))
     assert silent.finds_no_complaints and silent.polarity_figures("")["complaint_f1"] == 0
+    has = np.ones((20, 1), bool)
+    assert Answers(has, has, has, has * 0, 2 * (np.arange(20) > 0)[:, None]).finds_no_complaints
     praised = silent.where(np.arange(5) >= 2)
     assert not praised.finds_no_complaints and "complaint_f1" not in praised.polarity_figures("")
 
