@@ -33,6 +33,18 @@ def test_a_model_and_its_classifiers_answer_as_before_though_the_folder_is_gone(
     assert list(again(added).predict(TEXTS, True)) == list(added.predict(TEXTS, True))
 
 
+def test_a_pickle_of_the_first_format_opens(fitted_model):
+    files = {
+        path.relative_to(fitted_model).as_posix(): path.read_bytes()
+        for path in fitted_model.rglob("*")
+        if path.is_file()
+    }
+    stored = {"format": 1, "files": files, "support": None, "exact": False, "target": {"recall": 0.6}}
+    arguments = pickle.dumps((stored | {"is_classifier": True},), protocol=0).removesuffix(pickle.STOP)
+    opened = pickle.loads(b"cvhaf.prediction.pickling\nunpickled\n" + arguments + pickle.REDUCE + pickle.STOP)
+    assert opened.thresholds == vhaf.load(fitted_model).with_target(recall=0.6).classifier().thresholds
+
+
 def test_label_words_still_work_and_no_folder_is_left(tiny_bert, tmp_path, monkeypatch):
     model = vhaf.load(save_untrained(tiny_bert, tmp_path / "model", model="proto-slwla", m=2))
     (scratch := tmp_path / "scratch").mkdir()
