@@ -1,7 +1,7 @@
 """Training on the user's own classes: a model for each fold, and the refit on all rows."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import cast
@@ -55,16 +55,24 @@ def start(
 
 def evidence_of(detector: Detector, summary: RowSummary, texts: Sequence[str]) -> np.ndarray:
     """[Q, N, 2]: for each class, that of the text's most telling unit. Its 3 polarities follow, if any."""
-    evidence, polarity, found = summary.evidence(detector.eval()), polarity_reader(detector), []
+    evidence, polarity = summary.evidence(detector.eval()), polarity_reader(detector)
 
     def both(states: Tokens, embeddings: Tokens) -> Tensor:
         return torch.cat([evidence(states, embeddings), *([polarity(states)] if polarity else [])], -1)
 
-    for rows in in_groups(detector, texts):
-        evidence_UNE = of_texts(both, detector, [unit for row in rows for unit in row]).float().numpy()
-        for own in np.split(evidence_UNE, np.cumsum([len(row) for row in rows])[:-1]):
-            found.append(own[prior_logits(own[..., :2]).argmax(0), np.arange(own.shape[1])])
-    if not np.isfinite(evidence_QNE := np.stack(found)).all():
+    def most_telling(rows: Iterable[list[str]]) -> Iterator[np.ndarray]:
+        for group in in_groups(rows):
+            evidence_UNE = of_texts(both, detector, [unit for row in group for unit in row]).float().numpy()
+            for own in np.split(evidence_UNE, np.cumsum([len(row) for row in group])[:-1]):
+                yield own[prior_logits(own[..., :2]).argmax(0), np.arange(own.shape[1])]
+
+    divided = list(map(detector.encoder.reader.passages, texts))
+    evidence_QNE = np.stack(list(most_telling(each.units for each in divided)))
+    # `predict` judges a short text as a whole, but takes each polarity from one of its sentences.
+    short = [row for row, each in enumerate(divided) if polarity and each.sentences != each.units]
+    for row, own_NE in zip(short, most_telling(divided[row].sentences for row in short), strict=True):
+        evidence_QNE[row, :, 2:] = own_NE[:, 2:]
+    if not np.isfinite(evidence_QNE).all():
         raise DivergedError("the scores are not finite")
     return evidence_QNE
 

@@ -55,11 +55,11 @@ def example_sentences(detector: Detector, rows: Rows, most: int) -> Rows:
     return as_sentences(detector, rows.where(np.isin(np.arange(len(rows)), np.concatenate(chosen))))
 
 
-def in_groups(detector: Detector, texts: Sequence[str]) -> Iterator[list[list[str]]]:
-    """The texts as the units that the encoder reads, a bounded number at a time."""
+def in_groups(rows: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+    """Rows, each as the units that the encoder reads, a bounded number at a time."""
     group, count = [], 0
-    for text in texts:
-        group.append(_units(detector, text))
+    for units in rows:
+        group.append(units)
         if (count := count + len(group[-1])) >= _ENCODED_AT_ONCE:
             yield group
             group, count = [], 0
@@ -107,7 +107,7 @@ def _regression(detector: Detector, rows: Rows, label_texts: Sequence[str]) -> t
 
     def row_views(texts: Sequence[str]) -> Tensor:
         found = []
-        for group in in_groups(detector, texts):
+        for group in in_groups(_units(detector, text) for text in texts):
             units = [unit for row in group for unit in row]
             kinds = [encoder(units), encoder.embed(units)] if is_frozen else [encoder.embed(units)]
             for own_UVD in views(kinds, units).split([len(row) for row in group]):

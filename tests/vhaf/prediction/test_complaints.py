@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from scipy.special import softmax
 import vhaf
 from tests.vhaf.helpers import CPU
 from tests.vhaf.training.cases import judged_rows, save_trained, split_of
+from vhaf.data.polarity import POLARITIES
 from vhaf.metrics.answers import Answers, answers_of
 from vhaf.metrics.serving import left_out_answers
 from vhaf.models.config import MINILM
@@ -13,6 +16,7 @@ from vhaf.prediction.evidence import polarity_reader
 from vhaf.prediction.from_training import LeftOut
 from vhaf.prediction.model_folder import load_model, read_fitted
 from vhaf.prediction.polarity import PolarityCalibration
+from vhaf.training.own_classes import evidence_of
 
 
 def timid_head(seed, rows):
@@ -90,6 +94,21 @@ def test_the_decision_that_was_scored_on_left_out_rows_is_the_one_that_is_served
         vhaf.load(tmp_path).classifier(), split_of(rows, folds=1, val_share=0.5).folds.validation
     )
     assert (served.said_RN == scored.said_RN)[served.chosen_RN].all()
+
+
+def test_a_short_review_is_left_out_with_the_polarities_that_are_served(judging_model):
+    pairs = itertools.pairwise(text for text, _ in judged_rows(100, seed=5))
+    texts, fitted = [f"{first}! {second}!" for first, second in pairs], read_fitted(judging_model)
+    (detector := load_model(judging_model, CPU)).load_trainable(fitted.weights)
+    said_RN = fitted.polarity.decided(evidence_of(detector, fitted.summary, texts)[..., 2:])
+    classifier = vhaf.load(judging_model, exact=True).classifier()
+    agrees = [
+        POLARITIES[said_N[classifier.classes.index(name)]] == served
+        for said_N, found in zip(said_RN, classifier.predict(texts), strict=True)
+        for name, served in found.polarity.items()
+        if served != "mixed"
+    ]
+    assert len(agrees) > 50 and np.mean(agrees) > 0.98
 
 
 def test_a_real_encoder_knows_complaints_from_praise_before_any_update(cached_model, tmp_path):
