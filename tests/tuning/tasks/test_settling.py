@@ -166,3 +166,10 @@ def test_a_warm_start_reads_the_same_files_as_before_and_other_files_afresh(tmp_
     assert load_task(other, earlier=earlier).split.test.texts[0].endswith("é")
     unfitting = load_study("own", [], other.model_dump(include={"data"}))
     assert load_task(unfitting, earlier=earlier).study.read == unfitting.read
+
+
+@pytest.mark.parametrize(("start", "is_told"), [("the room", False), ("das Zimmer", True)])
+def test_polarities_in_another_language_are_told_that_they_get_less_help(tmp_path, start, is_told):
+    rows = [(f"{start} {at}", labels) for at, (_, labels) in enumerate(judged_rows(60))]
+    task = load_task(load_study("own", [], {"data": str(write_csv(tmp_path / "rows.csv", rows))}))
+    assert any("not seem English" in note for note in task.notes) == is_told
