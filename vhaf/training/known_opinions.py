@@ -1,6 +1,6 @@
 """What a model knows of polarity before it has seen a row: that "rude" is bad, and "not bad" is not.
 
-The examples are English. A multilingual encoder carries them over to its other languages.
+The examples are English. Only a multilingual encoder can carry them over to other languages.
 """
 
 from pathlib import Path
