@@ -37,6 +37,7 @@ def run_calls(
     waiting, sent, begun = list(enumerate(calls)), dict[Any, int](), set[Any]()
     starvation, deadline = Starvation(plan), math.inf
     has_node, counted = True, time.monotonic()
+    room, limit = plan.room(nodes), plan.live_limit(nodes)
     asked: dict[int, float] = {}  # when each call was sent
     while waiting or sent:
         for stream in sent.keys() - begun:
@@ -45,9 +46,9 @@ def run_calls(
                 ray.cancel(stream)
                 cards.release(sent.pop(stream))
                 waiting.insert(0, (position, calls[position]))
-        while waiting and len(sent) < plan.live_limit(nodes):
+        while waiting and len(sent) < limit:
             position, call = waiting.pop(0)
-            at_once = min(plan.room(nodes), len(sent) + 1 + len(waiting))
+            at_once = min(room, len(sent) + 1 + len(waiting))
             cards.shares[position] = cards.due(position, at_once)
             needs = _needs(replace(plan, gpus=cards.shares[position]), call.among)
             placed = task.options(max_retries=retries, **needs)

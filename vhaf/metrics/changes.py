@@ -72,10 +72,12 @@ def find_changes(
 
     def is_part(change: Change, whole: Change) -> bool:
         """It happens then, and its groups move the same way, whatever they were compared with."""
+        if not change.repeats(whole):
+            return False
         tags_P, rows_P = (each[change.among_groups].sum(0) for each in (tags_GP, rows_GP))
         then, ever = list(whole.periods or ()), whole.among_periods
         is_rise = tags_P[then].sum() * rows_P[ever].sum() > tags_P[ever].sum() * rows_P[then].sum()
-        return change.repeats(whole) and is_rise == whole.is_rise
+        return bool(is_rise == whole.is_rise)
 
     def is_general(whole: Change) -> bool:
         """Not if half of the groups or fewer show it by themselves, and it is clearer in just those."""
