@@ -73,7 +73,7 @@ def _scored(classifier: "Classifier", given: "Rows", source: str) -> dict[str, A
 
 
 def _report(found: dict[str, Any]) -> Iterator[str]:
-    from vhaf.metrics.answers import described_complaints, is_deaf
+    from vhaf.metrics.answers import described_complaints, misses_complaints
 
     def figure(value: float | None) -> str:
         return "-" if value is None else f"{value:.1%}"
@@ -81,7 +81,7 @@ def _report(found: dict[str, Any]) -> Iterator[str]:
     def estimate(name: str) -> str:
         return f"{found[name]:.1%} ± {100 * found[f'{name}_margin']:.1f}"
 
-    if is_deaf(found.get("complaint_recall")):
+    if misses_complaints(found.get("complaint_recall")):
         yield "The model finds hardly any of the complaints in these rows."
     scores = f"macro-F1 {estimate('macro_f1')}, micro-F1 {estimate('micro_f1')}"
     yield f"{found['rows']:,} rows: {scores}, calibration error {figure(found['calibration_error'])}"

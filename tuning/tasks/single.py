@@ -9,7 +9,7 @@ from tuning.terminal import complain, say
 from tuning.worker.worker import Worker
 from vhaf.compute import gpu
 from vhaf.encoder.cache import EncoderCache
-from vhaf.metrics.answers import is_deaf
+from vhaf.metrics.answers import misses_complaints
 from vhaf.outputs import new_output
 from vhaf.prediction.manifest import model_files
 from vhaf.training.steps import Step, is_complete, steps_since_best
@@ -53,7 +53,7 @@ def train_one(task: Task, out: Path, force: bool = False, *, refit: bool = False
                 else:
                     provenance = provenance_of(search, trial, {})
                     task.export(trial, weights, provenance, worker, staged, task.validation())
-    if is_deaf(trial.best.val_complaint_recall):
+    if misses_complaints(trial.best.val_complaint_recall):
         complain("warning: the model finds hardly any of the complaints in its validation rows; label more")
     return trial.best
 

@@ -62,7 +62,7 @@ class Answers:
     @property
     def finds_no_complaints(self) -> bool:
         """Though the rows have some."""
-        return is_deaf(self.polarity_figures("").get("complaint_recall"))
+        return misses_complaints(self.polarity_figures("").get("complaint_recall"))
 
     def polarity_figures(self, prefix: str) -> dict[str, float]:
         if not self.pairs or self.polarity_RN is None or self.said_RN is None:
@@ -166,8 +166,8 @@ class Answers:
         return {"macro-F1": tally.of_present_classes(), "micro-F1": tally.pooled()}
 
 
-def is_deaf(complaint_recall: float | None) -> bool:
-    """One lucky hit is no better than none."""
+def misses_complaints(complaint_recall: float | None) -> bool:
+    """Nearly all of them: one lucky hit is no better than none."""
     return complaint_recall is not None and complaint_recall < 0.1
 
 
