@@ -1,6 +1,7 @@
 """What a model knows of polarity before it has seen a row: that "rude" is bad, and "not bad" is not.
 
 The examples are English. Only a multilingual encoder can carry them over to other languages.
+There is no teacher: DistilBERT's SST-2 sentiment helps MiniLM to rank rare complaints, but not e5.
 """
 
 from pathlib import Path
